@@ -1,0 +1,157 @@
+"""The data as the solvers see it: chosen rows, centred and perhaps standardised, and never copied whole."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sparseda.core.data import MAX_MAGNITUDE, Array, Data, check_classes, refuse_constant, scan, unscanned
+from sparseda.fast.jit import ordered_kernel
+
+_BLOCK = 2**20  # cells of X in one step of a pass, which bounds both the memory and the wait for Ctrl-C
+
+
+class Design:
+    """Class statistics from one pass over X, and access to the columns of (X − center)·scale.
+
+    - `rows`, `y`, `counts`, `priors`: the rows in use, their class codes, n_k and n_k/n.
+    - `center`: the column means, in the caller's units.
+    - `scale`: 1, or 1/SD (ddof 1) when standardising; 0 for a constant column.
+    - `means`: μ_k − x̄, (K, p), scaled.
+    - `within`: the within-class sums of squares, scaled; exactly 0 if no class varies.
+    """
+
+    def __init__(self, data: Data, name: str, rows: Array | None = None, standardize: bool = False) -> None:
+        self.data, self.X, self.classes = data, data.X, data.classes
+        self.rows = np.arange(len(data.y)) if rows is None else np.asarray(rows, dtype=np.intp)
+        self.y = data.y[self.rows]
+        self.n, self.p, self.n_classes = len(self.rows), data.X.shape[1], len(data.classes)
+        self.counts = np.bincount(self.y, minlength=self.n_classes)
+        if rows is not None:
+            check_classes(self.classes[self.counts > 0], self.counts, name)
+        self.priors = self.counts / self.n
+
+        self.means, self.within = np.zeros((self.n_classes, self.p)), np.zeros(self.p)
+        self._origin, self._offset, total = np.empty((3, self.p))
+        grouped = self.rows[np.argsort(self.y, kind="stable")]
+        width = max(64, 16 * _BLOCK // self.n)
+        for start in range(0, self.p, width):
+            _moments(
+                self.X, grouped, self.counts, start, min(start + width, self.p),
+                self._origin, self._offset, self.means, self.within, total,
+            )  # fmt: skip
+        self.center = self._origin + self._offset
+        if not np.sqrt(total.max()) + np.abs(self.center).max() <= MAX_MAGNITUDE:
+            scan(self.X, data.column_names)
+        varies = total > 0
+        if not varies.any():
+            refuse_constant()
+        # A product with raw X loses the digits by which a column's mean exceeds its spread.
+        self._far = bool((varies & (self.n * self.center**2 > 1e3 * total)).any())
+        self.scale = varies.astype(np.float64)
+        if standardize:
+            np.divide(np.sqrt(self.n - 1), np.sqrt(total), out=self.scale, where=varies)
+            self.means *= self.scale
+            self.within *= self.scale
+            self.within *= self.scale
+
+    @cached_property
+    def delta(self) -> Array:
+        """δ = μ₂ − μ₁."""
+        return self.means[1] - self.means[0]
+
+    def norms(self, between: float = 1.0) -> Array:
+        """The length of each of `columns`."""
+        return np.sqrt(self.within + between**2 * (self.counts @ self.means**2))
+
+    def columns(self, features: Array, between: float = 1.0, out: Array | None = None) -> Array:
+        """Some columns, as the rows of a float64 array, with the class means shrunk by `between`.
+
+        `between` = 1 gives centred X, and 0 gives W, which has each row's class mean removed.
+        """
+        out = np.empty((len(features), self.n)) if out is None else out
+        scale = self.scale[features]
+        shift = self._offset[features, None] * scale[:, None] + (1 - between) * self.means.T[features]
+        _gather(self.X, self.rows, self.y, features, self._origin[features], scale, shift, out)
+        return out
+
+    def products(self, vectors: Array, between: float = 1.0) -> Iterator[tuple[slice, Array]]:
+        """`vectors @ columns(all, between).T` for `vectors` of shape (m, n), in blocks of features.
+
+        The blocks are not yet scaled: the caller multiplies by `scale[features]`, as `dot` does.
+        """
+        if between != 1:
+            member = np.eye(self.n_classes)[self.y]
+            vectors = vectors - (1 - between) * (vectors @ member / self.counts) @ member.T
+        spread = np.zeros((len(vectors), len(self.X)))
+        spread[:, self.rows] = vectors - vectors.mean(axis=1, keepdims=True)
+        width = max(64, _BLOCK // max(spread.shape))
+        for start in range(0, self.p, width):
+            features = slice(start, start + width)
+            block = self.X[:, features]
+            if self._far:
+                block = block - self.center[features]
+            elif block.dtype != np.float64 or block.itemsize not in block.strides:
+                block = block.astype(np.float64)
+            yield features, spread @ block
+
+    def dot(self, vectors: Array, between: float = 1.0) -> Array:
+        """`vectors @ columns(all, between).T`, of shape (m, p)."""
+        out = np.empty((len(vectors), self.p))
+        for features, block in self.products(vectors, between):
+            np.multiply(block, self.scale[features], out=out[:, features])
+        return out
+
+
+def prepare(X: Any, y: Any, name: str) -> Design:
+    """The design of (X, y) for the formulation `name`. X may be a `Design` already, and y is then unused."""
+    return X if isinstance(X, Design) else Design(unscanned(X, y, name), name)
+
+
+@ordered_kernel
+def _moments(
+    X: Array, grouped: Array, counts: Array, start: int, stop: int,
+    origin: Array, offset: Array, means: Array, within: Array, total: Array,
+) -> None:  # fmt: skip
+    """Sums are taken from each class's first row, so equal values cancel exactly and offsets cost no digits."""
+    tile = 1024 if X.strides[1] <= X.strides[0] else 32
+    base, sums, squares = np.empty(tile), np.empty(tile), np.empty(tile)
+    for a in range(start, stop, tile):
+        b = min(a + tile, stop)
+        for j in range(a, b):
+            origin[j], offset[j] = X[grouped[0], j], 0.0
+        first = 0
+        for k in range(len(counts)):
+            if counts[k] == 0:
+                continue
+            row = X[grouped[first], a:b]
+            for j in range(b - a):
+                base[j], sums[j], squares[j] = row[j], 0.0, 0.0
+            for i in range(first, first + counts[k]):
+                row = X[grouped[i], a:b]
+                for j in range(b - a):
+                    step = row[j] - base[j]
+                    sums[j] += step
+                    squares[j] += step * step
+            for j in range(b - a):
+                mean = sums[j] / counts[k]
+                within[a + j] += squares[j] - mean * sums[j]
+                means[k, a + j] = (base[j] - origin[a + j]) + mean
+                offset[a + j] += means[k, a + j] * (counts[k] / len(grouped))
+            first += counts[k]
+        for j in range(a, b):
+            total[j] = within[j]
+            for k in range(len(counts)):
+                means[k, j] -= offset[j]
+                total[j] += counts[k] * means[k, j] ** 2
+
+
+@ordered_kernel
+def _gather(
+    X: Array, rows: Array, y: Array, features: Array, origin: Array, scale: Array, shift: Array, out: Array
+) -> None:
+    for a in range(0, len(rows), 32):
+        for m in range(len(features)):
+            for i in range(a, min(a + 32, len(rows))):
+                out[m, i] = (X[rows[i], features[m]] - origin[m]) * scale[m] - shift[m, y[i]]

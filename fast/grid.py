@@ -1,0 +1,25 @@
+"""The values of λ on a path."""
+
+from typing import Any
+
+import numpy as np
+
+from sparseda.core import options
+from sparseda.core.data import Array
+from sparseda.core.errors import InputError
+
+
+def geometric(top: float, n_lams: Any, ratio: Any) -> Array:
+    """`n_lams` values from `top` down to `ratio·top`, or the one value 0 if `top` is 0."""
+    n_lams = options.count(n_lams, "n_lams")
+    if (ratio := options.penalty(ratio, "ratio", positive=True)) > 1:
+        raise InputError(f"ratio is the last lam over the first, so it cannot be above 1, as {ratio:g} is")
+    return top * ratio ** (np.arange(n_lams) / max(n_lams - 1, 1)) if top > 0 else np.zeros(1)
+
+
+def descending(lams: Array) -> tuple[Array, Array]:
+    """The distinct values from the largest down, and the indices that restore the order given."""
+    if (lams[1:] < lams[:-1]).all():
+        return lams, np.arange(len(lams))
+    distinct, back = np.unique(-lams, return_inverse=True)
+    return -distinct, back

@@ -1,0 +1,34 @@
+"""Sparse discriminant analysis whose answers can be proved right."""
+
+from typing import TYPE_CHECKING
+
+from sparseda.core.formulations import FORMULATIONS
+from sparseda.core.lazy import exports
+
+if TYPE_CHECKING:
+    from sparseda import fast as fast
+    from sparseda import io as io
+    from sparseda import plots as plots
+    from sparseda import reference as reference
+    from sparseda import validation as validation
+    from sparseda.classifiers import *  # noqa: F403
+    from sparseda.core.errors import *  # noqa: F403
+
+__version__ = "0.1.0"
+
+__getattr__, __dir__, __all__ = exports(
+    __name__,
+    ["fast", "io", "plots", "reference", "validation"],
+    {
+        "classifiers": [*(name.upper() for name in FORMULATIONS), "load_model", "save_model"],
+        "core.errors": [
+            "InfeasibleError",
+            "InputError",
+            "NoSolutionError",
+            "NotUniqueError",
+            "SolverError",
+            "UnboundedError",
+        ],
+        "core.solution": ["Path", "Solution"],
+    },
+)

@@ -1,0 +1,3 @@
+from sparseda.cli import main
+
+main(prog_name="sparseda")

@@ -1,0 +1,55 @@
+"""The `sparseda` command. Each subcommand is the `command` of the module with its name, loaded on use.
+
+Exit codes: 0 for success, 1 for an answer that fails its check, 2 for input that cannot be used or a
+solver that cannot finish, and 3 for an inconclusive check.
+"""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from sparseda import __version__
+from sparseda.core.errors import InputError, SolverError
+
+COMMANDS = {
+    "compare": "Solve every formulation with cvxpy and with the fast solvers.",
+    "check": "Judge one answer, and say why it is wrong.",
+    "audit": "Search for a small input on which a solver fails.",
+    "replay": "Run a solver again on a saved counterexample.",
+    "vectors": "Export certified test cases.",
+    "fit": "Tune and save a classifier, and rank its features.",
+    "predict": "Classify new samples with a saved model.",
+    "show": "Print formulations side by side.",
+    "reproduce": "Redraw the figures of Mai & Zou (2012).",
+}
+
+
+class _Failure(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{name}").command if name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click ends quietly on this one
+            raise
+        except (InputError, SolverError, OSError) as error:
+            raise _Failure(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="sparseda")
+def main() -> None:
+    """Sparse discriminant analysis whose answers can be proved right."""

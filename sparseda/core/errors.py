@@ -1,0 +1,36 @@
+"""The errors that sparseda raises."""
+
+from typing import Any
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message names the cause."""
+
+
+class NoSolutionError(InputError):
+    """The input is well formed, but the problem that it states has no one answer."""
+
+
+class InfeasibleError(NoSolutionError):
+    """No point meets the constraints. `threshold` is the smallest feasible λ, where that is known."""
+
+    def __init__(self, message: str, threshold: float | None = None) -> None:
+        super().__init__(message)
+        self.threshold = threshold
+
+
+class UnboundedError(NoSolutionError):
+    """The objective falls without bound along `ray` (shaped like `coef`) for each λ under `threshold`."""
+
+    def __init__(self, message: str, ray: Any = None, threshold: float | None = None) -> None:
+        super().__init__(message)
+        self.ray = ray
+        self.threshold = threshold
+
+
+class NotUniqueError(NoSolutionError):
+    """λ = 0 was asked for where classical discriminant analysis has no unique answer."""
+
+
+class SolverError(RuntimeError):
+    """A solver could not reach its tolerance."""

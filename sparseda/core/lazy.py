@@ -1,0 +1,24 @@
+"""Exports that are imported on first use, which keeps cvxpy, numba and scikit-learn out of each other's way."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
+from typing import Any
+
+
+def exports(
+    package: str, submodules: Iterable[str], names: Mapping[str, Iterable[str]]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]], list[str]]:
+    """A package's `__getattr__`, `__dir__` and `__all__`. `names` maps a submodule to the names it lends."""
+    homes = {name: home for home, lent in names.items() for name in lent}
+    public = sorted({*submodules, *homes})
+
+    def get(name: str) -> Any:
+        if name not in public:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        module = import_module(f"{package}.{homes.get(name, name)}")
+        value = getattr(module, name) if name in homes else module
+        setattr(sys.modules[package], name, value)
+        return value
+
+    return get, public.copy, public

@@ -1,0 +1,124 @@
+"""What the solvers return."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+import numpy as np
+
+from sparseda.core.data import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """The answer at one λ. The last axis of `coef` runs over features, and classes are in sorted order.
+
+    The optional parts belong to some formulations only:
+
+    - `intercept`: DSDA's least-squares β₀.
+    - `multiplier`: FSDA's ν = 2q + λ‖β‖₁, where q = ‖Wβ‖²/n.
+    - `theta`: SOS's scores, (K−1, K), a row per direction; or AHP's θ, (K, p).
+    - `gamma`: AHP's γ, (p,).
+    - `objectives`: SOS's objective for each direction; `objective` is their sum.
+    - `dual`: LPD's multipliers u, (p,), of the dual max δᵀu − λ‖u‖₁ s.t. ‖Σ̂u‖∞ ≤ 1.
+    """
+
+    coef: Array
+    lam: float
+    objective: float
+    intercept: float | None = None
+    multiplier: float | None = None
+    theta: Array | None = None
+    gamma: Array | None = None
+    objectives: Array | None = None
+    dual: Array | None = None
+
+    @property
+    def support(self) -> Array:
+        """The indices of the selected features: those with a non-zero coefficient."""
+        return np.flatnonzero(np.atleast_2d(self.coef).any(axis=0))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.coef, dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        selected = f"{len(self.support)} of {self.coef.shape[-1]} features"
+        return f"Solution(lam={self.lam:.6g}, objective={self.objective:.10g}, {selected})"
+
+
+class Path(Sequence[Solution]):
+    """The solutions at `lams`, in that order. Each dense `coef` is built only when it is asked for."""
+
+    lams: Array
+
+    @abstractmethod
+    def _solution(self, i: int) -> Solution: ...
+
+    @abstractmethod
+    def coefs(self, features: Any) -> Array:
+        """The coefficients of some features along the path: (len(path), ..., len(features))."""
+
+    @property
+    @abstractmethod
+    def features(self) -> Array:
+        """The sorted indices of the features that are selected anywhere on the path."""
+
+    @property
+    @abstractmethod
+    def sizes(self) -> Array:
+        """The number of selected features at each λ."""
+
+    def __len__(self) -> int:
+        return len(self.lams)
+
+    @overload
+    def __getitem__(self, i: int) -> Solution: ...
+    @overload
+    def __getitem__(self, i: slice) -> list[Solution]: ...
+    def __getitem__(self, i: int | slice) -> Solution | list[Solution]:
+        chosen = range(len(self))[i]
+        return [self._solution(k) for k in chosen] if isinstance(chosen, range) else self._solution(chosen)
+
+    def __repr__(self) -> str:
+        return f"Path({len(self)} values of lam from {self.lams[0]:.6g} to {self.lams[-1]:.6g})"
+
+
+class StoredPath(Path):
+    """A path that stores only the features which it selects somewhere.
+
+    `values` is (len(lams), ..., len(features)), for `features` in any order. Each of `parts` is a
+    field of `Solution`, with one entry per λ.
+    """
+
+    def __init__(self, lams: Array, n_features: int, features: Array, values: Array, **parts: Any) -> None:
+        used = np.flatnonzero(values.any(axis=tuple(range(values.ndim - 1))))
+        used = used[np.argsort(features[used])]
+        self.lams = lams
+        self._n_features = n_features
+        self._features = features[used]
+        self._values = values[..., used]
+        self._parts = parts
+
+    def _solution(self, i: int) -> Solution:
+        coef = np.zeros((*self._values.shape[1:-1], self._n_features))
+        coef[..., self._features] = self._values[i]
+        parts: dict[str, Any] = {
+            name: np.array(part[i]) if np.ndim(part[i]) else float(part[i])
+            for name, part in self._parts.items()
+        }
+        return Solution(coef, float(self.lams[i]), **parts)
+
+    def coefs(self, features: Any) -> Array:
+        stored = np.isin(features, self._features)
+        out = np.zeros((*self._values.shape[:-1], len(stored)))
+        out[..., stored] = self._values[..., np.searchsorted(self._features, np.asarray(features)[stored])]
+        return out
+
+    @property
+    def features(self) -> Array:
+        return self._features
+
+    @property
+    def sizes(self) -> Array:
+        return self._values.any(axis=tuple(range(1, self._values.ndim - 1))).sum(axis=1)

@@ -1,0 +1,52 @@
+"""Hypothesis profiles, and the outside resources that some tests need."""
+
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+# A case's time is that of a solver or a first compilation, so hypothesis is told not to judge it.
+_untimed = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow], "database": None}
+settings.register_profile("quick", max_examples=25, derandomize=True, **_untimed)
+settings.register_profile("explore", max_examples=500, derandomize=False, print_blob=True, **_untimed)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session")
+def missing():
+    """missing(reason) skips a test for want of a resource, or fails it if SPARSEDA_NO_SKIP is set."""
+    return pytest.fail if os.environ.get("SPARSEDA_NO_SKIP") else pytest.skip
+
+
+def _loader(variable, missing):
+    folder = os.environ.get(variable) or missing(f"{variable} is not set; see docs/contributing.md")
+    return lambda name: dict(np.load(Path(folder) / f"{name}.npz"))
+
+
+@pytest.fixture(scope="session")
+def real(missing):
+    """real("prostate") is that data set's arrays, by name."""
+    return _loader("SPARSEDA_TEST_DATA", missing)
+
+
+@pytest.fixture(scope="session")
+def golden(missing):
+    """golden("pamr_srbct") is that stored output of a peer, by name."""
+    return _loader("SPARSEDA_GOLDEN", missing)
+
+
+@pytest.fixture(scope="session")
+def named_sets(missing):
+    """The folder from which "prostate" and "srbct" load with no download."""
+    return Path(os.environ.get("SPARSEDA_DATA") or missing("SPARSEDA_DATA is not set"))
+
+
+@pytest.fixture(scope="session")
+def rscript(missing):
+    """The path of an Rscript that has glmnet and pamr."""
+    return shutil.which(os.environ.get("SPARSEDA_RSCRIPT", "")) or missing("SPARSEDA_RSCRIPT is not set")
