@@ -114,7 +114,7 @@ def _moments(
     X: Array, grouped: Array, counts: Array, start: int, stop: int,
     origin: Array, offset: Array, means: Array, within: Array, total: Array,
 ) -> None:  # fmt: skip
-    """Sums are taken from each class's first row, so equal values cancel exactly and offsets cost no digits."""
+    """Sums start from each class's first row, so equal values cancel exactly and offsets cost nothing."""
     tile = 1024 if X.strides[1] <= X.strides[0] else 32
     base, sums, squares = np.empty(tile), np.empty(tile), np.empty(tile)
     for a in range(start, stop, tile):

@@ -1,4 +1,4 @@
-"""Exports that are imported on first use, which keeps cvxpy, numba and scikit-learn out of each other's way."""
+"""Exports imported on first use, so that no one pays for a library that they do not call."""
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
