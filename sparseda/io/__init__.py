@@ -1,1 +1,7 @@
 """Reading data, and writing files safely."""
+
+from sparseda.io.dataset import Dataset
+from sparseda.io.named import NAMED_SETS, load
+from sparseda.io.reader import read, read_array
+
+__all__ = ["NAMED_SETS", "Dataset", "load", "read", "read_array"]
