@@ -25,6 +25,7 @@ class Formulation:
     fold_exponent: Callable[[Mapping[str, Any]], float]
     two_class: bool = False
     convex: bool = True
+    has_threshold: bool = False  # with a singular covariance, no solution exists for small λ
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
     def coef_shape(self, n_classes: int, n_features: int) -> tuple[int, ...]:
@@ -84,7 +85,9 @@ FORMULATIONS = {
             convex=False,
             defaults={"lam_gamma": 1.0, "weights": "adaptive", "rounds": None},
         ),
-        Formulation("msda", "Multi-class sparse discriminant analysis", "direction", lambda _: 0),
+        Formulation(
+            "msda", "Multi-class sparse discriminant analysis", "direction", lambda _: 0, has_threshold=True
+        ),
         Formulation(
             "road",
             "Regularised optimal affine discriminant",
@@ -93,7 +96,14 @@ FORMULATIONS = {
             two_class=True,
             defaults={"gamma": 10.0},
         ),
-        Formulation("lpd", "Linear programming discriminant", "direction", lambda _: 0, two_class=True),
+        Formulation(
+            "lpd",
+            "Linear programming discriminant",
+            "direction",
+            lambda _: 0,
+            two_class=True,
+            has_threshold=True,
+        ),
     )
 }
 
