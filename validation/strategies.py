@@ -1,0 +1,182 @@
+"""Hypothesis strategies for labelled problems."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from sparseda.core.data import Array
+from sparseda.core.errors import InputError
+from sparseda.core.formulations import formulation
+from sparseda.validation import certificates
+from sparseda.validation.families import FAMILIES, Family
+
+__all__ = ["FAMILIES", "Case", "applicable", "paths", "problems"]
+
+_MARGIN = 1.01  # how far λ stays from the threshold under which no solution exists
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Case:
+    """One problem. `y` holds the codes 0..K−1, and `lam` is a float, or an array for a path."""
+
+    X: Array
+    y: Array
+    lam: Any
+    family: str
+
+    @property
+    def lams(self) -> Array:
+        """The values of λ as an array."""
+        return np.atleast_1d(self.lam)
+
+    def __repr__(self) -> str:
+        X = f"np.array({self.X.tolist()})" if self.X.size <= 400 else f"<{len(self.X)} × {self.X.shape[1]}>"
+        lam = np.asarray(self.lam).tolist()
+        return f"Case(X={X}, y=np.array({self.y.tolist()}), lam={lam}, family={self.family!r})"
+
+
+def problems(name: str, families: Iterable[str] | None = None, **options: Any) -> st.SearchStrategy[Case]:
+    """Problems for the formulation `name`, with λ placed along the path that `options` give.
+
+    By default every case has a solution at a positive λ: "zero_lam" and "no_solution" must be asked for.
+    """
+    return _strategy(name, families, False, options)
+
+
+def paths(name: str, families: Iterable[str] | None = None, **options: Any) -> st.SearchStrategy[Case]:
+    """As `problems`, with several values of λ in each case's `lams`."""
+    return _strategy(name, families, True, options)
+
+
+def applicable(name: str, families: Iterable[str] | None = None, *, path: bool = False) -> list[str]:
+    """Those of `families`, or of all, that make sense for the formulation `name`."""
+    row = formulation(name)
+    asked = list(FAMILIES if families is None else [families] if isinstance(families, str) else families)
+    if unknown := [family for family in asked if family not in FAMILIES]:
+        raise InputError(f"unknown family {unknown[0]!r}; choose from {', '.join(FAMILIES)}")
+    kept = [
+        key
+        for key, family in FAMILIES.items()
+        if key in asked
+        and (family.classes[0] == 2 or not row.two_class)
+        and (family.solvable or row.has_threshold)
+        and (family.order == "falling" or path)
+    ]
+    if not kept:
+        raise InputError(f"none of the families {asked} applies to {row.name.upper()}{' paths' * path}")
+    return kept
+
+
+def thresholds(name: str, X: Array, y: Array) -> tuple[float, float]:
+    """(a, b) such that no solution exists for λ < a, and one does for λ ≥ b.
+
+    For MSDA and LPD the threshold is the least max_j ‖r_j‖ over the residuals r of the mean differences
+    on the rows of W. Any residual bounds it from above, and Lawson's reweighting makes that bound close.
+    """
+    if not formulation(name).has_threshold:
+        return 0.0, 0.0
+    X = X - X[0]
+    means = np.array([X[y == k].mean(axis=0) for k in range(y.max() + 1)])
+    delta = (means[1:] - means[0]).T
+    _, singular, rows = np.linalg.svd(X - means[y], full_matrices=False)
+    basis = rows[singular > 1e-5 * max(singular[0], np.abs(delta).max())].T
+    if basis.shape[1] == X.shape[1]:
+        return 0.0, 0.0
+    free = np.linalg.norm(delta - rows.T @ (rows @ delta), axis=1)
+    lower = free @ free / free.sum() if len(rows) < X.shape[1] and free.any() else 0.0
+    upper, weights = np.linalg.norm(delta, axis=1).max(), np.ones(len(delta))
+    for _ in range(12):
+        weighted = basis.T * (weights / weights.max() + 1e-9)
+        residual = delta - basis @ np.linalg.solve(weighted @ basis, weighted @ delta)
+        sizes = np.linalg.norm(residual, axis=1)
+        upper = min(upper, sizes.max())
+        if not (weights := weights * (sizes / (sizes.max() or 1))).any():
+            break
+    return float(lower / _MARGIN), float(upper * _MARGIN)
+
+
+def informative(X: Array, y: Array) -> bool:
+    """Whether there are more rows than classes, and the class means differ by more than rounding."""
+    counts = np.bincount(y)
+    if len(y) <= len(counts) or len(counts) < 2 or not counts.all():
+        return False
+    X = X - X[0]
+    means = np.eye(len(counts))[y].T @ X / counts[:, None]
+    return bool(np.ptp(means, axis=0).max() > 1e-6 * np.abs(X).max())
+
+
+def _strategy(name: str, families: Any, path: bool, options: dict[str, Any]) -> st.SearchStrategy[Case]:
+    formulation(name).options(options)
+    keys = [
+        key
+        for key in applicable(name, families, path=path)
+        if families is not None or not FAMILIES[key].may_refuse
+    ]
+    return _cases(formulation(name).name, keys, path, options)
+
+
+@st.composite
+def _cases(draw: st.DrawFn, name: str, keys: list[str], path: bool, options: dict[str, Any]) -> Case:
+    """Sizes and λ are drawn, so that they shrink. The values come from a seed, with two decimals at best."""
+    key = draw(st.sampled_from(keys))
+    family = FAMILIES[key]
+    n_classes = 2 if formulation(name).two_class else draw(st.integers(*family.classes))
+    rows = _between(draw, *family.rows)
+    seed = draw(st.integers(0, 2**32 - 1))
+    rng = np.random.default_rng([seed, rows, n_classes, *key.encode()])
+    y = _labels(rng, family, n_classes, rows)
+    X = _values(rng, family, y, _between(draw, *family.columns(len(y))), draw(st.sampled_from([2, 17, 17])))
+    lower, upper = thresholds(name, X, y)
+    # FSDA's λ_max is 0 when its sparsest point is always optimal; any λ on the scale of X then serves.
+    top = certificates.lambda_max(name, X, y, **options) or float(np.ptp(X, axis=0).max())
+    high, low = draw(st.sampled_from(family.bands))
+    share = high and high * (low / high) ** (draw(st.integers(0, 100)) / 100)
+    shares = _grid(draw, rng, family, share) if path else np.array([share])
+    if not family.solvable:
+        lams = lower * shares / max(shares.max(), 1)
+    else:
+        lams = np.where(shares < 1, upper + max(top - upper, 0) * shares, max(top, upper) * shares)
+    short = np.array([float(f"{lam:.3g}") for lam in lams])
+    lams = np.where((np.abs(shares - 1) > 0.05) & (short >= upper), short, lams)
+    return Case(X, y, lams if path else float(lams[0]), key)
+
+
+def _between(draw: st.DrawFn, low: int, high: int) -> int:
+    """A size that is as likely to be near the top of its range as near the bottom."""
+    return round(low * (high / low) ** (draw(st.integers(0, 20)) / 20) ** 0.7)
+
+
+def _labels(rng: np.random.Generator, family: Family, n_classes: int, rows: int) -> Array:
+    counts = np.full(n_classes, rows)
+    if family.sizes == "tiny":
+        counts[0] = rng.choice([1, 1, 2])
+    elif family.sizes == "unequal":
+        counts[0] += rng.integers(1, 4 * rows)
+    elif family.sizes == "any" and rng.random() < 0.8:
+        counts += rng.integers(0, rows // 2 + 2, n_classes)
+    return rng.permutation(np.repeat(rng.permutation(n_classes), counts))
+
+
+def _values(rng: np.random.Generator, family: Family, y: Array, p: int, decimals: int) -> Array:
+    while True:
+        shifts = rng.standard_normal((y.max() + 1, p)) * rng.choice([0, 0.5, 1, 1, 2, 4])
+        shifts *= rng.random(p) < rng.choice([min(0.5, 10 / p), 1])
+        X = rng.standard_normal((len(y), p)) * rng.uniform(0.5, 2, p) + shifts[y] + rng.uniform(-1, 1, p)
+        X = family.twist(rng, np.round(X, decimals), y) + 0.0
+        if family is not FAMILIES["constant"]:
+            X[0] += np.ptp(X, axis=0) == 0
+        if informative(X, y):
+            return X
+
+
+def _grid(draw: st.DrawFn, rng: np.random.Generator, family: Family, last: float) -> Array:
+    """Shares of λ_max that fall to `last`: long steps strain a warm start, and short ones a screening rule."""
+    length = draw(st.sampled_from([3, 2, 6, 12, 30]))
+    first = 2 * last if last > 0.9 else rng.choice([1, 0.9, np.sqrt(last or 0.1)])
+    shares = np.geomspace(first, last, length) if last else np.linspace(first, 0, length)
+    if family.order == "unsorted":
+        return shares[::-1] if rng.random() < 0.3 else np.r_[shares[1], rng.permutation(np.delete(shares, 1))]
+    return np.repeat(shares, 1 + np.arange(length) % 2) if family.order == "repeated" else shares
