@@ -1,0 +1,150 @@
+"""What the centroid methods share: the contrasts d, and a path that shrinks them only on demand."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sparseda.core import options
+from sparseda.core.data import Array, matrix, scan
+from sparseda.core.errors import InputError
+from sparseda.core.solution import Path, Solution
+from sparseda.fast import grid
+from sparseda.fast.design import Design
+
+BLOCK = 2**17  # cells in a working array, so that it stays in the processor's cache
+
+
+class Shrinker(ABC):
+    """The contrasts d_kj = (μ_kj − x̄_j)/(m_k·(s_j + s₀)), and one method's way to shrink them.
+
+    `center` (x̄) and `spread` (s + s₀) are in the caller's units. No reference to X is kept.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self.classes, self.priors, self.center = design.classes, design.priors, design.center
+        self.m = np.sqrt(1 / design.counts - 1 / design.n)
+        spread = np.sqrt(design.within / (design.n - design.n_classes))
+        spread += _s0(spread, design)
+        self.d = design.means / spread
+        self.d /= self.m[:, None]
+        self.spread = np.divide(spread, design.scale, out=spread, where=design.scale > 0)
+
+    @property
+    @abstractmethod
+    def exits(self) -> Array:
+        """For each feature, the smallest λ that drops it; infinity if none does."""
+
+    @abstractmethod
+    def shrink(self, features: Array, lams: Array) -> Array:
+        """|d̂| for features whose exit is above 0: (K, len(lams), len(features))."""
+
+    @abstractmethod
+    def penalty(self, features: Array, size: Array, lam: float) -> tuple[float, dict[str, Any]]:
+        """The penalty where the selected `features` have |d̂| = `size`, and more fields for `Solution`."""
+
+    def lambda_max(self) -> float:
+        """The smallest λ that leaves nothing but unpenalised entries."""
+        return float(self.exits.max(initial=0, where=self.exits < np.inf))
+
+    def sizes(self, lams: Array) -> Array:
+        """The number of selected features at each λ."""
+        return len(self.exits) - np.searchsorted(np.sort(self.exits), lams, side="right")
+
+    def solve(self, lam: Any) -> Solution:
+        """The solution at one λ."""
+        lam = options.penalty(lam)
+        features = np.flatnonzero(self.exits > lam)
+        size = self.shrink(features, np.array([lam]))[:, 0]
+        coef = np.zeros(self.d.shape)
+        coef[:, features] = np.copysign(size, self.d[:, features]) + 0.0  # adding 0 clears the sign of −0
+        penalty, parts = self.penalty(features, size, lam)
+        return Solution(coef, lam, float(((self.d - coef) ** 2).sum() / 2 + penalty), **parts)
+
+    def path(self, lams: Any, n_lams: Any, ratio: Any) -> "CentroidPath":
+        """The solutions at `lams`, or on a geometric grid down from λ_max."""
+        lams = grid.geometric(self.lambda_max(), n_lams, ratio) if lams is None else options.grid(lams)
+        return CentroidPath(self, lams)
+
+    def blocks(self, lams: Array, n_rows: int = 1) -> Iterator[tuple[Array, Array]]:
+        """Blocks of features, each with its |d̂| at those last of the descending `lams` that keep any."""
+        reach = np.searchsorted(lams[::-1], self.exits).astype(np.min_scalar_type(len(lams)))
+        order = np.argsort(reach, kind="stable")[np.count_nonzero(reach == 0) :]
+        stop = len(order)
+        while stop > 0:
+            kept = int(reach[order[stop - 1]])
+            start = max(0, stop - max(64, BLOCK // max(len(self.d) * kept, n_rows)))
+            yield order[start:stop], self.shrink(order[start:stop], lams[len(lams) - kept :])
+            stop = start
+
+
+class CentroidPath(Path):
+    """A path that stores only the contrasts, whatever its length."""
+
+    def __init__(self, shrinker: Shrinker, lams: Array) -> None:
+        self.shrinker, self.lams = shrinker, lams
+
+    def _solution(self, i: int) -> Solution:
+        return self.shrinker.solve(self.lams[i])
+
+    def coefs(self, features: Any) -> Array:
+        features, d = np.asarray(features, dtype=np.intp), self.shrinker.d
+        used = self.shrinker.exits[features] > 0
+        out = np.zeros((len(self), len(d), len(features)))
+        size = self.shrinker.shrink(features[used], self.lams).swapaxes(0, 1)
+        out[..., used] = np.copysign(size, d[:, features[used]]) + 0.0
+        return out
+
+    @cached_property
+    def features(self) -> Array:
+        used = np.zeros(len(self.shrinker.exits), dtype=bool)
+        for features, size in self.shrinker.blocks(grid.descending(self.lams)[0]):
+            used[features] = size.any(axis=(0, 1))
+        return np.flatnonzero(used)
+
+    @property
+    def sizes(self) -> Array:
+        return self.shrinker.sizes(self.lams)
+
+    def scores(self, X: Any, rows: Array | None = None) -> Array:
+        """Each class's log-density at each λ, up to a constant per row: (len(path), rows, K).
+
+        Add the log priors and take the softmax to get the probabilities.
+        """
+        X, fit = matrix(X), self.shrinker
+        if X.shape[1] != len(fit.center):
+            raise InputError(f"X has {X.shape[1]} columns, but the path has {len(fit.center)} features")
+        n = len(X if rows is None else rows)
+        lams, back = grid.descending(self.lams)
+        products, squares = np.zeros((len(fit.m), len(lams), n)), np.zeros((len(fit.m), len(lams), 1))
+        for features, size in fit.blocks(lams, n):
+            z = (X[:, features] if rows is None else X[rows[:, None], features]) - fit.center[features]
+            tail = slice(len(lams) - size.shape[1], None)
+            squares[:, tail, 0] += np.vecdot(size, size)
+            for k, factor in enumerate(np.sign(fit.d[:, features]) / fit.spread[features]):
+                products[k, tail] += size[k] @ (z * factor).T
+        if not np.isfinite(products).all():
+            scan(X)
+        m = fit.m[:, None, None]
+        return (m * products - m**2 * squares / 2).transpose(1, 2, 0)[back]
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row at each λ, with the training shares as priors: (len(path), rows)."""
+        return self.shrinker.classes[(self.scores(X) + np.log(self.shrinker.priors)).argmax(axis=2)]
+
+
+def _s0(s: Array, design: Design) -> float:
+    """The median of s; failing that, of its positive values; failing that, of the positive total SDs."""
+    if (s0 := _median(s)) > 0:
+        return s0
+    s = s if s.any() else design.norms() / np.sqrt(design.n - 1)
+    return _median(s[s > 0])
+
+
+def _median(values: Array) -> float:
+    """As `np.median`, which takes several times as long."""
+    half = len(values) // 2
+    parted = np.partition(values, half)
+    return float(parted[half] if len(values) % 2 else (parted[:half].max() + parted[half]) / 2)
