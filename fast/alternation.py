@@ -1,0 +1,119 @@
+"""SOS's alternation for one direction, from one start.
+
+The scores are θ = a @ basis, for a unit vector a and a D-orthonormal basis of the scores still free.
+With C = basis·YᵀX̃, the β-step is the lasso with c = a @ C, and the θ-step is a ← Cβ/‖Cβ‖.
+"""
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.core.errors import SolverError
+from sparseda.fast.cholesky import dot
+from sparseda.fast.descent import SIZE, State, minimise, record
+from sparseda.fast.jit import kernel
+from sparseda.fast.working_set import WorkingSet
+
+SETTLED = 1e-10  # the alternation ends when θ moves by less
+CREEP = 1e-2  # steps shorter than this may be lengthened, up to `LEAP`
+LEAP = 2e-2
+MAX_ROUNDS = 10**6
+
+
+def alternate(members: WorkingSet, basis: Array, a: Array, mu: float) -> tuple[Array, Array, Array]:
+    """The scores, features and coefficients at which the alternation from `a` settles.
+
+    Every β-step is checked against all features, so the route is that of exact alternation.
+    """
+    design, a = members.design, a.copy()
+    members.clear()
+    stride, rounds = 16, 0
+    while rounds < MAX_ROUNDS:
+        features = members.features
+        stride = 256 if members.complete else stride
+        betas, notes, route = (np.empty((stride, width)) for width in (len(features), 2, len(a)))
+        C = members.correlations(basis)
+        count, settled = _rounds(members.state, C, np.sqrt(design.n), mu, a, betas, notes, route)
+        members.resume()
+        rounds += count
+        if count and not members.complete:
+            residuals = (route[:count] @ basis)[:, design.y] - members.fitted(betas[:count])
+            passed = members.check(residuals, np.full(count, mu), notes[:count, 1].copy())
+            if not passed.all():
+                a, stride = route[passed.argmin()].copy(), max(4, stride // 2)
+                continue
+            stride = min(2 * stride, 64)
+        if settled:
+            used = np.flatnonzero(betas[count - 1])
+            return route[count - 1] @ basis, features[used], betas[count - 1, used]
+    raise SolverError(f"SOS's scores did not settle in {MAX_ROUNDS:,} rounds")
+
+
+@kernel
+def _rounds(
+    state: State, C: Array, length: float, mu: float, a: Array, betas: Array, notes: Array, route: Array
+) -> tuple[int, bool]:
+    """Alternate from `a` until it settles, the kernel pauses or `route` is full; `a` is where to go on.
+
+    While the support and signs stay put, a round is a smooth map of `a`, and short steps are lengthened
+    by a secant rule. A lengthened step that changes the support is taken back.
+    """
+    q, m = len(a), state.m
+    c, step, trial = np.empty(m), np.zeros(q), np.empty(q)
+    count, stretch, limit, pattern = 0, 1.0, np.inf, 0
+    for k in range(q):
+        trial[k] = a[k]
+    while count < len(route):
+        for j in range(m):
+            c[j] = 0.0
+        for k in range(q):
+            for j in range(m):
+                c[j] += trial[k] * C[k, j]
+        if not minimise(state, c, length, mu):
+            break
+        before, now = pattern, _pattern(state)
+        if stretch > 1 and now != before:
+            stretch = limit = max(1.0, stretch / 4)
+        else:
+            record(state, betas[count], notes[count])
+            pattern, count = now, count + 1
+            for k in range(q):
+                route[count - 1, k], a[k] = trial[k], dot(C[k], state.beta, m)
+            if not _normalise(a):
+                return count, True  # β = 0, which gives the θ-step nothing to go on
+            old, cross = dot(step, step, q), 0.0
+            for k in range(q):
+                cross += step[k] * (a[k] - trial[k])
+                step[k] = a[k] - trial[k]
+            moved = np.sqrt(dot(step, step, q))
+            if moved < SETTLED:
+                return count, True
+            if state.polish and count > 1 and now == before and moved < CREEP:
+                secant = stretch * old / (old - cross) if old > cross else np.inf
+                limit *= 2
+                stretch = max(1.0, min(secant, limit, LEAP / moved))
+            else:
+                stretch = 1.0
+        for k in range(q):
+            trial[k] = route[count - 1, k] + stretch * step[k]
+        _normalise(trial)
+    return count, False
+
+
+@kernel
+def _pattern(state: State) -> int:
+    """A hash of the support and its signs."""
+    total = 0
+    for i in range(int(state.tally[SIZE])):
+        j = state.active[i]
+        mixed = (2 * j + 1 + (state.beta[j] > 0)) * 6364136223846793005
+        total += mixed ^ (mixed >> 29)
+    return total
+
+
+@kernel
+def _normalise(a: Array) -> bool:
+    norm = np.sqrt(dot(a, a, len(a)))
+    if norm > 0:
+        for k in range(len(a)):
+            a[k] /= norm
+    return norm > 0

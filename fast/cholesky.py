@@ -1,0 +1,79 @@
+"""An upper-triangular factor U, with UᵀU the Gram matrix of the support, kept up as features come and go.
+
+The factor is the leading `size` × `size` corner of a larger array. Every inner loop runs along a row.
+"""
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.fast.jit import kernel
+
+
+@kernel
+def dot(a: Array, b: Array, size: int) -> float:
+    total = 0.0
+    for i in range(size):
+        total += a[i] * b[i]
+    return total
+
+
+@kernel
+def subtract_rows(out: Array, matrix: Array, rows: Array, weights: Array, start: int, stop: int) -> None:
+    """out −= weights @ matrix[rows], over columns start:stop. Four rows share each write to `out`."""
+    lo, hi, whole = np.uint64(start), np.uint64(stop), len(rows) // 4 * 4
+    for i in range(0, whole, 4):
+        a, b, c, d = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+        wa, wb, wc, wd = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        for j in range(lo, hi):
+            out[j] -= wa * matrix[a, j] + wb * matrix[b, j] + wc * matrix[c, j] + wd * matrix[d, j]
+    for i in range(whole, len(rows)):
+        a, wa = rows[i], weights[i]
+        for j in range(lo, hi):
+            out[j] -= wa * matrix[a, j]
+
+
+@kernel
+def forward(U: Array, size: int, sides: Array, count: int) -> None:
+    """Solve Uᵀx = b in place, for each b in the first `count` rows of `sides`, reading U once."""
+    for top in range(0, size, 4):
+        end = min(top + 4, size)
+        for k in range(count):
+            for i in range(top, end):
+                sides[k, i] /= U[i, i]
+                for j in range(i + 1, end):
+                    sides[k, j] -= sides[k, i] * U[i, j]
+            if end < size:
+                a, b, c, d = sides[k, top], sides[k, top + 1], sides[k, top + 2], sides[k, top + 3]
+                for j in range(np.uint64(end), np.uint64(size)):
+                    sides[k, j] -= a * U[top, j] + b * U[top + 1, j] + c * U[top + 2, j] + d * U[top + 3, j]
+
+
+@kernel
+def backward(U: Array, size: int, b: Array, x: Array) -> None:
+    """Solve Ux = b."""
+    for i in range(size - 1, -1, -1):
+        total = 0.0
+        for j in range(np.uint64(i + 1), np.uint64(size)):
+            total += U[i, j] * x[j]
+        x[i] = (b[i] - total) / U[i, i]
+
+
+@kernel
+def delete(U: Array, size: int, position: int, sides: Array, spare: Array) -> None:
+    """Remove one feature by Givens rotations. The first two `sides`, results of `forward`, stay valid."""
+    one, last = np.uint64(1), np.uint64(size - 1)
+    for j in range(np.uint64(position), last):
+        spare[j] = U[position, j + one]
+    for i in range(position):
+        for j in range(np.uint64(position), last):
+            U[i, j] = U[i, j + one]
+    for i in range(position, size - 1):
+        length = np.sqrt(spare[i] ** 2 + U[i + 1, i + 1] ** 2)
+        cos, sin = U[i + 1, i + 1] / length, spare[i] / length
+        row, below = U[i], U[i + 1]
+        for j in range(np.uint64(i), last):
+            a, b = below[j + one], spare[j]
+            row[j], spare[j] = cos * a + sin * b, cos * b - sin * a
+        for k in range(2):
+            a, b = sides[k, i + 1], sides[k, i]
+            sides[k, i], sides[k, i + 1] = cos * a + sin * b, cos * b - sin * a

@@ -1,0 +1,90 @@
+"""FSDA: min ‖Wβ‖²/n + λ‖β‖₁ subject to δᵀβ = 1.
+
+On the constraint, ‖Wβ‖² and ‖X̃β‖² differ by a constant, so this is DSDA's lasso with the size of the
+target left free as the multiplier (Theorem 1). The engine solves for that size in each exact step.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sparseda.core import options
+from sparseda.core.data import Array
+from sparseda.core.errors import InfeasibleError
+from sparseda.core.solution import Path, Solution, StoredPath
+from sparseda.fast import grid
+from sparseda.fast.design import Design, prepare
+from sparseda.fast.lasso import lasso
+from sparseda.fast.working_set import WorkingSet
+
+TIE = 1e-12  # values of |δ_j| this close, relatively, count as equal
+
+
+def solve(X: Any, y: Any, lam: float, *, tol: float = 1e-10, polish: bool = True) -> Solution:
+    """The minimiser at `lam`, to a relative duality gap of `tol`. Without `polish`, by plain descent."""
+    return path(X, y, [options.penalty(lam)], tol=tol, polish=polish)[0]
+
+
+def path(
+    X: Any, y: Any, lams: Any = None, *, n_lams: int = 100, ratio: float = 0.01, tol: float = 1e-10,
+    polish: bool = True,
+) -> Path:  # fmt: skip
+    """The minimisers at `lams`; by default `n_lams` values from λ_max that span DSDA's path to `ratio`."""
+    design = prepare(X, y, "fsda")
+    members = WorkingSet(design, tol, polish, constrained=True)
+    top, size = _top(design, members.norms), np.abs(design.delta)
+    best = int(size.argmax())
+    unit = 2 * design.priors.prod() * size[best]
+    lams = _default_grid(top, unit, n_lams, ratio) if lams is None else options.grid(lams)
+    members.start(size)
+    members.seed(best, 1 / design.delta[best])
+    # Past λ_max the answer stays put, and a larger λ would only drown the quadratic term in rounding.
+    mus = design.n / 2 * np.minimum(lams, 2 * top + unit)
+    features, values, spread = lasso(members, np.array([-1, 1]) / design.counts, mus)
+    level = values @ design.delta[features]
+    values /= level[:, None]
+    q, penalty = spread / (design.n * level**2), lams * np.abs(values).sum(axis=1)
+    return StoredPath(lams, design.p, features, values, objective=q + penalty, multiplier=2 * q + penalty)
+
+
+def lambda_max(X: Any, y: Any) -> float:
+    """The smallest λ from which β stays at its sparsest, on the features with the largest |δ_j|."""
+    design = prepare(X, y, "fsda")
+    return _top(design, design.norms())
+
+
+def _top(design: Design, norms: Array) -> float:
+    n, delta, size = design.n, design.delta, np.abs(design.delta)
+    if not (size * np.sqrt(n) > 1e-14 * norms).any():
+        raise InfeasibleError("FSDA is infeasible: the two class means are equal, so no β has δᵀβ = 1")
+    largest = size.max()
+    tied = np.flatnonzero(size >= (1 - TIE) * largest)
+    beta = _shares(design, tied) / delta[tied]
+    within = beta @ design.columns(tied, between=0)
+    # Feature j is optimal at 0 while |pull_j − λ·δ_j/largest| ≤ λ.
+    pull = 2 / n * (design.dot(within[None], between=0)[0] - (within @ within) * delta)
+    pull[np.abs(pull) <= 1e-14 / n * (np.abs(beta) @ norms[tied]) * norms] = 0
+    room = largest + np.sign(pull) * delta
+    binding = room > TIE * largest
+    return float(largest * np.divide(np.abs(pull), room, out=np.zeros(design.p), where=binding).max())
+
+
+def _shares(design: Design, tied: Array) -> Array:
+    """The split of δᵀβ = 1 among tied features that has the least variance."""
+    if len(tied) == 1:
+        return np.ones(1)
+    from scipy.optimize import nnls
+
+    columns = design.columns(tied) / design.delta[tied, None]
+    shares = nnls(columns.T, (np.array([-1, 1]) / design.priors)[design.y], maxiter=50 * len(tied))[0]
+    return shares / shares.sum()
+
+
+def _default_grid(top: float, unit: float, n_lams: int, ratio: float) -> Array:
+    """Geometric in u = λ/(λ + unit), which is about DSDA's λ/λ_max for the same direction."""
+    if top == 0:
+        return np.array([unit])  # any λ gives the same point, and 0 might not have a unique one
+    first = top / (top + unit)
+    ratio = options.penalty(ratio, "ratio", positive=True)
+    u = grid.geometric(first, n_lams, min(ratio / first, np.sqrt(ratio)))[1:]
+    return np.concatenate([[top], unit * u / (1 - u)])
