@@ -1,0 +1,52 @@
+"""Why a direction problem may have no one answer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import cvxpy as cp
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.core.errors import InfeasibleError, NoSolutionError, NotUniqueError, SolverError, UnboundedError
+from sparseda.reference.sample import Sample
+from sparseda.reference.solver import run
+
+
+def require_unique(sample: Sample, design: Array, penalty: float) -> None:
+    """With no penalty, the columns of `design` must be independent. A constant feature just gets 0."""
+    if penalty > 0:
+        return
+    columns = (design * sample.sizes(0))[:, sample.centred.any(axis=0)]
+    if (rank := np.linalg.matrix_rank(columns, rtol=1e-7)) < columns.shape[1]:
+        raise NotUniqueError(
+            f"lam = 0 has no unique answer, as {columns.shape[1]} features span only {rank} dimensions; "
+            "give a lam above 0"
+        )
+
+
+def steepest_ray(sample: Sample) -> tuple[Array, float]:
+    """The θ with Wθᵀ = 0 and Σ_j ‖θ_·j‖ ≤ 1 that most separates the class means, and that separation.
+
+    For any smaller λ, MSDA falls without bound along θ, and LPD, by duality, has no feasible point.
+    """
+    deltas = sample.means[1:] - sample.means[0]
+    theta = cp.Variable(deltas.shape, name="theta")
+    constraints = [sample.W @ theta.T == 0, cp.sum(cp.norm(theta, axis=0)) <= 1]
+    solved = run(cp.Problem(cp.Maximize(cp.sum(cp.multiply(deltas, theta))), constraints))
+    return theta.value, float(solved.value)
+
+
+@contextmanager
+def above_threshold(sample: Sample, lam: float, error: type[NoSolutionError]) -> Iterator[None]:
+    """If the solve inside fails because λ is too small, raise `error` with the smallest λ that works."""
+    try:
+        yield
+    except (InfeasibleError, UnboundedError, SolverError) as failure:
+        ray, threshold = steepest_ray(sample)
+        if lam >= threshold:
+            raise SolverError(f"Clarabel failed at lam = {lam:g}, which has a solution") from failure
+        below = f"at lam = {lam:g}; with these data lam must be at least {threshold:.8g}"
+        if error is UnboundedError:
+            raise UnboundedError(f"the objective is unbounded below {below}", ray, threshold) from None
+        raise InfeasibleError(f"the constraints are infeasible {below}", threshold) from None
+    require_unique(sample, sample.W, lam)

@@ -1,0 +1,56 @@
+"""ℓ₁ Fisher's discriminant analysis: the least within-class variance at a fixed separation (Wu et al. 2008).
+
+Equation numbers are those of Mai & Zou (2012).
+"""
+
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from sparseda.core.errors import InfeasibleError
+from sparseda.core.options import penalty
+from sparseda.core.solution import Solution
+from sparseda.reference.existence import require_unique
+from sparseda.reference.sample import Sample, describe
+from sparseda.reference.solver import run
+
+
+def problem(X: Any, y: Any, lam: float) -> cp.Problem:
+    """min βᵀ((n − 2)/n·Σ̂)β + λ‖β‖₁ subject to δᵀβ = 1, where (n − 2)·Σ̂ = WᵀW."""
+    s, lam = describe(X, y, "fsda"), penalty(lam)
+    beta = cp.Variable(s.p, name="beta")
+    objective = cp.sum_squares(s.W @ beta) / s.n + lam * cp.norm1(beta)  # eq. 2
+    return cp.Problem(cp.Minimize(objective), [s.delta @ beta == 1])
+
+
+def solve(X: Any, y: Any, lam: float) -> Solution:
+    """The minimiser β, with the constraint's `multiplier` ν."""
+    s, lam = describe(X, y, "fsda"), penalty(lam)
+    largest = _largest_difference(s)
+    require_unique(s, s.centred, lam)
+    solved = run(problem(X, y, lam), {"beta": s.sizes(min(lam, largest))})
+    nu = -float(solved.constraints[0].dual_value)
+    return Solution(solved.var_dict["beta"].value, lam, float(solved.value), multiplier=nu)
+
+
+def lambda_max(X: Any, y: Any) -> float:
+    """The λ from which β stays at its sparsest point, on the features with the largest |δ_j|."""
+    s = describe(X, y, "fsda")
+    ratio = s.delta / (largest := _largest_difference(s))
+    tied = np.abs(ratio) >= 1 - 1e-12
+    # The points of least ℓ₁ norm mix the e_j/δ_j of those features. Take the mix of least variance.
+    mix, corners = cp.Variable(tied.sum(), name="mix"), s.W[:, tied] / s.delta[tied]
+    run(cp.Problem(cp.Minimize(cp.sum_squares(corners @ mix)), [mix >= 0, cp.sum(mix) == 1]))
+    spread = corners @ mix.value
+    # It is optimal when |2WᵀWβ/n − νδ| ≤ λ, with ν = 2‖Wβ‖²/n + λ/max|δ|: that is, |a − λ·ratio| ≤ λ.
+    a = 2 * (s.W.T @ spread - (spread @ spread) * s.delta) / s.n
+    room = 1 + np.sign(a) * np.where(tied, np.sign(ratio), ratio)
+    matters = (room > 0) & (np.abs(a) > 1e-12 * largest * (spread @ spread) / s.n)
+    return float((np.abs(a[matters]) / room[matters]).max(initial=0))
+
+
+def _largest_difference(s: Sample) -> float:
+    if not s.delta.any():
+        raise InfeasibleError("the two classes have the same mean, so no β has δᵀβ = 1")
+    return float(np.abs(s.delta).max())

@@ -1,0 +1,83 @@
+"""Where sparse optimal scoring's alternation starts, and when it stops."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.core.errors import SolverError
+from sparseda.reference.sample import Sample
+
+MAX_ROUNDS = 3000
+
+
+class Round(NamedTuple):
+    """A score, the best β for it, their objective, and the best score for that β."""
+
+    theta: Array
+    beta: Array
+    objective: float
+    following: Array
+
+
+Alternate = Callable[[Array], Round]
+
+
+def best_direction(alternate: Alternate, s: Sample, earlier: list[Array], starts: Array | None) -> Round:
+    """The best stationary point over the starts: the strongest feature's class means, then the indicators.
+
+    A start at which β = 0 has stalled. That feature's start stalls only if β = 0 is best for every score.
+    """
+    priors = s.counts / s.n
+    used = np.vstack([np.ones(s.K), *earlier])
+    project = np.eye(s.K) - (priors * used).T @ used  # a row times this is D-orthogonal to those used
+
+    def feasible(rows: Array) -> list[Array]:
+        """The rows as scores, but for zeros and repeats."""
+        scores: list[Array] = []
+        for row in rows:
+            theta = row @ project @ project  # twice, for rounding
+            if (length := np.sqrt(priors @ theta**2)) > 1e-10 * np.sqrt(priors @ row**2):
+                theta = theta / length
+                if all(abs(priors @ (theta * other)) < 1 - 1e-14 for other in scores):
+                    scores.append(theta)
+        return scores
+
+    strength = priors @ (project.T @ s.means) ** 2
+    profile = s.means.T[np.argmax(strength >= strength.max() * (1 - 2e-12))]
+    standard = feasible(np.vstack([profile, np.eye(s.K)]))
+    best = None
+    for scores in [standard] if starts is None else [feasible(starts), standard[:1]]:
+        for end in (_settle(alternate, theta, lambda row: feasible(row[None])[0]) for theta in scores):
+            if end.beta.any() and (best is None or end.objective < best.objective - 1e-9 * s.n):
+                best = end
+        if best:
+            break
+    if best is None:
+        theta = feasible(np.eye(s.K))[0]
+        best = Round(theta, np.zeros(s.p), s.n, theta)
+    sign = np.sign(best.theta[np.abs(best.theta) > 1e-6][-1])
+    return best._replace(theta=sign * best.theta, beta=sign * best.beta + 0.0)
+
+
+def _settle(alternate: Alternate, theta: Array, normalize: Callable[[Array], Array]) -> Round:
+    """Alternate until θ moves by less than 1e-10.
+
+    At a small λ that takes millions of tiny moves, so a move is stretched by the secant rule. A stretched
+    move stands only if it lowers the objective and changes no sign in β, so it crosses no ridge.
+    """
+    now, stretch = alternate(theta), 1.0
+    for _ in range(MAX_ROUNDS):
+        move = now.following - now.theta
+        if (length := np.abs(move).max()) < 1e-10:
+            return now
+        stretch = max(1.0, min(stretch, 0.05 / length))
+        new = alternate(normalize(now.theta + stretch * move))
+        same_signs = np.array_equal(np.sign(new.beta), np.sign(now.beta))
+        if stretch > 1 and not (same_signs and new.objective <= now.objective * (1 + 1e-13)):
+            stretch /= 4
+            continue
+        slowing = 1 - (new.following - new.theta) @ move / (move @ move)
+        now, stretch = new, stretch / max(slowing, 0.1) if same_signs else 1.0
+    raise SolverError(f"SOS's scores had not settled after {MAX_ROUNDS} rounds")
