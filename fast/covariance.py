@@ -1,0 +1,88 @@
+"""Σ̂ and the mean differences, as MSDA and LPD use them: on a working set, and through products."""
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.core.errors import SolverError
+from sparseda.fast.design import Design
+
+EPS = float(np.finfo(np.float64).eps)
+TOO_SINGULAR = "the covariance is too nearly singular for float64 at this lam; use a larger one"
+
+
+def lengths(rows: Array) -> Array:
+    """The Euclidean length of each row."""
+    return np.sqrt(np.einsum("jk,jk->j", rows, rows))
+
+
+def lambda_max(design: Design) -> float:
+    """max_j ‖D_j‖, where row j of D holds μ_kj − μ_1j for each class k after the first."""
+    return float(lengths((design.means[1:] - design.means[0]).T).max())
+
+
+class Covariance:
+    """The data in units of `unit`, in which λ_max is 1, and the block of Σ̂ on a working set.
+
+    - `targets`: D, (p, K−1). `norms`: √Σ̂_jj, (p,).
+    - `features`: the working set. `columns`: its columns of W/√(n−K), as rows. `gram`: its block of Σ̂.
+
+    Coefficients are (len(features), K−1), and `unit` times the caller's.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self.design, self.unit = design, lambda_max(design) or 1.0
+        self.rank_limit = design.n - design.n_classes
+        self.targets = np.ascontiguousarray((design.means[1:] - design.means[0]).T / self.unit)
+        self.target_lengths = lengths(self.targets)
+        # A column that is constant within each class is exactly 0 in W, whatever its class means round to.
+        self._scale = (design.within > 0) / (self.unit * np.sqrt(self.rank_limit))
+        self.norms = np.sqrt(design.within) * self._scale
+        self.features = np.empty(0, dtype=np.intp)
+        self.columns, self.gram = np.empty((0, design.n)), np.empty((0, 0))
+
+    def gather(self, features: Array) -> Array:
+        """Some columns of W/√(n−K), as rows."""
+        return self.design.columns(features, between=0) * self._scale[features, None]
+
+    def keep(self, kept: Array) -> None:
+        """Shrink the working set to the positions that the mask `kept` marks."""
+        self.features, self.columns = self.features[kept], self.columns[kept]
+        self.gram = self.gram[np.ix_(kept, kept)]
+
+    def grow(self, scores: Array, above: Array | float, most: int) -> int:
+        """Append the `most` best features outside the set whose scores are `above`, and count them."""
+        wanted = scores > above
+        wanted[self.features] = False
+        new = np.flatnonzero(wanted)
+        if len(new):
+            new = new[np.argsort(-scores[new], kind="stable")[:most]]
+            old, fresh = len(self.features), self.gather(new)
+            self.features, self.columns = np.append(self.features, new), np.vstack([self.columns, fresh])
+            gram = np.empty((len(self.features),) * 2)
+            gram[:old, :old], gram[old:] = self.gram, fresh @ self.columns.T
+            gram[:old, old:] = gram[old:, :old].T
+            self.gram = gram
+        return len(new)
+
+    def times(self, coefs: Array) -> Array:
+        """Σ̂·coefs for every feature, (p, K−1), from one pass over X."""
+        return (self.design.dot(coefs.T @ self.columns, between=0) * self._scale).T
+
+    def rounding(self, coefs: Array, features: Array | slice = slice(None)) -> Array:
+        """How far rounding can move a row of D − Σ̂·coefs."""
+        size = self.norms[self.features] @ lengths(coefs)
+        return 2 * EPS * (self.target_lengths[features] + self.norms[features] * size)
+
+    def require_accuracy(self, coefs: Array, lam: float) -> None:
+        """Refuse coefficients so large that rounding hides whether they are right."""
+        if not self.rounding(coefs, self.features).max(initial=0) <= 1e-5 * max(lam, 1e-4):
+            raise SolverError(TOO_SINGULAR)
+
+
+def stacked(points: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """The features that pairs of (features, coefs) use, and all coefs on them: (pairs, K−1, features)."""
+    union = np.unique(np.concatenate([features for features, _ in points]))
+    values = np.zeros((len(points), points[0][1].shape[1], len(union)))
+    for row, (features, coefs) in zip(values, points, strict=True):
+        row[:, np.searchsorted(union, features)] = coefs.T
+    return union, values

@@ -1,0 +1,104 @@
+"""MSDA's problem on a working set that grows until no feature outside it would enter."""
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.core.errors import SolverError
+from sparseda.fast.covariance import TOO_SINGULAR, Covariance, lengths
+from sparseda.fast.design import Design
+from sparseda.fast.group_descent import sweep
+from sparseda.fast.group_newton import Point
+
+_NEWTON_ROUNDS = 500
+_DESCENT_WORK = 2e10  # multiplications that plain descent may spend on one working set
+
+
+class GroupLasso:
+    """A warm solver, in the units of `cov`. `theta` is the answer at `lam`, and `scores` is ‖D − Σ̂θ‖."""
+
+    def __init__(self, design: Design, tol: float, polish: bool = True) -> None:
+        self.cov, self.tol, self.polish = Covariance(design), tol, polish
+        self.lam, self.scores = 1.0, self.cov.target_lengths
+        self.theta = np.empty((0, design.n_classes - 1))
+
+    def solve(self, lam: float, rho: float = 0.0) -> None:
+        """Move to the answer at λ, or with ρ > 0 at the λ that `group_newton` then finds for itself.
+
+        With ρ = 0, the caller must know that the objective is bounded.
+        """
+        cov = self.cov
+        used = self.theta.any(axis=1)
+        likely = 2 * lam - self.lam  # the strong rule
+        if len(used) > 2 * used.sum() + 20:
+            kept = used | (self.scores[cov.features] > max(likely, 0.95 * self.lam))
+            cov.keep(kept)
+            self.theta = self.theta[kept]
+        self._grow(likely)
+        while True:
+            if self.polish:
+                self._newton(lam, rho)
+            else:
+                self._descend(lam)
+            cov.require_accuracy(self.theta, self.lam)
+            self.scores = lengths(cov.targets - cov.times(self.theta))
+            if not self._grow(self.lam + cov.rounding(self.theta)):
+                return
+
+    def _grow(self, above: Array | float) -> int:
+        added = self.cov.grow(self.scores, above, max(10, int(self.theta.any(axis=1).sum()) // 2))
+        self.theta = np.vstack([self.theta, np.zeros((added, self.theta.shape[1]))])
+        return added
+
+    def _descend(self, lam: float) -> None:
+        self.lam = lam
+        work = self.cov.gram.size * self.theta.shape[1] + 100
+        spent, n_sweeps = 0, 4
+        while True:
+            errors, allowed, rounding = self._errors(self.theta, lam)
+            if (errors <= allowed + rounding).all():
+                return
+            if spent * work > _DESCENT_WORK:
+                raise SolverError("coordinate descent is too slow on this problem; use polish=True")
+            self._sweep(lam, n_sweeps)
+            spent += n_sweeps
+            n_sweeps = max(1, min(spent // 2, 10**8 // work))
+
+    def _sweep(self, lam: float, n_sweeps: int) -> None:
+        residual = self.cov.targets[self.cov.features] - self.cov.gram @ self.theta
+        sweep(self.cov.gram, np.ascontiguousarray(residual.T), self.theta, lam, n_sweeps)
+
+    def _newton(self, lam: float, rho: float) -> None:
+        if not rho:
+            self.lam = lam
+            self._sweep(lam, 5)
+        try:
+            point = Point(self.cov.gram, self.cov.targets[self.cov.features], lengths(self.theta) / self.lam)
+        except np.linalg.LinAlgError:
+            raise SolverError(TOO_SINGULAR) from None
+        before = np.inf
+        for _ in range(_NEWTON_ROUNDS):
+            self.theta, self.lam = point.theta, float(np.sqrt(lam**2 + rho * point.a.sum()))
+            errors, allowed, rounding = self._errors(self.theta, self.lam)
+            aim = 1e-3 * allowed + rounding
+            worst = (errors / aim).max(initial=0)
+            enough = (errors <= allowed + 50 * rounding).all()
+            if worst <= 1 or (enough and worst > before / 2):
+                return
+            following, before = point.step(lam, rho, errors > aim), worst
+            if following is None:
+                break
+            point = following
+        if not enough:
+            raise SolverError("Newton's method stopped short of the tolerance")
+
+    def _errors(self, theta: Array, lam: float) -> tuple[Array, float, Array]:
+        """Each feature's distance from its optimality condition, what `tol` allows, and rounding.
+
+        The duality gap is at most 2·max(errors)·Σ‖θ_j‖, and the objective is −½⟨θ, Σ̂θ⟩ at the optimum.
+        """
+        cov = self.cov
+        fitted, sizes = cov.gram @ theta, lengths(theta)
+        pull = np.divide(lam, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
+        errors = lengths(cov.targets[cov.features] - fitted - pull[:, None] * theta) - lam * (sizes == 0)
+        share = abs(np.vdot(theta, fitted)) / (4 * sizes.sum()) if sizes.any() else 0.0
+        return errors, self.tol * min(lam, share), cov.rounding(theta, cov.features)

@@ -1,0 +1,142 @@
+"""The λ under which MSDA is unbounded and LPD infeasible. By duality it is one number:
+
+    min over Θ of max_j ‖(D − Σ̂Θ)_j‖  =  max over rays R with WR = 0 of ⟨D, R⟩ / Σ_j‖R_j‖.
+
+Any Θ bounds it from above and any ray from below, so the answer carries its own proof.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.core.errors import NotUniqueError, SolverError
+from sparseda.fast import grid
+from sparseda.fast.covariance import EPS, Covariance, lambda_max, lengths
+from sparseda.fast.design import Design
+from sparseda.fast.group_lasso import GroupLasso
+
+MARGIN = 1.02  # a default path ends no lower than this times the threshold
+_WIDTH = 1e-9  # the relative distance between the bounds at which the search ends
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """`lower` ≤ threshold ≤ `upper`. `ray`, (K−1, p), attains `lower` if that is above 0."""
+
+    lower: float
+    upper: float
+    top: float
+    ray: Array | None = None
+
+    @property
+    def reason(self) -> str:
+        """The end of the message for a λ under the threshold."""
+        return (
+            f"for lam under {self.lower:.6g}, which is {self.lower / self.top:.3g}·lambda_max, because the "
+            "classes differ in a direction with no within-class variance; use a larger lam"
+        )
+
+    def require_tight(self) -> None:
+        """Refuse bounds that leave the threshold in doubt by more than rounding."""
+        if self.upper - self.lower > 1e-6 * self.upper + 1e-12 * self.top:
+            raise SolverError(
+                "the columns are too nearly collinear for float64 to say whether there is a solution "
+                f"for lam between {self.lower:.6g} and {self.upper:.6g}; use a larger lam"
+            )
+
+
+def bounds(design: Design, floor: float = 0.0) -> Bounds:
+    """Close in on the threshold, or stop on finding that it is under `floor`.
+
+    This follows MSDA's path by ρ, not λ. As ρ → 0, λ falls to the threshold and Θ runs off along a ray.
+    """
+    solver, top = GroupLasso(design, tol=1e-10), lambda_max(design)
+    cov = solver.cov
+    if top == 0 or (floor < 1e-3 * top and _inverse_root(cov) is not None):
+        return Bounds(0.0, 0.0, top)
+    lower, upper, ray = 0.0, 1.0, None
+    rho = max(cov.norms[cov.target_lengths.argmax()] ** 2, 1e-12)
+    with suppress(SolverError):  # where float64 can follow the path no further, the bounds so far hold
+        while upper > max(lower * (1 + _WIDTH), floor / top, 1e-13) and rho > 1e-80:
+            solver.solve(0.0, rho)
+            before, upper, rho = upper, min(upper, float(solver.scores.max())), rho / 5
+            if upper > 0.9 * before:  # λ is levelling off
+                found, direction = _ray(cov, solver.theta)
+                if found > lower:
+                    lower, ray = found, np.zeros(cov.targets.T.shape)
+                    ray[:, cov.features] = direction.T
+            if upper == before < 1:
+                break
+    return Bounds(lower * top, max(lower, upper) * top, top, ray)
+
+
+def threshold(design: Design) -> float:
+    """The threshold, to a relative 1e-6 at worst and usually 1e-9; 0 if it is lost in rounding."""
+    found = bounds(design)
+    found.require_tight()
+    return found.lower
+
+
+def obstacle(design: Design, lam: float) -> Bounds | None:
+    """The proof that λ is under the threshold, or None if it is not."""
+    found = bounds(design, lam)
+    if found.lower <= lam < found.upper and lam > 0:
+        found.require_tight()
+    return found if lam < found.lower else None
+
+
+def default_lams(design: Design, n_lams: Any, ratio: Any) -> Array:
+    """A geometric grid from λ_max to `ratio` times it, or to just above the threshold if that is higher."""
+    top = lambda_max(design)
+    lams = grid.geometric(top, n_lams, ratio)
+    end = MARGIN * bounds(design, lams[-1] / MARGIN).upper
+    if end <= lams[-1]:
+        return lams
+    return grid.geometric(top, n_lams, end / top) if end < top else lams[:1]
+
+
+def inverse(design: Design) -> tuple[Array, Array]:
+    """For λ = 0: the features that vary, and a matrix F with Σ̂⁻¹ = FFᵀ on them, in the caller's units."""
+    cov = Covariance(design)
+    if (root := _inverse_root(cov)) is None:
+        raise NotUniqueError(
+            "lam = 0 is classical discriminant analysis, which has no unique answer here because the "
+            "within-class covariance is singular; use lam > 0"
+        )
+    return np.flatnonzero(design.scale), root / cov.unit
+
+
+def _inverse_root(cov: Covariance) -> Array | None:
+    features = np.flatnonzero(cov.design.scale)
+    if len(features) > cov.rank_limit or not cov.norms[features].all():
+        return None
+    norms = cov.norms[features, None]
+    _, values, right = np.linalg.svd(np.linalg.qr((cov.gather(features) / norms).T, mode="r"))
+    if _rank(values, cov) < len(features):
+        return None
+    return right.T / values / norms
+
+
+def _ray(cov: Covariance, theta: Array) -> tuple[float, Array]:
+    """The ray nearest to `theta` on its support, with Σ‖R_j‖ = 1, and the bound that it gives."""
+    ray, used = np.zeros(theta.shape), theta.any(axis=1)
+    norms = cov.norms[cov.features[used], None]
+    norms = np.where(norms > 0, norms, 1.0)
+    columns = cov.columns[used] / norms
+    left, values, _ = np.linalg.svd(columns, full_matrices=len(columns) > columns.shape[1])
+    null = left[:, _rank(values, cov) :] / norms
+    if not null.size:
+        return 0.0, ray
+    weights = lengths(theta[used])[:, None] ** -0.5  # small rows must stay small
+    ray[used] = null @ np.linalg.lstsq(null * weights, theta[used] * weights)[0]
+    ray /= lengths(ray).sum() or 1.0
+    gain = np.vdot(cov.targets[cov.features], ray)
+    # Between duplicate columns the gain is rounding, and proves nothing.
+    return (float(gain) if gain > 50 * cov.rounding(ray, cov.features) @ lengths(ray) else 0.0), ray
+
+
+def _rank(singular_values: Array, cov: Covariance) -> int:
+    return min(int((singular_values > 100 * EPS * np.sqrt(cov.design.n)).sum()), cov.rank_limit)
