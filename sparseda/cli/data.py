@@ -7,29 +7,61 @@ from typing import Any
 import click
 
 from sparseda import io
+from sparseda.core.errors import InputError
 
 Command = Callable[..., Any]
 
-_FLAGS = {
-    "label": {"metavar": "COLUMN", "help": "The column that holds the classes."},
+_FLAGS: dict[str, dict[str, Any]] = {
+    "label": {"metavar": "COLUMN", "help": "The column with the classes."},
     "labels": {"metavar": "FILE", "help": "A second file with the classes, matched by sample name."},
+    "id_column": {
+        "metavar": "COLUMN",
+        "help": "The column that names the rows, or none.  [default: inferred]",
+    },
+    "drop": {"metavar": "COLUMN", "multiple": True, "help": "A column to leave out; may be repeated."},
+    "rows": {
+        "type": click.Choice(["samples", "features"], case_sensitive=False),
+        "help": "What the rows of DATA are.  [default: inferred]",
+    },
+    "decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark.  [default: inferred]"},
+    "encoding": {"metavar": "NAME", "help": "The encoding of text files.  [default: utf-8]"},
 }
 
 
+def reader_flags(command: Command) -> Command:
+    """Add the reader's flags to a command, which receives them as `reading`, a dict for `io.read`."""
+
+    @wraps(command)
+    def with_reading(**params: Any) -> Any:
+        reading = {name: params.pop(name) for name in _FLAGS}
+        return command(reading=reading, **params)
+
+    for name, settings in reversed(_FLAGS.items()):
+        click.option(f"--{name.removesuffix('_column')}", name, **settings)(with_reading)
+    return with_reading
+
+
 def data_argument(default: str | None = None) -> Callable[[Command], Command]:
-    """Add DATA and the reader's flags to a command, which receives `dataset`.
+    """Add DATA and the reader's flags to a command, which receives `dataset`, with its labels.
 
     DATA as it was typed is `click.get_current_context().params["data"]`.
     """
 
     def decorate(command: Command) -> Command:
+        @reader_flags
         @wraps(command)
-        def with_dataset(data: str, **params: Any) -> Any:
-            flags = {name: params.pop(name) for name in _FLAGS}
-            return command(dataset=io.read(data, **flags), **params)
+        def with_dataset(data: str, reading: dict[str, Any], **params: Any) -> Any:
+            return command(dataset=labelled(data, **reading), **params)
 
-        for name, settings in reversed(_FLAGS.items()):
-            click.option(f"--{name}", **settings)(with_dataset)
         return (click.argument("data", default=default) if default else click.argument("data"))(with_dataset)
 
     return decorate
+
+
+def labelled(data: str, **reading: Any) -> io.Dataset:
+    """The data, which must have labels."""
+    if (dataset := io.read(data, **reading)).y is None:
+        raise InputError(
+            f"{data} has no labels; give --label COLUMN, or --labels FILE if they are in another"
+        )
+    return dataset

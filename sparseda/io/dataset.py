@@ -1,6 +1,8 @@
-"""What the reader returns."""
+"""What the reader is asked for, and what it returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sparseda.core.data import Array
 
@@ -23,3 +25,37 @@ class Dataset:
     def __repr__(self) -> str:
         classes = "no labels" if self.y is None else f"{len(set(self.y.tolist()))} classes"
         return f"Dataset({len(self.X):,} samples, {self.X.shape[1]:,} features, {classes})"
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An array from a NumPy or R file, with any names along its axes."""
+
+    values: Array
+    rows: Array | None = None
+    columns: Array | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `read` that concern the data file. The sets of names are case-folded."""
+
+    label: str | None
+    groups: str | None
+    id_column: str | None
+    drop: Sequence[str]
+    rows: str | None
+    decimal: str | None
+    features: Sequence[str] | None
+    known_samples: frozenset[str]
+
+    @cached_property
+    def known_features(self) -> frozenset[str]:
+        """The names of the features that the caller will use."""
+        return frozenset(map(str.casefold, self.features or ()))
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """The headers that the caller has named, less those that may be column numbers."""
+        given = (self.label, self.groups, self.id_column, *self.drop)
+        return frozenset(word.strip().casefold() for word in given if word and not word.isdecimal())

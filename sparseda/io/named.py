@@ -5,10 +5,12 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sparseda.core.errors import InputError
+from sparseda.io import files
 from sparseda.io.dataset import Dataset
 
 HOST = "https://raw.githubusercontent.com/cran"
@@ -55,22 +57,22 @@ def _fetch(file: str) -> Path:
         ) from error
 
 
-def _prostate() -> Dataset:
-    from sparseda.io.rfile import objects
+def _study(file: str, name: str) -> tuple[Any, Any]:
+    parts = files.parts(str(_fetch(file)))
+    return parts[f"{name}$x"], parts[f"{name}$y"]
 
-    study = objects(_fetch("prostate.RData"))["prostate"]
-    return Dataset(np.ascontiguousarray(study["x"]), np.where(study["y"] == 1, "tumor", "normal"))
+
+def _prostate() -> Dataset:
+    x, y = _study("prostate.RData", "prostate")
+    return Dataset(np.ascontiguousarray(x.values), np.where(y.values == 1, "tumor", "normal"))
 
 
 def _srbct() -> Dataset:
-    from sparseda.io.rfile import objects
-
-    study = objects(_fetch("khan2001.rda"))["khan2001"]
-    keep = np.asarray(study["y"] != "non-SRBCT")
-    x = study["x"][keep]
-    samples, genes = (np.array(x[dim].values.tolist()) for dim in x.dims)
-    y = np.array(study["y"][keep].tolist())
-    return Dataset(np.ascontiguousarray(x), y, genes, samples, np.char.startswith(samples, "TEST"))
+    x, y = _study("khan2001.rda", "khan2001")
+    keep = y.values != "non-SRBCT"
+    labels, genes, samples = (names.astype(str) for names in (y.values[keep], x.columns, x.rows[keep]))
+    X = np.ascontiguousarray(x.values[keep])
+    return Dataset(X, labels, genes, samples, is_test=np.char.startswith(samples, "TEST"))
 
 
 def _bundled(name: str) -> Dataset:

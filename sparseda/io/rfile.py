@@ -1,11 +1,70 @@
+"""R's saved objects. The file is parsed and never evaluated.
+
+rdata's own conversion is not used, since it merges the columns of a data frame whose names repeat.
+"""
+
 import warnings
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from rdata.conversion import convert_char
+from rdata.parser import RObjectType, parse_data
 
-def objects(path: Path) -> dict[str, Any]:
-    import rdata
+from sparseda.core.data import Array
+from sparseda.io.dataset import Stored
+from sparseda.io.grid import Grid, from_rows
 
+_VECTORS = (RObjectType.REAL, RObjectType.INT, RObjectType.LGL, RObjectType.STR)
+
+
+def parts(name: str, data: bytes) -> dict[str, Grid | Stored]:
+    """The data frames, matrices and vectors in a file. An element of a list is named `list$element`."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return rdata.read_rda(path)
+        warnings.simplefilter("ignore")  # rdata warns of any file whose extension it is not told
+        root = parse_data(data).object
+    objects = _pairs(root) if root.info.type is RObjectType.LIST else {"": root}
+    return {key: part for top, node in objects.items() for key, part in _walk(name, top, node)}
+
+
+def _walk(name: str, key: str, node: Any) -> Iterator[tuple[str, Grid | Stored]]:
+    attributes = _pairs(node.attributes)
+    if node.info.type in _VECTORS:
+        axes = attributes["dimnames"].value if "dimnames" in attributes else [attributes.get("names")]
+        yield key, Stored(_values(node), *(_values(axis) if _is_vector(axis) else None for axis in axes[:2]))
+    elif node.info.type is RObjectType.VEC and "names" in attributes:
+        names = _values(attributes["names"]).tolist()
+        columns = [_values(child) for child in node.value if _is_vector(child)]
+        if "row.names" in attributes and [column.ndim for column in columns] == [1] * len(names):
+            row_names = _values(attributes["row.names"])
+            if row_names.tolist()[:1] != [None]:  # R stores its automatic row names as (NA, −n)
+                names, columns = ["", *names], [row_names, *columns]
+            yield key, from_rows(name, [names, *zip(*(column.tolist() for column in columns), strict=True)])
+        else:
+            for element, child in zip(names, node.value, strict=True):
+                yield from _walk(name, f"{key}${element}" if key else element, child)
+
+
+def _values(node: Any) -> Array:
+    """A vector or matrix, with a factor as its levels and with NA as None or NaN."""
+    attributes = _pairs(node.attributes)
+    if node.info.type is RObjectType.STR:
+        values = np.array([convert_char(text, default_encoding="utf-8") for text in node.value], dtype=object)
+    elif "levels" in attributes:
+        values = np.array([None, *_values(attributes["levels"])], dtype=object)[np.ma.filled(node.value, 0)]
+    else:
+        values = np.array(node.value.tolist(), dtype=object) if np.ma.is_masked(node.value) else node.value
+    shape = tuple(attributes["dim"].value) if "dim" in attributes else -1
+    return np.asarray(values).reshape(shape, order="F")
+
+
+def _pairs(node: Any) -> dict[str, Any]:
+    pairs = {}
+    while node is not None and node.info.type is RObjectType.LIST:
+        symbol = node.tag.referenced_object or node.tag
+        pairs[str(convert_char(symbol.value, default_encoding="utf-8"))], node = node.value
+    return pairs
+
+
+def _is_vector(node: Any) -> bool:
+    return node is not None and node.info.type in _VECTORS

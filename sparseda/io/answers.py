@@ -1,0 +1,61 @@
+"""A solver's answer in a file: bare numbers, which may be NaN or of the wrong shape."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.core.errors import InputError
+from sparseda.io import files
+from sparseda.io.dataset import Stored
+from sparseda.io.grid import PLAIN, TEXT, Grid
+from sparseda.io.names import align, find, listing
+from sparseda.io.table import find_table
+
+_NOT_FINITE = re.compile(r"(?i)[+-]?(nan|na|inf|infinity)")
+
+
+def read_array(source: files.Source, feature_names: Sequence[str] | None = None) -> dict[str, Array]:
+    """The arrays in a file by name; the only one, or the numbers in a table, are "coef".
+
+    A single row or column is a vector. A row called "(Intercept)" is "intercept". Rows or columns that
+    carry `feature_names` are put in that order, along the last axis.
+    """
+    path, part = files.locate(source)
+    parts = files.parts(path)
+    main = files.main_part(path, parts, part) if part or len(parts) < 2 else files.pick(parts, "coef")
+    if main is None:
+        raise InputError(f"{path} has no array called 'coef'; it has {listing(parts)}")
+    others = {
+        name.rpartition("$")[2]: other.values
+        for name, other in parts.items()
+        if isinstance(other, Stored) and other is not main
+    }
+    stored = main if isinstance(main, Stored) else _numbers(main)
+    coef, rows, columns = (
+        stored.values,
+        *(list(axis) if axis is not None else [] for axis in (stored.rows, stored.columns)),
+    )
+    if at := find("(Intercept)", rows):
+        others["intercept"] = np.squeeze(coef[at[0]])
+        coef, rows = np.delete(coef, at[0], axis=0), rows[: at[0]] + rows[at[0] + 1 :]
+    wanted = [] if feature_names is None else [str(name) for name in feature_names]
+    for names, last in ((rows, coef.T), (columns, coef)):
+        if len(names) == len(wanted) > 0 and set(names) == set(wanted):
+            coef = last[..., align(wanted, range(len(wanted)), names)]
+            break
+    if isinstance(main, Grid) and 1 in coef.shape:
+        coef = coef.ravel()
+    return {**others, "coef": coef}
+
+
+def _numbers(grid: Grid) -> Stored:
+    for i, j in np.argwhere(grid.kinds == TEXT):
+        if _NOT_FINITE.fullmatch(text := grid.texts(i, j)[0]):
+            grid.numbers[i, j], grid.kinds[i, j] = np.nan if "na" in text.lower() else float(text), PLAIN
+    table = find_table(grid)
+    rows = None
+    if len(table.names) > 1 and ((table.headed and not table.names[0]) or not table.is_numeric(0)[0]):
+        rows, table = np.array(table.texts(0)), table.without({0})
+    return Stored(table.numbers(), rows, np.array(table.names) if table.headed else None)
