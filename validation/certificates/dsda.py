@@ -1,0 +1,42 @@
+"""DSDA: min ‖y − β₀ − Xβ‖² + λ‖β‖₁, with y = −n/n₁ or n/n₂. The gap is over the objective at β = 0."""
+
+from typing import Any
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.validation.certificates import quadratic
+from sparseda.validation.certificates.evidence import Answer, Evidence, loose
+from sparseda.validation.certificates.moments import EPS, Moments, moments
+
+
+def parts(k: int, p: int) -> dict[str, tuple[int, ...]]:
+    return {"intercept": ()}
+
+
+def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
+    beta, problem = answer["coef"], _problem(data)
+    start = float((problem.target**2).sum())
+    found = quadratic.examine(problem, lam, beta[None], tol, start, start)
+    if "intercept" in answer:
+        unit = (start / data.n) ** 0.5
+        noise = 64 * EPS * np.abs(data.center) @ np.abs(beta)
+        found.require(
+            "intercept", (answer["intercept"] + data.center @ beta) / unit, loose(tol), noise / unit
+        )
+    return found
+
+
+def lambda_max(X: Any, y: Any) -> float:
+    data = moments(X, y, "dsda")
+    return 2 * data.n * float(np.abs(data.delta).max())
+
+
+def implied(data: Moments, coef: Array) -> Array:
+    return _problem(data).implied(coef[None])
+
+
+def _problem(data: Moments) -> quadratic.Quadratic:
+    """‖y − X̃β‖² = ‖Wβ‖² + Σ_k n_k·(y_k − (μ_k − x̄)ᵀβ)², since y is constant within a class."""
+    roots = np.sqrt(data.counts)
+    return quadratic.Quadratic(data, 1.0, np.diag(roots), np.array([[-data.n, data.n]]) / roots)

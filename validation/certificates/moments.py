@@ -1,0 +1,73 @@
+"""The data as every certificate sees it: class means, and what is left within the classes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sparseda.core.data import Array, checked
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """`within` is W with its rows grouped by class, `means` is μ_k − x̄, and `center` is x̄."""
+
+    within: Array
+    means: Array
+    center: Array
+    counts: Array
+
+    @property
+    def n(self) -> int:
+        return len(self.within)
+
+    @property
+    def dof(self) -> int:
+        """n − K, the divisor of Σ̂."""
+        return self.n - len(self.counts)
+
+    @property
+    def delta(self) -> Array:
+        return self.means[1] - self.means[0]
+
+    @cached_property
+    def squares(self) -> Array:
+        """Each column's within-class sum of squares."""
+        return np.einsum("ij,ij->j", self.within, self.within)
+
+    @cached_property
+    def spread(self) -> Array:
+        """Each column's standard deviation, with divisor n."""
+        return np.sqrt((self.squares + self.counts @ self.means**2) / self.n)
+
+    @cached_property
+    def noise(self) -> Array:
+        """The error that float64 sums may leave in an entry of each centred column."""
+        return 32 * EPS * self.spread
+
+    @cached_property
+    def raw_noise(self) -> Array:
+        """The same for a solver that sums the columns as given, offsets and all."""
+        return self.noise + 4 * EPS * np.abs(self.center) * (self.spread > 0)
+
+
+def moments(X: Any, y: Any, name: str) -> Moments:
+    """The moments of (X, y), checked for the formulation `name`. X may be `Moments` already."""
+    if isinstance(X, Moments):
+        return X
+    data = checked(X, y, name)
+    within = data.X[np.argsort(data.y, kind="stable")]
+    origin = within[0].copy()
+    means = np.empty((len(data.counts), within.shape[1]))
+    for k, rows in enumerate(np.split(within, np.cumsum(data.counts)[:-1])):
+        # Measured from one of its own rows, a class loses no digits to an offset, and a constant is 0.
+        first = rows[0].copy()
+        rows -= first
+        mean = rows.mean(axis=0)
+        rows -= mean
+        means[k] = (first - origin) + mean
+    overall = data.counts @ means / len(within)
+    return Moments(within, means - overall, origin + overall, data.counts)

@@ -1,0 +1,25 @@
+"""PAM: min ½‖d − d̂‖² + λ·Σ_kj |d̂_kj|."""
+
+from typing import Any
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.validation.certificates.centroids import Scores, soft
+from sparseda.validation.certificates.evidence import Answer, Evidence
+from sparseda.validation.certificates.moments import Moments, moments
+
+
+def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
+    scores = Scores(data)
+    coef, best = scores.swept(answer["coef"]), soft(scores.d, lam)
+    theirs, least = (scores.loss(x) + lam * np.abs(x).sum(axis=0) for x in (coef, best))
+    return scores.evidence(coef, best, theirs - least, float(theirs.sum()), tol)
+
+
+def lambda_max(X: Any, y: Any) -> float:
+    return float(np.abs(Scores(moments(X, y, "pam")).d).max())
+
+
+def implied(data: Moments, coef: Array) -> Array:
+    return ((Scores(data).d - coef) * np.sign(coef))[np.abs(coef) > 1e-6 * np.abs(coef).max()]

@@ -1,0 +1,196 @@
+"""The duality gap of a quadratic with a lasso penalty, which DSDA, FSDA, SOS, ROAD and MSDA all are.
+
+    P(β) = ‖t − Aβ‖² − 2⟨b, β⟩ + ridge·‖β‖² + λ·Σ_j ‖β_j‖
+
+β has a row per direction and a column β_j per feature. With r = t − Aβ, and for any u whose pull
+g = 2(Aᵀu + b) has ‖g_j‖ ≤ λ for every j,
+
+    P(β) − min P  ≤  ‖r − u‖² + λ·Σ_j ‖β_j‖ − ⟨β, g⟩.
+
+A ridge is more rows of A. The search for u needs no trust, since each u is checked before it is used.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.linalg import lstsq, norm
+
+from sparseda.core.data import Array
+from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Evidence, loose
+from sparseda.validation.certificates.moments import Moments
+
+_RCOND = 1e-9  # columns that are closer to dependent than this are not told apart in the search for u
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """A is `factor`·W above the rows `mix @ means`, t is zeros above `target`, and b is `contrast @ means`.
+
+    With `constrained`, the last row of A stands for an equality constraint that β meets. Its entry of u
+    is then a multiplier, which costs nothing.
+    """
+
+    data: Moments
+    factor: float
+    mix: Array
+    target: Array
+    contrast: Array | None = None
+    ridge: float = 0.0
+    constrained: bool = False
+
+    @cached_property
+    def rows(self) -> Array:
+        return self.mix @ self.data.means
+
+    @cached_property
+    def linear(self) -> Array | float:
+        return 0.0 if self.contrast is None else self.contrast @ self.data.means
+
+    @cached_property
+    def lengths(self) -> Array:
+        """The length of each column of A, or a positive stand-in for that of a zero column."""
+        lengths = np.sqrt(self.factor**2 * self.data.squares + (self.rows**2).sum(axis=0) + self.ridge)
+        lengths = np.maximum(lengths, self.data.noise * self.gain)
+        return np.where(lengths > 0, lengths, lengths.max())
+
+    @property
+    def gain(self) -> float:
+        """The error in a column of A, for a unit error in each entry of X."""
+        return self.factor * self.data.n**0.5 + float(norm(self.mix))
+
+    def columns(self, features: Array) -> Array:
+        return np.vstack([self.factor * self.data.within[:, features], self.rows[:, features]])
+
+    def residual(self, beta: Array) -> Array:
+        fitted = self.factor * (beta @ self.data.within.T)
+        return np.hstack([-fitted, self.target - beta @ self.rows.T])
+
+    def pull(self, beta: Array, u: Array) -> Array:
+        """g, which is minus the gradient of the smooth part of P when u is the residual."""
+        n = self.data.n
+        product = self.factor * (u[:, :n] @ self.data.within) + u[:, n:] @ self.rows
+        return 2 * (product + self.linear - self.ridge * beta)
+
+    def pull_noise(self, noise: Array, length: float) -> Array:
+        """The error in each g_j, for a u of that length."""
+        return 2 * noise * (self.gain * length + (0 if self.contrast is None else norm(self.contrast)))
+
+    def loss(self, r: Array) -> float:
+        return float((r[:, : -1 if self.constrained else None] ** 2).sum())
+
+    def objective(self, beta: Array, r: Array, lam: float) -> float:
+        smooth = self.loss(r) - 2 * (self.linear * beta).sum() + self.ridge * (beta**2).sum()
+        return float(smooth + lam * norm(beta, axis=0).sum())
+
+    def implied(self, beta: Array) -> Array:
+        """The pull on each clearly selected feature, along its own coefficients."""
+        sizes = norm(beta, axis=0)
+        chosen = sizes * self.lengths > 1e-6 * (sizes * self.lengths).max()
+        return (self.pull(beta, self.residual(beta)) * beta).sum(axis=0)[chosen] / sizes[chosen]
+
+
+def examine(
+    problem: Quadratic, lam: float, beta: Array, tol: float, scale: float, ceiling: float
+) -> Evidence:
+    """The evidence on β, with gaps relative to `scale`. `ceiling` is P at some feasible point."""
+    data, r = problem.data, problem.residual(beta)
+    objective, sizes, length = problem.objective(beta, r, lam), norm(beta, axis=0), float(norm(r))
+    if not np.isfinite(objective + scale):
+        return Evidence(np.inf, objective)
+
+    def blur(noise: Array) -> tuple[float, float]:
+        """The errors in the fitted values and in P."""
+        drift = problem.gain * float(noise @ sizes)
+        return drift, (float(problem.pull_noise(noise, length) @ sizes) + drift**2) / scale
+
+    g = problem.pull(beta, r)
+    found = Evidence(_bound(problem, lam, beta, r, r, g) / scale, objective)
+    found.allowance = min(blur(data.noise)[1], MAX_ALLOWANCE)
+    if found.passes(tol):
+        return found
+
+    # How far would each feature move the fit, if it alone were set to its best value?
+    lengths, (drift, doubt) = problem.lengths, blur(data.raw_noise)
+    aim = beta + g / (2 * lengths**2)
+    best = aim * np.fmax(0, 1 - lam / (2 * lengths**2 * norm(aim, axis=0)))
+    excused = problem.pull_noise(data.raw_noise, length) / (2 * lengths) + drift
+    steps = np.maximum(0, norm(best - beta, axis=0) * lengths - excused) / scale**0.5
+    step = float(steps.max())
+
+    # The residual is a poor u when λ is tiny beside a column, and may be no u at all when b ≠ 0. A better
+    # one makes the gap second order in the error of β, so the step must be small as well.
+    floor = step if problem.contrast is None else min(step * tol / loose(tol), step) if tol else step
+    if floor <= tol or lam == 0 or problem.contrast is not None:
+        gap = found.gap
+        for u, pull in _better_duals(problem, lam, beta, r, best):
+            gap = min(gap, max(_bound(problem, lam, beta, r, u, pull) / scale, floor))
+            if gap <= max(tol, floor):
+                break
+        if gap <= tol + found.allowance or lam == 0 or problem.contrast is not None:
+            found.gap = gap
+        if found.passes(tol):
+            return found
+
+    found.hidden = (step == 0 or found.gap <= tol + doubt) and objective <= ceiling + tol * scale
+    used, wanted, moves = sizes > 0, best.any(axis=0), steps > min(tol, step / 2)
+    if lam == 0:
+        found.violations["normal equations"] = step
+    else:
+        errors = np.where(used, norm(g - lam * beta / sizes, axis=0), norm(g, axis=0) - lam) / lam
+        for name, which in (("stationarity", moves & used), ("dual feasibility", moves & ~used)):
+            if which.any():
+                found.violations[name] = float(errors[which].max())
+    found.wrongly_in = np.flatnonzero(moves & used & ~wanted)
+    found.wrongly_out = np.flatnonzero(moves & ~used & wanted)
+    return found
+
+
+def _excess(problem: Quadratic, lam: float, r: Array, u: Array, g: Array) -> Array:
+    """By how much each ‖g_j‖ exceeds λ and its own rounding error."""
+    return norm(g, axis=0) - problem.pull_noise(problem.data.noise, max(norm(u), norm(r))) - lam
+
+
+def _bound(problem: Quadratic, lam: float, beta: Array, r: Array, u: Array, g: Array) -> float:
+    """The bound on P(β) − min P that u gives, once made feasible; infinity if it cannot be."""
+    excess = np.maximum(0, _excess(problem, lam, r, u, g))
+    worst, penalty = excess.max(), lam * norm(beta, axis=0).sum()
+    if not np.isfinite(worst) or (worst > 0 and problem.contrast is not None):
+        return np.inf
+    s = lam / (lam + worst) if worst > 0 else 1.0
+    bound = problem.loss(r - s * u) + (1 - s) ** 2 * problem.ridge * (beta**2).sum()
+    bound += penalty - s * (beta * g).sum()
+    if problem.ridge and u is not r:  # the ridge's own rows can take up each feature's excess
+        taken = (excess**2).sum() / (4 * problem.ridge) - (beta * np.clip(g, -lam, lam)).sum()
+        bound = min(bound, problem.loss(r - u) + penalty + taken)
+    return max(float(bound), 0.0)
+
+
+def _better_duals(
+    problem: Quadratic, lam: float, beta: Array, r: Array, best: Array
+) -> Iterator[tuple[Array, Array]]:
+    """Points u near the residual, with their pulls, that aim at ‖g_j‖ = λ wherever `best` is not 0."""
+    lengths, selected = problem.lengths, best.any(axis=0)
+    g = problem.pull(beta, r)
+    yield r.copy(), g
+    ideal = lam * best[:, selected] / norm(best[:, selected], axis=0)
+    errors = (g[:, selected] - ideal) / (2 * lengths[selected])
+    aligned = r - lstsq((problem.columns(selected) / lengths[selected]).T, errors.T, _RCOND)[0].T
+    for u in (aligned, r):
+        tight, margin = selected.copy(), 0.0
+        for _ in range(12):
+            g = problem.pull(beta, u)
+            yield u, g
+            over = _excess(problem, lam, r, u, g) > 0
+            tight = (tight | over) & g.any(axis=0)
+            if lam == 0 or margin > lam or not 0 < tight.sum() <= 4 * u.size or not (over.any() or u is r):
+                break
+            # One Newton step on the sizes alone. What dependent columns leave over is made up by aiming low.
+            sizes = norm(g[:, tight], axis=0)
+            slopes = (g[:, tight] / sizes)[:, None] * (problem.columns(tight) / lengths[tight])
+            slopes, reach = slopes.reshape(u.size, -1).T, 2 * lengths[tight]
+            wishes = np.column_stack([sizes - lam, np.ones(len(sizes))]) / reach[:, None]
+            moves = lstsq(slopes, wishes, _RCOND)[0]
+            margin = max(margin, 2 * float(((wishes[:, 0] - slopes @ moves[:, 0]) * reach).max()))
+            u = u - (moves @ [1, margin]).reshape(u.shape)

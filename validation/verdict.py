@@ -1,0 +1,99 @@
+"""The oracle's judgement of one answer, for people and for programs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+_MEANINGS = {
+    "optimal": "a global minimum",
+    "stationary": "each block is optimal given the other",
+    "inexact": "close to a minimum, but not within the tolerance",
+    "wrong": "not a minimum",
+    "inconclusive": "rounding hides whether it is a minimum",
+}
+
+_CONDITIONS = {
+    "stationarity": "a selected feature's gradient is {:.2g}·λ from balancing its penalty",
+    "dual feasibility": "an unselected feature's gradient exceeds λ by {:.2g}·λ",
+    "normal equations": "the residual is not orthogonal to the columns, by {:.2g}",
+    "constraint": "not met, by {:.2g}",
+    "complementary slackness": "no multipliers on the tight constraints come closer than {:.2g}",
+    "zero direction": "a direction is 0 although λ is below its own λ_max, by {:.2g} of it",
+    "shrinkage": "a feature is shrunk by the wrong amount, and has a gap of {:.2g}",
+    "selection": "a feature is wrongly kept or dropped, and has a gap of {:.2g}",
+    "numbers": "not an array of numbers",
+    "shape": "not the expected one",
+    "finite": "NaN or infinity",
+    "ray": "the objective does not fall for ever along it",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    """A verdict, with the figures behind it. It is true if `ok`, and `str()` explains it.
+
+    - `verdict`: "optimal", "stationary", "inexact", "wrong" or "inconclusive".
+    - `lam`: λ on the papers' scale.
+    - `gap`: a bound on the relative excess objective; infinity if there is none.
+    - `allowance`: what rounding adds to `tol`.
+    - `violations`: the size of each condition that fails, by name.
+    - `wrongly_in`, `wrongly_out`: feature indices, counting from 0.
+    - `diagnosis`: why it fails, if that is known and confirmed.
+    - `notes`: anything else that bears on the verdict.
+    """
+
+    formulation: str
+    lam: float
+    verdict: str
+    ok: bool
+    gap: float
+    tol: float
+    allowance: float = 0.0
+    objective: float = math.nan
+    violations: dict[str, float] = field(default_factory=dict)
+    wrongly_in: tuple[int, ...] = ()
+    wrongly_out: tuple[int, ...] = ()
+    diagnosis: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return f"Certificate({self.formulation!r}, verdict={self.verdict!r}, gap={self.gap:.2g})"
+
+    def __str__(self) -> str:
+        return self.explain()
+
+    def explain(self, feature_names: Sequence[str] | None = None) -> str:
+        """The report, with features by name if `feature_names` is given."""
+        verdict = f"{self.verdict} ({_MEANINGS[self.verdict]})"
+        rounding = f" + {self.allowance:.2g} for rounding" if self.allowance > self.tol / 100 else ""
+        gap = f"{self.gap:.2g}" if math.isfinite(self.gap) else "no bound"
+        lines = [("diagnosis", self.diagnosis)] if self.diagnosis else []
+        lines.append(("gap", f"{gap} (tolerance {self.tol:g}{rounding})"))
+        for name, size in self.violations.items():
+            lines.append(("violated", f"{name}: {_CONDITIONS.get(name, 'off by {:.2g}').format(size)}"))
+        for label, features in (("wrongly in", self.wrongly_in), ("wrongly out", self.wrongly_out)):
+            if features:
+                shown = [
+                    str(j) if feature_names is None else repr(str(feature_names[j])) for j in features[:8]
+                ]
+                more = f" and {len(features) - 8:,} more" if len(features) > 8 else ""
+                lines.append((label, f"feature{'s' * (len(features) > 1)} {', '.join(shown)}{more}"))
+        lines += [("note", note) for note in self.notes]
+        title = f"{self.formulation.upper()} at λ = {self.lam:.6g}: {verdict}"
+        return "\n".join([title, *(f"  {label + ':':<13}{text}" for label, text in lines)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as strict JSON takes them: a figure that is not finite is None."""
+        return _plain(asdict(self))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return list(value) if isinstance(value, tuple) else value
