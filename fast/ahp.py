@@ -188,7 +188,7 @@ class _Rounds(_Hierarchy):
         low, high = 0.0, super().lambda_max()
         features = np.flatnonzero(self.exits > 0)
         while low < (middle := (low + high) / 2 if low else high / 2**20) < high:
-            _, cost, w = self._terms(features)
+            w = self._terms(features)[2]
             size = self.shrink(features, np.array([middle]))[:, 0]
             if (left := (size * w).any(axis=0)).any():
                 low, features = middle, features[left]

@@ -1,0 +1,116 @@
+"""Cross-validation folds as row numbers, and running a job on each through joblib."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cache
+from numbers import Integral
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from threadpoolctl import ThreadpoolController
+
+from sparseda.core import options
+from sparseda.core.data import Array, Data, matrix
+from sparseda.core.errors import InputError
+
+Fold = tuple[Array, Array]
+Progress = Callable[[int, int], object]
+
+_cores = threading.Lock()  # held by the fit that has taken the cores, and with them BLAS's global setting
+_blas = cache(ThreadpoolController)
+
+
+def split(data: Data, rows: Array, cv: Any, groups: Any, random_state: Any) -> list[Fold]:
+    """Training and test rows from among `rows`. Every training part has every class."""
+    y = data.y[rows]
+    if groups is not None:
+        if np.shape(groups) != data.y.shape:
+            raise InputError(f"groups has shape {np.shape(groups)}, but X has {len(data.y)} rows")
+        groups = np.asarray(groups)[rows]
+    if isinstance(cv, Integral):
+        splitter, labels = _stratified(options.count(cv, "cv", 2), data.classes, y, groups, random_state), y
+    else:
+        try:
+            splitter, labels = check_cv(cv, y, classifier=True), data.classes[y]
+        except ValueError as error:
+            raise InputError(str(error)) from None
+    X = data.X if len(rows) == len(data.y) else np.empty((len(rows), 0))
+    folds = [(rows[train], rows[test]) for train, test in splitter.split(X, labels, groups)]
+    if not folds or not all(len(test) for _, test in folds):
+        raise InputError("cv must give at least one fold, and test rows in each")
+    for i, (train, _) in enumerate(folds):
+        for k in np.flatnonzero(np.bincount(data.y[train], minlength=len(data.classes)) == 0):
+            raise InputError(f"fold {i + 1} leaves no row of class {data.classes.tolist()[k]!r} to train on")
+    return folds
+
+
+def _stratified(most: int, classes: Array, y: Array, groups: Array | None, random_state: Any) -> Any:
+    """At most `most` folds, and no more than the smallest class has rows, or groups."""
+    kind, unit = StratifiedKFold, "row"
+    if groups is not None:
+        kind, unit = StratifiedGroupKFold, "group"
+        y = np.unique([y, np.unique(groups, return_inverse=True)[1]], axis=1)[0]
+    counts = np.bincount(y)
+    if counts.min() < 2:
+        raise InputError(
+            f"class {classes.tolist()[counts.argmin()]!r} has only 1 {unit}, so it cannot be both trained on "
+            "and tested in cross-validation; give lam or n_features, or leave the class out"
+        )
+    return kind(min(most, int(counts.min())), shuffle=random_state is not None, random_state=random_state)
+
+
+def run(
+    job: Callable[..., Any],
+    data: Data,
+    folds: Sequence[Fold],
+    n_jobs: int | None,
+    worth_threads: bool,
+    progress: Progress | None,
+) -> list[Any]:
+    """`job(data, train, test)` for each fold. Unless the caller or a joblib context says otherwise,
+    they run in threads if `worth_threads`, and one after another if not.
+    """
+    if n_jobs is None:
+        n_jobs = joblib.parallel.get_active_backend()[1]
+    threaded = worth_threads if n_jobs is None else n_jobs != 1
+    with _single_threaded_blas() if threaded else nullcontext(False) as have_cores:
+        if n_jobs is None and have_cores:
+            n_jobs = _threads(data.X)
+        parallel = joblib.Parallel(n_jobs, prefer="threads", return_as="generator" if progress else "list")
+        rest = data.y, data.classes, data.counts
+        results = []
+        for result in parallel(joblib.delayed(_job)(job, data.X, rest, i, f) for i, f in enumerate(folds)):
+            results.append(result)
+            if progress:
+                progress(len(results), len(folds))
+    return results
+
+
+def _job(job: Callable[..., Any], X: Array, rest: tuple[Array, Array, Array], i: int, fold: Fold) -> Any:
+    """X is an argument of its own, so that Dask sends it to each worker only once."""
+    try:
+        return job(Data(matrix(X), *rest), *fold)
+    except InputError as error:
+        error.args = (f"in fold {i + 1}, {error}",)
+        raise
+
+
+def _threads(X: Array) -> int:
+    """A thread per core, unless their working vectors would outgrow a fifth of a large X."""
+    return max(1, min(joblib.cpu_count(), max(X.nbytes // 5, 2**26) // (160 * X.shape[1])))
+
+
+@contextmanager
+def _single_threaded_blas() -> Iterator[bool]:
+    """True, with BLAS on one thread; or False if another fit in this process is using the cores."""
+    if not _cores.acquire(blocking=False):
+        yield False
+        return
+    try:
+        with _blas().limit(limits=1, user_api="blas"):
+            yield True
+    finally:
+        _cores.release()

@@ -1,0 +1,112 @@
+"""What a classifier is given, checked. Messages also carry the phrases that scikit-learn's tools look for."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing, check_array, column_or_1d
+
+from sparseda.core.data import Array, Data, labels, matrix, scan, unscanned
+from sparseda.core.errors import InputError
+from sparseda.core.formulations import formulation
+
+
+class _CellError(InputError, TypeError):
+    """X holds something that no number can be made of."""
+
+
+def training(X: Any, y: Any, name: str) -> Data:
+    """The data to fit. X is not copied, and its values are left for the first pass over it to check."""
+    if y is None:
+        raise InputError(f"{name.upper()} requires y to be passed, but the target y is None")
+    values = _matrix(X)
+    if getattr(y, "shape", ())[1:] == (1,):
+        y = column_or_1d(y, warn=True)
+    classes = labels(y)[0]
+    if fractions := [label for label in classes.tolist() if isinstance(label, float) and label % 1]:
+        raise InputError(f"Unknown label type: y looks continuous, with values such as {fractions[0]:g}")
+    try:
+        return replace(unscanned(values, y, name), column_names=column_names(X))
+    except InputError as error:
+        if len(classes) > 2 and formulation(name).two_class:
+            raise InputError(f"Only binary classification is supported. {error}") from None
+        raise
+
+
+def column_names(X: Any) -> Array | None:
+    """A data frame's column names as text, repeats included."""
+    columns = getattr(X, "columns", None)
+    return None if columns is None else np.array([str(c) for c in np.asarray(columns, object)], dtype=object)
+
+
+def new_rows(X: Any, n_features: int, names: Array | None, owner: str) -> Array:
+    """X with the columns of the fit: by name if both have names, and otherwise by position."""
+    given = column_names(X)
+    if names is not None and given is not None and not np.array_equal(names, given):
+        X, given = _safe_indexing(X, _positions(names, given), axis=1), names
+    values = _matrix(X)
+    if values.shape[1] != n_features:
+        raise InputError(
+            f"X has {values.shape[1]} features, but {owner} is expecting {n_features} features as input"
+        )
+    scan(values, given)
+    return values
+
+
+def priors(given: Any, classes: Array) -> Array | None:
+    """Class probabilities that sum to 1, or None for the shares of the training rows."""
+    if given is None:
+        return None
+    names = classes.tolist()
+    if isinstance(given, str) and given == "uniform":
+        given = np.ones(len(names))
+    elif hasattr(given, "keys"):
+        by_class = dict(given.items())
+        if missing := [name for name in names if name not in by_class]:
+            raise InputError(f"priors has no entry for class {_listed(missing)}")
+        given = [by_class[name] for name in names]
+    try:
+        values = np.array(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f'priors must be "uniform" or a number for each class, not {given!r}') from None
+    if values.shape != classes.shape:
+        raise InputError(f"priors needs {len(names)} numbers, for classes {_listed(names)}, not {given!r}")
+    if not ((values >= 0).all() and 0 < values.sum() < np.inf):
+        raise InputError(f"priors must be finite, not negative and not all 0, unlike {values.tolist()}")
+    return values / values.sum()
+
+
+def _matrix(X: Any) -> Array:
+    try:
+        return matrix(X)
+    except InputError as ours:
+        try:
+            check_array(X, accept_sparse=True, ensure_all_finite=False)
+        except (TypeError, ValueError) as theirs:
+            kind = _CellError if isinstance(theirs, TypeError) else InputError
+            lines = str(theirs).splitlines()
+            raise kind(f"{ours} ({lines[-1] if lines[-1].startswith('Reshape') else lines[0]})") from None
+        raise
+
+
+def _positions(names: Array, given: Array) -> list[int]:
+    wanted, found = Counter(names), Counter(given)
+    if missing := [name for name in wanted if name not in found]:
+        raise InputError(f"X lacks {len(missing):,} of the columns seen in fit: {_listed(missing)}")
+    known = [j for j, name in enumerate(given) if name in wanted]
+    if np.array_equal(given[known], names):
+        return known
+    if repeated := [name for name in wanted if max(wanted[name], found[name]) > 1]:
+        raise InputError(
+            f"the columns of X differ from those seen in fit, and cannot be matched by name because these "
+            f"repeat: {_listed(repeated)}; keep the order of the fit, or make the names unique"
+        )
+    place = {given[j]: j for j in known}
+    return [place[name] for name in names]
+
+
+def _listed(names: Iterable[Any], most: int = 20) -> str:
+    shown = [repr(name) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

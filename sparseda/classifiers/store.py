@@ -1,0 +1,131 @@
+"""Model files: versioned JSON that holds numbers and text, and nothing that runs."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from sparseda.classifiers.base import Classifier, Rule
+from sparseda.classifiers.centroid import CentroidClassifier
+from sparseda.classifiers.estimators import CLASSIFIERS
+from sparseda.core.data import Array
+from sparseda.core.errors import InputError
+from sparseda.io.atomic import atomic
+
+FORMAT, VERSION = "sparseda model", 1
+
+
+def save_model(model: Classifier, path: str | os.PathLike[str]) -> None:
+    """Write a fitted classifier, all but its `path_`. A failed write leaves any earlier file as it was."""
+    if not isinstance(model, Classifier):
+        raise InputError(f"only a sparseda classifier can be saved, not a {type(model).__name__}")
+    check_is_fitted(model)
+    classes = _plain(model.classes_)
+    if classes != model.classes_.tolist() or model.classes_.dtype.kind in "mM":
+        raise InputError(f"class labels must be text or numbers to be saved, not {model.classes_[0]!r}")
+    features, weights, bias = model._rule
+    content = {
+        "format": FORMAT,
+        "version": VERSION,
+        "method": model.formulation.name,
+        "params": _params(model),
+        "classes": classes,
+        "priors": model.priors_,
+        "lam": model.lam_,
+        "features": features,
+        "weights": weights,
+        "bias": bias,
+        "coef": model.coef_[..., features],
+        "importances": model.feature_importances_[features],
+        "cv_results": model.cv_results_,
+        "feature_names": getattr(model, "feature_names_in_", None),
+        "center": model.center_,
+        "spread": getattr(model, "spread_", None),
+    }
+    lines = (f"{json.dumps(key)}: {json.dumps(_plain(value))}" for key, value in content.items())
+    text = "{" + ",\n ".join(lines) + "}\n"
+    with atomic(path) as file:
+        file.write(text.encode())
+
+
+def load_model(path: str | os.PathLike[str]) -> Classifier:
+    """The classifier in a file that `save_model` or `sparseda fit` wrote."""
+    with open(path, "rb") as file:
+        ours = FORMAT.encode() in (head := file.read(64))
+        raw = head + file.read() if head.startswith(b"{") else b""
+    try:
+        content = json.loads(raw)
+    except (ValueError, RecursionError):
+        if ours or f'{{"format": "{FORMAT}'.encode().startswith(head):
+            raise InputError(f"{path} is cut short or damaged; save the model again") from None
+        content = {}
+    if content.get("format") != FORMAT:
+        raise InputError(f"{path} is not a sparseda model file")
+    if isinstance(version := content.get("version"), int) and version > VERSION:
+        raise InputError(
+            f"{path} is a model file of version {version}, and this release reads up to {VERSION}; "
+            "upgrade sparseda"
+        )
+    try:
+        return _restored(content)
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is a damaged model file: {cause}") from None
+
+
+def _restored(content: dict[str, Any]) -> Classifier:
+    def numbers(key: str, *shape: int) -> Array:
+        values = np.array(content[key], dtype=np.float64)
+        if values.shape != shape or not np.isfinite(values).all():
+            raise ValueError(f"{key} should be finite numbers of shape {shape}")
+        return values
+
+    if content["version"] != VERSION or content["method"] not in CLASSIFIERS:
+        raise ValueError(f"version {content['version']!r} has no method {content['method']!r}")
+    model = CLASSIFIERS[content["method"]](**content["params"])
+    if isinstance(model.priors, list) and isinstance(model.priors[0], list):
+        model.priors = dict(model.priors)
+    k, p, m = (len(content[key]) for key in ("classes", "center", "features"))
+    features = numbers("features", m).astype(np.intp)
+    if not np.array_equal(np.intersect1d(features, np.arange(p)), content["features"]):
+        raise ValueError(f"features should be increasing column numbers under {p}")
+    model.classes_, model.priors_ = np.array(content["classes"]).reshape(k), numbers("priors", k)
+    model.lam_, model.center_, model.n_features_in_ = float(numbers("lam")), numbers("center", p), p
+    model._rule = Rule(features, numbers("weights", k, m), numbers("bias", k))
+    model.coef_, model.feature_importances_ = np.zeros(model.formulation.coef_shape(k, p)), np.zeros(p)
+    model.coef_[..., features] = numbers("coef", *model.formulation.coef_shape(k, m))
+    model.feature_importances_[features] = numbers("importances", m)
+    model.cv_results_ = content["cv_results"] and {
+        key: np.array(values, dtype=np.intp if key == "n_features" else np.float64)
+        for key, values in content["cv_results"].items()
+    }
+    if content["feature_names"] is not None:
+        model.feature_names_in_ = np.array(content["feature_names"], dtype=object).reshape(p)
+    if isinstance(model, CentroidClassifier):
+        model.spread_ = numbers("spread", p)
+    return model
+
+
+def _params(model: Classifier) -> dict[str, Any]:
+    params = model.get_params(deep=False)
+    if hasattr(model.priors, "keys"):  # JSON would turn the classes into text
+        params["priors"] = list(model.priors.items())
+    return params
+
+
+def _plain(value: Any) -> Any:
+    """What strict JSON can hold. Infinity and NaN become text that `float` reads; an object, its type's name."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        if value.dtype.kind in "iuf" and np.isfinite(value).all():
+            return value.tolist()
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not np.isfinite(value):
+        return str(value)
+    return value if value is None or isinstance(value, str | int | float) else f"<{type(value).__name__}>"
