@@ -6,7 +6,7 @@ from sparseda.core.lazy import exports
 
 if TYPE_CHECKING:
     from sparseda.validation import conventions, peers, strategies, theorems  # noqa: F401
-    from sparseda.validation.auditing import audit, audit_path  # noqa: F401
+    from sparseda.validation.auditing import Counterexample, Report, audit, audit_path  # noqa: F401
     from sparseda.validation.oracle import assert_optimal, certify  # noqa: F401
     from sparseda.validation.verdict import Certificate  # noqa: F401
 
@@ -14,7 +14,7 @@ __getattr__, __dir__, __all__ = exports(
     __name__,
     ["conventions", "peers", "strategies", "theorems"],
     {
-        "auditing": ["audit", "audit_path"],
+        "auditing": ["Counterexample", "Report", "audit", "audit_path"],
         "oracle": ["assert_optimal", "certify"],
         "verdict": ["Certificate"],
     },

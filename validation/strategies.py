@@ -70,7 +70,7 @@ def applicable(name: str, families: Iterable[str] | None = None, *, path: bool =
     return kept
 
 
-def thresholds(name: str, X: Array, y: Array) -> tuple[float, float]:
+def _thresholds(name: str, X: Array, y: Array) -> tuple[float, float]:
     """(a, b) such that no solution exists for λ < a, and one does for λ ≥ b.
 
     For MSDA and LPD the threshold is the least max_j ‖r_j‖ over the residuals r of the mean differences
@@ -98,7 +98,15 @@ def thresholds(name: str, X: Array, y: Array) -> tuple[float, float]:
     return float(lower / _MARGIN), float(upper * _MARGIN)
 
 
-def informative(X: Array, y: Array) -> bool:
+def sound(name: str, case: Case) -> bool:
+    """Whether a changed case is still a problem that has a solution, or none if its family says so."""
+    if not _informative(case.X, case.y):
+        return False
+    lower, upper = _thresholds(name, case.X, case.y)
+    return bool(case.lams.min() >= upper if FAMILIES[case.family].solvable else case.lams.max() <= lower > 0)
+
+
+def _informative(X: Array, y: Array) -> bool:
     """Whether there are more rows than classes, and the class means differ by more than rounding."""
     counts = np.bincount(y)
     if len(y) <= len(counts) or len(counts) < 2 or not counts.all():
@@ -129,7 +137,7 @@ def _cases(draw: st.DrawFn, name: str, keys: list[str], path: bool, options: dic
     rng = np.random.default_rng([seed, rows, n_classes, *key.encode()])
     y = _labels(rng, family, n_classes, rows)
     X = _values(rng, family, y, _between(draw, *family.columns(len(y))), draw(st.sampled_from([2, 17, 17])))
-    lower, upper = thresholds(name, X, y)
+    lower, upper = _thresholds(name, X, y)
     # FSDA's λ_max is 0 when its sparsest point is always optimal; any λ on the scale of X then serves.
     top = certificates.lambda_max(name, X, y, **options) or float(np.ptp(X, axis=0).max())
     high, low = draw(st.sampled_from(family.bands))
@@ -168,7 +176,7 @@ def _values(rng: np.random.Generator, family: Family, y: Array, p: int, decimals
         X = family.twist(rng, np.round(X, decimals), y) + 0.0
         if family is not FAMILIES["constant"]:
             X[0] += np.ptp(X, axis=0) == 0
-        if informative(X, y):
+        if _informative(X, y):
             return X
 
 

@@ -1,0 +1,94 @@
+"""`sparseda audit`."""
+
+import hashlib
+import json
+import shlex
+import sys
+from typing import Any
+
+import click
+from rich.console import Console
+
+from sparseda.cli.candidate import EXIT_CODES, candidate_arguments, running
+from sparseda.cli.options import formulation_options
+from sparseda.core.formulations import FORMULATIONS
+from sparseda.validation import auditing
+from sparseda.validation.strategies import FAMILIES, applicable
+
+_FAMILIES = "\n".join(f"  {key:<15}{family.about}" for key, family in FAMILIES.items())
+
+
+def _names(_context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [name.strip().lower() for value in values for name in value.split(",")]
+
+
+family_option = click.option(
+    "--family", "families", multiple=True, callback=_names, help="Only these families: NAME[,NAME...]."
+)
+
+
+@click.command(epilog=f"\b\nFamilies:\n{_FAMILIES}")
+@click.argument("name", metavar="FORMULATION", type=click.Choice(list(FORMULATIONS), case_sensitive=False))
+@candidate_arguments
+@click.option("--path", is_flag=True, help="The candidate takes several λ, and returns an answer for each.")
+@family_option
+@click.option("--skip", multiple=True, callback=_names, help="Leave out these families: NAME[,NAME...].")
+@click.option("--cases", type=int, help="Cases per family.  [default: 20, or 10 paths]")
+@click.option("--seed", default=0, show_default=True, help="The same seed gives the same cases.")
+@click.option("--tol", default=1e-8, show_default=True, help="The largest relative gap that passes.")
+@click.option("--convention", help="The package whose scale the candidate uses, such as glmnet.")
+@click.option("--stationary", is_flag=True, help="AHP: accept a stationary point.")
+@formulation_options
+@click.option("--patience", default=10.0, show_default=True, help="Seconds to go on for after a failure.")
+@click.option("--save", type=click.Path(dir_okay=False), help="Where to write the counterexample.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+def command(
+    name: str, candidate: tuple[str, ...], peer: str | None, timeout: float, path: bool,
+    families: list[str], skip: list[str], stationary: bool, options: dict[str, Any],
+    save: str | None, as_json: bool, **settings: Any,
+) -> None:  # fmt: skip
+    """Search for a small input on which a solver fails.
+
+    CANDIDATE is a function solve(X, y, lam), given as file.py:function, module:function or
+    file.R:function; or, after --, a command that speaks the protocol. It runs in a process of its own.
+
+    \b
+      sparseda audit dsda solver.py:solve
+      sparseda audit pam --skip constant -- ./solver --flag
+      sparseda audit dsda --peer glmnet
+
+    A counterexample is written to counterexample-*.json unless --save names a file. The exit code is 0
+    if the solver passes, 1 if it fails, 2 if it cannot be run, and 3 if no answer could be certified.
+    """
+    if peer and (path or settings["convention"]):
+        raise click.UsageError("--peer takes neither --path nor --convention")
+    applicable(name, [*skip, "balanced"])  # refuses an unknown name
+    keys = [key for key in applicable(name, families or None, path=path) if key not in skip]
+    settings = {key: value for key, value in settings.items() if value is not None}
+    if stationary:
+        options["stationary"] = True
+
+    with (
+        running(name, candidate, peer, timeout) as (solver, convention),
+        Console(stderr=True).status("Starting") as status,
+    ):
+        report = (auditing.audit_path if path else auditing.audit)(
+            name,
+            solver,
+            families=keys,
+            progress=lambda report: status.update("{passed} passed, {failed} failed".format(**report.counts)),
+            **{"convention": convention, **settings, **options},
+        )
+
+    found, replay = report.counterexample, None
+    try:
+        if found:
+            # Named by its contents, so that it never replaces another.
+            digest = hashlib.sha256(json.dumps(found.to_dict()).encode()).hexdigest()[:8]
+            found.save(file := save or f"counterexample-{name}-{digest}.json")
+            words = ["--peer", peer] if peer else ["--", *candidate] if candidate[1:] else candidate
+            replay = shlex.join(["sparseda", "replay", file, *words])
+    finally:  # a file that cannot be written must not cost the report
+        text = f"{report}\n\nSaved. To run it again:\n\n    {replay}" if replay else str(report)
+        click.echo(json.dumps({**report.to_dict(), "replay": replay}, indent=2) if as_json else text)
+    sys.exit(EXIT_CODES[report.verdict])

@@ -1,0 +1,44 @@
+"""`sparseda replay`."""
+
+import json
+import sys
+from dataclasses import replace
+
+import click
+
+from sparseda.cli.candidate import EXIT_CODES, candidate_arguments, running
+from sparseda.core.errors import InputError
+from sparseda.validation.auditing.counterexample import Counterexample, printable
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False))
+@candidate_arguments
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+def command(file: str, candidate: tuple[str, ...], peer: str | None, timeout: float, as_json: bool) -> None:
+    """Run a solver again on a saved counterexample.
+
+    CANDIDATE is given as for `sparseda audit`. FILE holds the formulation, its options, the tolerance and
+    the convention. The exit code is 0 if the solver now passes, 1 if it still fails, and 3 if it declines
+    or the check is inconclusive.
+    """
+    saved = Counterexample.load(file)
+    with running(saved.judge.name, candidate, peer, timeout) as (solver, convention):
+        if peer and convention != saved.judge.convention:
+            raise InputError(f"{file} is not from an audit with the {convention} convention")
+        outcome = saved.replay(solver)
+    if as_json:
+        certificate = None if outcome.certificate is None else outcome.certificate.to_dict()
+        click.echo(
+            json.dumps({"result": outcome.kind, "message": outcome.message, "certificate": certificate})
+        )
+    else:
+        if outcome.noise:
+            click.echo(printable(outcome.noise), err=True)
+        detail = outcome.message or (f"gap {outcome.gap:.2g}" if outcome.kind == "passed" else "no verdict")
+        click.echo(
+            replace(saved, outcome=outcome) if outcome.failed else printable(f"{outcome.kind}: {detail}")
+        )
+    sys.exit(
+        EXIT_CODES["failed"] if outcome.failed else EXIT_CODES.get(outcome.kind, EXIT_CODES["inconclusive"])
+    )

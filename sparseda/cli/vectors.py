@@ -1,0 +1,26 @@
+"""`sparseda vectors`."""
+
+from typing import Any
+
+import click
+
+from sparseda.cli.audit import family_option
+from sparseda.cli.options import formulation_options
+from sparseda.core.formulations import FORMULATIONS
+from sparseda.validation import vectors
+
+
+@click.command()
+@click.argument("name", metavar="FORMULATION", type=click.Choice(list(FORMULATIONS), case_sensitive=False))
+@click.option("--out", required=True, type=click.Path(dir_okay=False), help="The JSON file to write.")
+@family_option
+@click.option("--cases", default=5, show_default=True, help="Cases per family.")
+@click.option("--seed", default=0, show_default=True, help="The same seed gives the same cases.")
+@formulation_options
+def command(name: str, out: str, families: list[str], cases: int, seed: int, options: dict[str, Any]) -> None:
+    """Export certified test cases, for a test suite in any language.
+
+    Each case has X, y and λ, a solution and its objective. `sparseda audit --help` lists the families.
+    """
+    found = vectors.vectors(name, families or None, cases, seed, **options)
+    click.echo(f"Wrote {vectors.write(out, name, found, **options)} certified cases to {out}", err=True)

@@ -1,0 +1,117 @@
+"""One case: call the candidate, and certify what it returns."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from sparseda.core.errors import InputError
+from sparseda.core.formulations import formulation
+from sparseda.core.options import penalty
+from sparseda.validation import conventions
+from sparseda.validation.oracle import certify
+from sparseda.validation.protocol.call import Answer, Reply, quietly
+from sparseda.validation.protocol.process import Command
+from sparseda.validation.strategies import FAMILIES, Case
+from sparseda.validation.verdict import Certificate
+
+Candidate = Callable[..., Any] | Command
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`kind` is "passed", "declined" or "inconclusive", or it names a failure.
+
+    The failures are "wrong", "inexact", "raised", "unreadable", "changed its input", "hung" and "crashed".
+    On a path, `answer` and `certificate` are those at `lams[index]`.
+    """
+
+    kind: str
+    message: str = ""
+    noise: str = ""
+    gap: float = 0.0
+    index: int = 0
+    answer: Answer = field(default_factory=dict)
+    certificate: Certificate | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.kind not in ("passed", "declined", "inconclusive")
+
+
+class Judge:
+    """What a candidate is held to: a formulation and its options, a tolerance and a convention."""
+
+    def __init__(self, name: str, tol: float, convention: str | None, options: Mapping[str, Any]) -> None:
+        self.name, self.tol = formulation(name).name, penalty(tol, "tol", positive=True)
+        self.convention = convention
+        self.options = {key: _plain(key, value) for key, value in options.items()}
+        # `stationary` tells the certificate what to accept, and is no part of the problem.
+        self.problem = {key: value for key, value in self.options.items() if key != "stationary"}
+        # Bad settings are refused now, before a candidate can be blamed for them.
+        probe = Case(np.array([[0.0], [1.0], [3.0]]), np.array([0, 0, 1]), 1.0, "tiny_class")
+        self._certify(probe, 0, {"coef": np.zeros(formulation(name).coef_shape(2, 1))})
+
+    def __call__(self, candidate: Candidate, case: Case) -> Outcome:
+        if isinstance(candidate, Command):
+            reply = candidate.ask(self.name, case.X, case.y, self.lam(case), self.problem)
+        elif callable(candidate):
+            reply = quietly(candidate, case.X, case.y, self.lam(case), self.problem)
+        else:
+            raise InputError(f"the candidate must be a function, not {candidate!r:.100}")
+        return replace(self._outcome(case, reply), noise=reply.noise)
+
+    def lam(self, case: Case) -> Any:
+        """The case's λ on the candidate's scale."""
+        if self.convention is None:
+            return case.lam
+        convention = conventions.convention(self.convention, self.name)
+        lams = np.array([convention.from_paper_lam(lam, case.y) for lam in case.lams])
+        return lams if np.ndim(case.lam) else float(lams[0])
+
+    def explain(self, case: Case, outcome: Outcome) -> Outcome:
+        """The outcome with a diagnosis, which is too slow to seek for every case."""
+        if outcome.certificate is None:
+            return outcome
+        certificate = self._certify(case, outcome.index, outcome.answer, diagnose=True)
+        return replace(outcome, certificate=certificate, message=str(certificate))
+
+    def _outcome(self, case: Case, reply: Reply) -> Outcome:
+        family = FAMILIES[case.family]
+        if reply.status == "raised" and family.may_refuse:
+            return Outcome("declined" if family.solvable else "passed", reply.message)
+        if reply.status != "answered":
+            return Outcome(reply.status, reply.message)
+        if len(reply.answers) != len(case.lams):
+            return Outcome(
+                "unreadable", f"{len(reply.answers)} answers came for {len(case.lams)} values of λ"
+            )
+        kind, worst = "passed", 0.0
+        for index, answer in enumerate(reply.answers):
+            found = self._certify(case, index, answer)
+            if found.verdict == "inconclusive":
+                kind = "inconclusive"
+            elif found.ok:
+                worst = max(worst, found.gap)
+            else:
+                gap = found.gap if np.isfinite(found.gap) else np.inf
+                failure = "inexact" if found.verdict == "inexact" else "wrong"
+                return Outcome(failure, str(found), gap=gap, index=index, answer=answer, certificate=found)
+        if reply.changed:
+            return Outcome(
+                "changed its input", f"the answer is right, but the solver wrote to {reply.changed}"
+            )
+        return Outcome(kind, gap=worst)
+
+    def _certify(self, case: Case, index: int, answer: Answer, diagnose: bool = False) -> Certificate:
+        lam = np.atleast_1d(self.lam(case))[index]
+        settings = {"tol": self.tol, "convention": self.convention, "diagnose": diagnose, **self.options}
+        return certify(self.name, case.X, case.y, lam, answer, **settings)
+
+
+def _plain(key: str, value: Any) -> Any:
+    if not (value is None or isinstance(value, str | Real | np.bool_)):
+        raise InputError(f"an audit varies the size of the problem, so {key} must be one number or a word")
+    return value.item() if isinstance(value, np.generic) else value

@@ -1,0 +1,139 @@
+"""What an audit found, as text and as JSON."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from sparseda.validation.auditing.counterexample import Counterexample, printable
+from sparseda.validation.auditing.judge import Judge, Outcome
+from sparseda.validation.strategies import Case
+
+
+@dataclass
+class Tally:
+    """The results in one family. `failures` counts each kind, and `worst_gap` is among the passes."""
+
+    passed: int = 0
+    declined: int = 0
+    inconclusive: int = 0
+    failures: dict[str, int] = field(default_factory=dict)
+    worst_gap: float = 0.0
+
+    @property
+    def failed(self) -> int:
+        return sum(self.failures.values())
+
+    @property
+    def status(self) -> str:
+        """The first of "failed", "passed", "inconclusive" and "declined" that any case was, or "not run"."""
+        states = ("failed", "passed", "inconclusive", "declined")
+        return next((state for state in states if getattr(self, state)), "not run")
+
+
+@dataclass(repr=False)
+class Report:
+    """The result of an audit. It is true if `ok`, and `str()` explains it."""
+
+    judge: Judge
+    path: bool
+    seed: int
+    families: dict[str, Tally]
+    counterexample: Counterexample | None = None
+    complete: bool = True  # false if the solver had failed, and the audit's patience ran out
+    changes: Counter[str] = field(default_factory=Counter)  # changes of input that made a passing case fail
+    reasons: Counter[str] = field(default_factory=Counter)  # why cases were declined
+    noisy: int = 0
+    noise: str = ""
+
+    def record(self, case: Case, outcome: Outcome) -> None:
+        tally = self.families[case.family]
+        if outcome.failed:
+            tally.failures[outcome.kind] = tally.failures.get(outcome.kind, 0) + 1
+        else:
+            setattr(tally, outcome.kind, getattr(tally, outcome.kind) + 1)
+            tally.worst_gap = max(tally.worst_gap, outcome.gap)
+        if outcome.kind == "declined":
+            self.reasons[outcome.message or "no reason given"] += 1
+        self.noisy += bool(outcome.noise)
+        self.noise = self.noise or outcome.noise
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many cases passed, failed, were declined and were inconclusive."""
+        states = ("passed", "failed", "declined", "inconclusive")
+        return {state: sum(getattr(tally, state) for tally in self.families.values()) for state in states}
+
+    @property
+    def verdict(self) -> str:
+        """One of "failed", "passed" and, if no answer could be certified, "inconclusive"."""
+        return "failed" if self.counts["failed"] else "passed" if self.counts["passed"] else "inconclusive"
+
+    @property
+    def ok(self) -> bool:
+        return self.verdict == "passed"
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def assert_ok(self, save: str | os.PathLike[str] | None = None) -> None:
+        """Raise an `AssertionError` with the report unless it is `ok`. `save` keeps the counterexample."""
+        __tracebackhide__ = True
+        if save is not None and self.counterexample:
+            self.counterexample.save(save)
+        if not self.ok:
+            raise AssertionError(str(self))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as plain values, ready for JSON."""
+        found = self.counterexample
+        return {
+            "formulation": self.judge.name,
+            "path": self.path,
+            "seed": self.seed,
+            "tol": self.judge.tol,
+            "convention": self.judge.convention,
+            "options": self.judge.options,
+            "ok": self.ok,
+            "verdict": self.verdict,
+            "complete": self.complete,
+            "counts": self.counts,
+            "families": {
+                key: {"status": tally.status, **vars(tally)} for key, tally in self.families.items()
+            },
+            "broken_by": dict(+self.changes),
+            "declined_because": dict(self.reasons),
+            "noise": {"calls": self.noisy, "first": self.noise},
+            "counterexample": found and {**found.to_dict(), "file": found.file, "snippet": found.snippet()},
+        }
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{number} {state}" for state, number in self.counts.items())
+        title = f"{self.judge.name.upper()}{' path' * self.path} audit {self.verdict.upper()}"
+        return f"{title}: {counts} (seed {self.seed}, tolerance {self.judge.tol:g})"
+
+    def __str__(self) -> str:
+        lines = [
+            repr(self),
+            "",
+            "  family         result        passed  declined  inconclusive  worst gap  failures",
+        ]
+        for key, tally in self.families.items():
+            failures = ", ".join(f"{number} {kind}" for kind, number in tally.failures.items())
+            gap = f"{tally.worst_gap:.0e}" if tally.worst_gap else ""
+            numbers = f"{tally.passed:>8}{tally.declined or '':>10}{tally.inconclusive or '':>14}{gap:>11}"
+            lines.append(
+                f"  {key:<15}{'FAILED' if tally.failed else tally.status:<12}{numbers}  {failures}".rstrip()
+            )
+        notes = [f"Declined {number} times: {reason}" for reason, number in self.reasons.most_common(3)]
+        notes += [
+            f"Cases that passed, and failed after {change}: {n}" for change, n in (+self.changes).items()
+        ]
+        if self.noisy:
+            notes.append(
+                f"The solver printed or warned in {self.noisy} calls, first: {self.noise.splitlines()[0]:.200}"
+            )
+        if not self.complete:
+            notes.append("Not every case was run: the solver had failed already, and it is slow.")
+        parts = ["\n".join(lines), "\n".join(notes), str(self.counterexample or "")]
+        return printable("\n\n".join(filter(None, parts)))

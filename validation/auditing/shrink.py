@@ -1,0 +1,141 @@
+"""From many failures to one small one that fails in the same way."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.validation import certificates
+from sparseda.validation.auditing.counterexample import Counterexample
+from sparseda.validation.auditing.judge import Candidate, Judge, Outcome
+from sparseda.validation.strategies import Case, sound
+
+_MAX_CALLS = 400
+
+
+def smallest(
+    judge: Judge, candidate: Candidate, failures: list[tuple[Case, Outcome]], seconds: float
+) -> Counterexample:
+    """Shrink the most telling of `failures`, for about `seconds` at most."""
+    case, outcome = _telling(judge, failures)
+    deadline = time.monotonic() + seconds
+    if outcome.kind == "hung":  # each try would cost the whole time limit
+        return Counterexample(judge, case, outcome)
+    if not judge(candidate, case).failed:
+        note = "\nThe same input passed when tried again: the solver is random, or keeps state between calls."
+        return Counterexample(judge, case, replace(outcome, message=outcome.message + note))
+
+    cause, traits, least_gap = _cause(outcome), _traits(case), min(outcome.gap / 10, 1e-4)
+    calls, improved = 0, True
+    while improved:
+        improved = False
+        for simpler in _proposals(judge, case):
+            if calls >= _MAX_CALLS or time.monotonic() > deadline:
+                break
+            if _traits(simpler) <= traits:
+                calls += 1
+                found = judge(candidate, simpler)
+                if found.kind != outcome.kind or found.gap < least_gap:
+                    continue
+                if _cause(found := judge.explain(simpler, found)) == cause:
+                    case, outcome, improved = simpler, found, True
+                    break
+    return Counterexample(judge, case, outcome)
+
+
+def _telling(judge: Judge, failures: list[tuple[Case, Outcome]]) -> tuple[Case, Outcome]:
+    """A failure with the commonest cause.
+
+    An answer with one feature is optimal at some other λ whatever the bug, so richer answers vote first.
+    """
+
+    def rank(failure: tuple[Case, Outcome]) -> tuple[bool, bool, int]:
+        case, outcome = failure
+        selected = np.atleast_2d(outcome.answer.get("coef", [])).any(axis=0).sum()
+        return outcome.kind not in ("wrong", "inexact"), selected < 3, max(case.X.size, 40)
+
+    votes = [(case, judge.explain(case, outcome)) for case, outcome in sorted(failures, key=rank)[:9]]
+    commonest = Counter(_cause(outcome) for _, outcome in votes).most_common(1)[0][0]
+    return next(vote for vote in votes if _cause(vote[1]) == commonest)
+
+
+def _cause(outcome: Outcome) -> str:
+    """The words of a diagnosis or an error, without the numbers that differ from case to case."""
+    text = outcome.message.split("\n")[0] if outcome.certificate is None else outcome.certificate.diagnosis
+    return re.sub(r"-?\d[\d.,]*(e[-+]?\d+)?", "#", text or "")
+
+
+def _traits(case: Case) -> set[str]:
+    """Shrinking adds none of these, or it could drift to another fault, or to input that was left out."""
+    X, y = case.X, case.y
+    groups = [X[y == k] for k in range(y.max() + 1)]
+    varies = np.ptp(X, axis=0) > 0
+    spreads = np.sort(np.ptp([group.mean(axis=0) for group in groups], axis=0))
+    found = {
+        "constant": not varies.all(),
+        "separator": (varies & ~np.any([np.ptp(group, axis=0) for group in groups], axis=0)).any(),
+        "ties": len(spreads) > 1 and np.isclose(spreads[-1], spreads[-2], rtol=1e-9, atol=0),
+        "one_feature": X.shape[1] == 1,
+        "wide": X.shape[1] > len(X),
+        "tiny_class": min(map(len, groups)) == 1,
+        "unequal": len(set(map(len, groups))) > 1,
+    }
+    return {trait for trait, present in found.items() if present}
+
+
+def _proposals(judge: Judge, case: Case) -> Iterator[Case]:
+    """Simpler cases that still have a solution, the boldest first."""
+
+    def top(case: Case) -> float:
+        return certificates.lambda_max(judge.name, case.X, case.y, **judge.problem)
+
+    for simpler in _simplifications(case):
+        if sound(judge.name, simpler):
+            yield simpler
+            # With fewer rows λ_max moves, and the fault may need λ to keep its place on the path.
+            if len(simpler.y) < len(case.y) and top(case) > 0 and (ratio := top(simpler) / top(case)) > 0:
+                moved = replace(simpler, lam=case.lam * ratio)
+                if sound(judge.name, moved):
+                    yield moved
+
+
+def _simplifications(case: Case) -> Iterator[Case]:
+    X, y = case.X, case.y
+    for keep in _subsets(len(case.lams)):
+        yield replace(case, lam=case.lams[keep])
+    for keep in _subsets(X.shape[1]):
+        yield replace(case, X=X[:, keep])
+    if (np.diff(y) < 0).any():
+        order = np.argsort(y, kind="stable")
+        yield replace(case, X=X[order], y=y[order])
+    places = np.array([np.sum(y[:i] == y[i]) for i in range(len(y))])  # each row's place in its class
+    by_place = (keep[places] for keep in _subsets(places.max() + 1))
+    for keep in (*(y != k for k in range(y.max() + 1)), *by_place, *_subsets(len(y))):
+        yield replace(case, X=X[keep], y=np.unique(y[keep], return_inverse=True)[1])
+    spreads = np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), np.abs(X[0]) + (X[0] == 0))
+    for digits in range(4):
+        if np.array_equal(short := _rounded(X, spreads, digits), X):
+            break
+        yield replace(case, X=short)
+    for digits in range(3):
+        if np.array_equal(short := _rounded(case.lams, case.lams + (case.lams == 0), digits), case.lams):
+            break
+        yield replace(case, lam=short if np.ndim(case.lam) else float(short[0]))
+
+
+def _subsets(size: int) -> Iterator[Array]:
+    """Masks that each leave out one run: halves first, then shorter runs, down to a 32nd."""
+    for pieces in sorted({min(size, pieces) for pieces in (2, 4, 8, 16, 32)} - {1}):
+        piece = np.arange(size) * pieces // size
+        yield from (piece != i for i in reversed(range(pieces)))
+
+
+def _rounded(values: Array, magnitudes: Array, digits: int) -> Array:
+    """Values rounded to `digits` places after the leading digit of their magnitudes."""
+    places = digits - np.floor(np.log10(magnitudes))
+    up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
+    return np.round(values * up / down) * down / up + 0.0

@@ -1,0 +1,14 @@
+"""scikit-learn's `Lasso` and `NearestCentroid`."""
+
+from sklearn.linear_model import Lasso
+from sklearn.neighbors import NearestCentroid
+
+from sparseda.core.data import Array
+from sparseda.validation.peers.lasso import dsda
+
+default = dsda(Lasso)
+tight = dsda(Lasso, tol=1e-12, max_iter=1_000_000)
+
+
+def centroids(X: Array, y: Array, lam: float) -> Array:
+    return NearestCentroid(shrink_threshold=lam or None).fit(X, y).deviations_

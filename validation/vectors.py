@@ -1,0 +1,62 @@
+"""Certified test cases, for a suite that cannot call Python."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from sparseda.core.errors import InputError, SolverError
+from sparseda.core.options import count
+from sparseda.io.atomic import atomic
+from sparseda.validation import strategies
+from sparseda.validation.auditing.judge import Judge
+from sparseda.validation.auditing.search import search
+from sparseda.validation.oracle import certify
+from sparseda.validation.protocol.call import parts
+
+_TOL = 1e-10
+
+
+def vectors(
+    name: str, families: Iterable[str] | None = None, cases: int = 5, seed: int = 0, **options: Any
+) -> Iterator[dict[str, Any]]:
+    """Up to `cases` problems of each family, each with a solution. One that rounding hides is left out."""
+    judge = Judge(name, _TOL, None, options)
+    solve = import_module(f"sparseda.fast.{judge.name}").solve
+    keys = [key for key in strategies.applicable(name, families) if strategies.FAMILIES[key].solvable]
+    if not keys:
+        raise InputError("test vectors need a family that has solutions")
+    for key in keys:
+        problems = strategies.problems(name, [key], **options)
+        for case, _ in search(problems, count(cases, "cases"), [count(seed, "seed", 0), key]):
+            solution = solve(case.X, case.y, case.lam, **options)
+            certificate = certify(
+                name, case.X, case.y, case.lam, solution, tol=_TOL, diagnose=False, **options
+            )
+            if certificate.verdict == "inconclusive":
+                continue
+            if not certificate.ok:
+                raise SolverError(f"a solution in the family {key!r} failed its certificate: {certificate}")
+            found = {"objective": solution.objective, **parts(solution), "y": case.y, "X": case.X}
+            proof = {"verdict": certificate.verdict, "gap": certificate.gap}
+            yield {
+                "family": key,
+                "lam": case.lam,
+                **proof,
+                **{k: np.asarray(v).tolist() for k, v in found.items()},
+            }
+
+
+def write(path: str | os.PathLike[str], name: str, cases: Iterable[dict[str, Any]], **options: Any) -> int:
+    """Write `cases` as JSON, one to a line, and return their number."""
+    header = {"format": "sparseda-vectors", "version": 1, "formulation": name, "options": options}
+    number = 0
+    with atomic(path) as file:
+        file.write(f'{json.dumps(header)[:-1]}, "cases": ['.encode())
+        for number, case in enumerate(cases, 1):
+            file.write(f"{',' * (number > 1)}\n{json.dumps(case, allow_nan=False)}".encode())
+        file.write(b"\n]}\n")
+    return number
