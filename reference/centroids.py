@@ -37,6 +37,6 @@ def removed(variable: cp.Variable, weights: Array) -> list[cp.Constraint]:
     return [variable[mask] == 0] if mask.any() else []
 
 
-def sizes(target: Array, cost: Any) -> Array:
-    """A rough size for the x that minimises ½(target − x)² + cost·|x|."""
-    return quotient(target**2, np.maximum(np.abs(target), cost), 0)
+def sizes(target: Array, cost: Any, factor: Any = 1.0) -> Array:
+    """A rough size for the x that minimises ½(target − factor·x)² + cost·|x|."""
+    return quotient(target**2, np.maximum(np.abs(target * factor), cost), 0)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import cvxpy as cp
 import numpy as np
+from scipy.linalg import orth
 
 from sparseda.core.data import Array
 from sparseda.core.errors import InfeasibleError, NoSolutionError, NotUniqueError, SolverError, UnboundedError
@@ -31,7 +32,9 @@ def steepest_ray(sample: Sample) -> tuple[Array, float]:
     """
     deltas = sample.means[1:] - sample.means[0]
     theta = cp.Variable(deltas.shape, name="theta")
-    constraints = [sample.W @ theta.T == 0, cp.sum(cp.norm(theta, axis=0)) <= 1]
+    sizes = sample.sizes(0)
+    rows = orth((sample.W * sizes).T, rcond=1e-9).T / sizes  # Clarabel stalls on W's dependent rows
+    constraints = [(rows if len(rows) else sample.W) @ theta.T == 0, cp.sum(cp.norm(theta, axis=0)) <= 1]
     solved = run(cp.Problem(cp.Maximize(cp.sum(cp.multiply(deltas, theta))), constraints))
     return theta.value, float(solved.value)
 

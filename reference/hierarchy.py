@@ -1,73 +1,133 @@
-"""The search for the hierarchical penalty's global minimum, feature by feature.
-
-Costs are weights times their λ. For a given d̂ = γθ the two penalties are least when they are equal, and
-they then add up to 2√(gamma_cost·Σ_k theta_cost_k·|d̂_k|).
-"""
+"""Where the hierarchical penalty's alternation starts, and when it stops."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
-from sparseda.reference.centroids import finite, quotient
+from sparseda.core.options import ahp_weights, count, penalty
+from sparseda.core.solution import Solution
+from sparseda.reference.centroids import differences, finite, quotient
 
 MAX_ROUNDS = 300
 
-
-def best_of_starts(
-    alternate: Callable[[Array, Array], tuple[Array, Array]], d: Array, gamma_cost: Array, theta_cost: Array
-) -> tuple[Array, Array, Array]:
-    """(d̂, γ, θ) at each feature's best end point, zero included. Every start is a column of one problem.
-
-    An entry that costs nothing is d. If it needs γ → 0 or γ → ∞ for that, its γ and θ are given as 0.
-    """
-    K, p = d.shape
-    free = (theta_cost == 0) | (gamma_cost == 0)
-    paid = np.where(free, 0, d)
-    knots = quotient(np.abs(paid), theta_cost, 0)
-    starts = [np.zeros((K, p)), paid, *(_soft(paid, knot, theta_cost) for knot in knots)]
-    ends, feature = np.hstack(starts), np.tile(np.arange(p), len(starts))
-
-    def balanced(coef: Array, j: Array) -> Array:
-        return np.sqrt(quotient((theta_cost[:, j] * np.abs(coef)).sum(axis=0), gamma_cost[j], 0))
-
-    moving = ends.any(axis=0)
-    for _ in range(MAX_ROUNDS):
-        if not moving.any():
-            break
-        old, j = ends[:, moving], feature[moving]
-        gamma, theta = alternate(quotient(old, balanced(old, j), 0), j)
-        ends[:, moving] = new = gamma * theta * ~free[:, j]
-        moving[moving] = new.any(axis=0) & (np.abs(new - old) > 1e-11 * np.abs(paid[:, j])).any(axis=0)
-
-    values = ((paid[:, feature] - ends) ** 2).sum(axis=0) / 2 + 2 * gamma_cost[feature] * balanced(
-        ends, feature
-    )
-    values = values.reshape(-1, p)
-    best = np.where(values.min(axis=0) < values[0] * (1 - 1e-13), values.argmin(axis=0), 0) * p + np.arange(p)
-    if moving[best].any():
-        raise SolverError(f"AHP's alternation had not settled after {MAX_ROUNDS} rounds")
-    coef = np.where(free, d, ends[:, best]) + 0.0
-    gamma = balanced(coef, np.arange(p))
-    return coef, gamma, quotient(coef, gamma, 0)
+Alternate = Callable[["Hierarchy", float, Array], tuple[Array, Array]]
 
 
-def break_even(d: Array, w_theta: Array) -> Array:
-    """For each feature, the λ·λ_γ·w^γ at which zero is as good as the best other d̂ = soft(d, t·w^θ).
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """AHP's differences d and its options. Each column is a problem of its own."""
 
-    There the loss saved equals the penalty 2t·Σw|d̂|, which on each support is a quadratic in t.
-    """
-    w = finite(w_theta)
-    size = np.where(w > 0, np.abs(d), 0)
-    knots, out = quotient(size, w, 0), np.zeros(d.shape[1])
-    for knot in knots:
-        ww, wd, dd = (((knots >= knot) * term).sum(axis=0) for term in (w * w, w * size, size * size))
-        t = quotient(dd, 2 * wd + np.sqrt(np.maximum(4 * wd**2 - 3 * ww * dd, 0)), 0)
-        coef = _soft(size, t, w)
-        saved = (coef * (size - coef / 2)).sum(axis=0)
-        out = np.maximum(out, quotient(saved**2, 4 * (w * coef).sum(axis=0), 0))
-    return out
+    d: Array
+    w_gamma: Array
+    w_theta: Array
+    lam_gamma: float
+    rounds: int | None
+
+    @classmethod
+    def of(cls, X: Any, y: Any, lam_gamma: Any, weights: Any, rounds: Any) -> "Hierarchy":
+        """From the caller's data and options."""
+        d = differences(X, y, "ahp")
+        adaptive = quotient(1, np.abs(d).max(axis=0), np.inf), quotient(1, np.abs(d), np.inf)
+        rounds = None if rounds is None else count(rounds, "rounds")
+        return cls(d, *(ahp_weights(weights, *d.shape) or adaptive), penalty(lam_gamma, "lam_gamma"), rounds)
+
+    def take(self, j: Array) -> "Hierarchy":
+        """Some columns."""
+        return replace(self, d=self.d[:, j], w_gamma=self.w_gamma[j], w_theta=self.w_theta[:, j])
+
+    @property
+    def allowed(self) -> Array:
+        """d, with 0 for the entries that an infinite weight removes."""
+        return np.where(np.isinf(self.w_theta) | np.isinf(self.w_gamma), 0, self.d)
+
+    def objectives(self, lam: float, coef: Array, gamma: Any, theta: Any) -> Array:
+        """Each column's objective."""
+        entries = (self.d - coef) ** 2 / 2 + lam * finite(self.w_theta) * np.abs(theta)
+        return entries.sum(axis=0) + self.lam_gamma * finite(self.w_gamma) * gamma
+
+    def solution(self, lam: float, coef: Array, gamma: Any = 0.0, theta: Any = 0.0) -> Solution:
+        """γ and θ are left out if d̂ is only a limit of their products, as it is when a penalty is 0."""
+        objective = float(self.objectives(lam, coef, gamma, theta).sum())
+        if np.ndim(theta) and np.array_equal(gamma * theta != 0, coef != 0):
+            return Solution(coef + 0.0, lam, objective, theta=theta, gamma=gamma)
+        return Solution(coef + 0.0, lam, objective)
+
+    def published(self, alternate: Alternate, lam: float, rounds: int) -> tuple[Array, Array]:
+        """(γ, θ) after some rounds from θ = sign(d). The sign of 0 is 1, which gives eq. 14."""
+        theta = np.where(self.d < 0, -1.0, 1.0)
+        for _ in range(rounds):
+            gamma, theta = alternate(self, lam, theta)
+        return gamma, theta
+
+    def balanced(self, lam: float, coef: Array) -> tuple[Array, Array]:
+        """The (γ, θ) with product d̂ whose penalties are least, which is when the two are equal."""
+        load = lam * (finite(self.w_theta) * np.abs(coef)).sum(axis=0)
+        gamma = np.sqrt(quotient(load, self.lam_gamma * self.w_gamma, 0))
+        return gamma, quotient(coef, gamma, 0)
+
+    def best_of_starts(self, alternate: Alternate, lam: float) -> tuple[Array, Array, Array]:
+        """(d̂, γ, θ) at each feature's best end point. Every start is a column of one problem.
+
+        The starts are 0, which wins ties, d, and soft(d, t·w^θ) at each t that zeroes an entry.
+        An entry that costs nothing is d, and stays out of the alternation.
+        """
+        w, p = finite(self.w_theta), self.d.shape[1]
+        free = (lam * w == 0) | (self.w_gamma == 0)
+        paid = np.where(free, 0, self.allowed)
+        starts = [0 * paid, paid, *(_soft(paid, knot, w) for knot in quotient(np.abs(paid), w, 0))]
+        ends = np.hstack(starts)
+        stacked = replace(self, d=paid).take(np.tile(np.arange(p), len(starts)))
+
+        moving = ends.any(axis=0)
+        for _ in range(MAX_ROUNDS):
+            if not moving.any():
+                break
+            old, part = ends[:, moving], stacked.take(moving)
+            gamma, theta = alternate(part, lam, part.balanced(lam, old)[1])
+            ends[:, moving] = new = gamma * theta
+            moving[moving] = new.any(axis=0) & (np.abs(new - old) > 1e-11 * np.abs(part.d)).any(axis=0)
+
+        values = stacked.objectives(lam, ends, *stacked.balanced(lam, ends)).reshape(-1, p)
+        winner = np.where(values.min(axis=0) < values[0] * (1 - 1e-13), values.argmin(axis=0), 0)
+        best = winner * p + np.arange(p)
+        if moving[best].any():
+            raise SolverError(f"AHP's alternation had not settled after {MAX_ROUNDS} rounds")
+        coef = np.where(free, self.allowed, ends[:, best])
+        return coef, *self.balanced(lam, coef)
+
+    def break_even(self) -> float:
+        """The largest λ at which, for some feature, a d̂ = soft(d, t·w^θ) is as good as 0.
+
+        Balanced penalties add up to 2√(λ·λ_γ·w^γ·Σw^θ|d̂|). At a stationary point that is 2t·Σw^θ|d̂|, so
+        setting it equal to the loss saved gives a quadratic in t on each support.
+        """
+        w = finite(self.w_theta)
+        size = np.where(w > 0, np.abs(self.allowed), 0)
+        knots, top = quotient(size, w, 0), 0.0
+        for knot in knots:
+            ww, wd, dd = (((knots >= knot) * term).sum(axis=0) for term in (w * w, w * size, size * size))
+            coef = _soft(size, quotient(dd, 2 * wd + np.sqrt(np.maximum(4 * wd**2 - 3 * ww * dd, 0)), 0), w)
+            saved = (coef * (size - coef / 2)).sum(axis=0)
+            price = 4 * self.lam_gamma * finite(self.w_gamma) * (w * coef).sum(axis=0)
+            top = max(top, float(quotient(saved**2, price, 0).max()))
+        return top
+
+    def last_exit(self, alternate: Alternate, rounds: int, high: float) -> float:
+        """The λ from which the published iteration keeps no penalised entry, by bisection below `high`."""
+        low, left, least = 0.0, self, 1e-30 * high
+        while high - low > 1e-11 * high and high > least:
+            middle = (low + high) / 2 if low else high / 1000
+            if (
+                kept := (left.published(alternate, middle, rounds)[1] * finite(left.w_theta)).any(axis=0)
+            ).any():
+                low, left = middle, left.take(kept)
+            else:
+                high = middle
+        return float(high) if low else 0.0
 
 
 def _soft(d: Array, t: Array, w: Array) -> Array:

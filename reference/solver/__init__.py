@@ -25,6 +25,7 @@ _ATTEMPTS = (
     {},
     {"static_regularization_constant": 1e-11, "equilibrate_enable": False},
     {"static_regularization_constant": 1e-13, "max_step_fraction": 0.8},
+    {"static_regularization_constant": 1e-6},
 )
 
 
@@ -34,7 +35,9 @@ def run(problem: cp.Problem, sizes: Mapping[str, Any] | None = None) -> cp.Probl
     `sizes` gives the rough size of variables that are far from 1, by name, as a number or entry by entry.
     They set the units in which Clarabel works, which leaves the problem as it is.
     """
-    data, chain, inverse = problem.get_problem_data(cp.CLARABEL, solver_opts={})
+    # cvxpy's default backend is quicker on small problems, but can take time quadratic in the variables.
+    backend = cp.SCIPY_CANON_BACKEND if sum(v.size for v in problem.variables()) > 500 else None
+    data, chain, inverse = problem.get_problem_data(cp.CLARABEL, canon_backend=backend, solver_opts={})
     conic, units = rescale(Conic.of(data), _columns(problem, data, sizes or {}))
     tolerance = TOLERANCE if conic.is_quadratic else OTHER_CONES_TOLERANCE
     tight = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tolerance)

@@ -17,7 +17,7 @@ from sparseda.core.data import Array
 from sparseda.reference.solver.conic import Conic
 
 _DAMPING = 1e-7  # keeps a step short along directions in which the minimiser is not unique
-_STEPS = 30
+_STEPS = 20
 
 
 def refine(conic: Conic, x: Array, v: Array, tolerance: float) -> tuple[Array, Array] | None:

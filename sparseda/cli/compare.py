@@ -1,0 +1,136 @@
+"""`sparseda compare`: both packages on one data set, in one table."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.table import Column, Table
+
+from sparseda.cli.data import data_argument
+from sparseda.cli.options import formulation_options
+from sparseda.core.data import labels
+from sparseda.core.errors import InputError
+from sparseda.core.formulations import FORMULATIONS
+from sparseda.io import Dataset
+
+if TYPE_CHECKING:
+    from sparseda.validation.comparison import Comparison
+
+
+@click.command()
+@data_argument(default="breast_cancer")
+@click.option(
+    "-m",
+    "--method",
+    "methods",
+    multiple=True,
+    type=click.Choice(list(FORMULATIONS), case_sensitive=False),
+    help="A formulation to run; repeat it for more.  [default: all that apply]",
+)
+@click.option(
+    "--lam", "lams", multiple=True, metavar="[METHOD=]VALUE", help="λ for one method, or for all; repeatable."
+)
+@click.option(
+    "--standardize/--no-standardize",
+    default=True,
+    help="Standardise the columns for the direction methods.  [default: yes]",
+)
+@formulation_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
+def command(
+    dataset: Dataset,
+    methods: tuple[str, ...],
+    lams: tuple[str, ...],
+    standardize: bool,
+    options: dict[str, Any],
+    as_json: bool,
+) -> None:
+    """Solve every formulation with cvxpy and with the fast solvers, and exit with 1 if they disagree.
+
+    DATA is a named set (prostate, srbct, breast_cancer, wine) or a file. The default, breast_cancer, needs
+    no download.
+    """
+    from sparseda.validation.comparison import chosen, compare  # cvxpy and numba, which --help does not need
+
+    if dataset.y is None:
+        raise InputError("the data have no classes; name them with --label or --labels")
+    (n, p), n_classes = dataset.X.shape, len(labels(dataset.y)[0])
+    given = _lams(lams, [row.name for row in chosen(methods, n_classes)])
+    errors = Console(stderr=True)
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task("Checking the data", total=None)
+
+        def progress(name: str, done: int, total: int) -> None:
+            bar.update(task, description=f"Solving {name.upper()}", completed=done, total=total)
+            if bar.disable:
+                click.echo(f"[{done + 1}/{total}] solving {name.upper()}", err=True)
+
+        found = compare(
+            dataset.X, dataset.y, methods, given, standardize=standardize, progress=progress, **options
+        )
+
+    source = click.get_current_context().params["data"]
+    if as_json:
+        about = {"data": source, "rows": n, "features": p, "classes": n_classes, "standardize": standardize}
+        click.echo(json.dumps({**about, "options": options, **found.to_dict()}, indent=2, allow_nan=False))
+    else:
+        click.echo(f"{click.format_filename(source)}: {n:,} rows, {p:,} features, {n_classes} classes\n")
+        _render(found)
+    raise SystemExit(0 if found.ok else 1)
+
+
+def _lams(texts: tuple[str, ...], names: list[str]) -> dict[str, float]:
+    """λ by formulation. One given by name overrides one given for all."""
+    out: dict[str, float] = {}
+    for text in sorted(texts, key=lambda text: "=" in text):
+        name, _, value = text.rpartition("=")
+        try:
+            out |= dict.fromkeys([name.strip().lower()] if name else names, float(value))
+        except ValueError:
+            raise InputError(f"--lam takes a number or METHOD=NUMBER, not {text!r}") from None
+    return out
+
+
+def _render(found: "Comparison") -> None:
+    console = Console(highlight=False, markup=False, emoji=False, width=100)
+    headers = "λ", "objective", "features\nselected", "objective\ndiff.", "coef.\ndiff.", "certified\ngap"
+    right = (Column(header, justify="right") for header in (*headers, "cvxpy\ntime", "fast\ntime"))
+    table = Table("", *right, box=None, padding=(0, 0, 0, 2), pad_edge=False)
+    for row in found.rows:
+        table.add_row(
+            row.name.upper(),
+            f"{row.lam:.4g}",
+            f"{row.objective:#.7g}",
+            f"{row.features:,}",
+            *map(_small, (row.objective_difference, row.coef_difference, row.gap)),
+            *map(_duration, (row.reference_seconds, row.fast_seconds)),
+            style="red" if row.faults else None,
+        )
+    console.print(table)
+    if found.theorems:
+        console.print("\nDSDA's cvxpy solution, mapped, against the other formulation's own:")
+    for theorem in found.theorems:
+        arrow = f"DSDA → {theorem.name.upper()}"
+        console.print(f"  {theorem.title:<16}{arrow:<13}error {_small(theorem.error)}")
+    console.print()
+    for row in found.rows:
+        for note in row.notes:
+            console.print(f"{row.name.upper()}: {note}.")
+        for fault in row.faults:
+            console.print(f"FAILED {row.name.upper()}: {fault}.", style="red")
+    for theorem in found.theorems:
+        if not theorem.ok:
+            console.print(f"FAILED {theorem.title}: the two solutions differ.", style="red")
+    if found.ok:
+        console.print("The two packages agree, and every answer is certified.", style="green")
+
+
+def _small(value: float | None) -> str:
+    return "none" if value is None else f"{value:.0e}" if value else "0"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.{0 if seconds >= 0.01 else 1}f} ms"

@@ -1,0 +1,202 @@
+"""Solve formulations with both packages, and measure how well they agree with each other and the theorems."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from sparseda import fast, reference
+from sparseda.core.data import Array, checked, labels
+from sparseda.core.errors import InputError
+from sparseda.core.formulations import FORMULATIONS, Formulation, formulation
+from sparseda.core.options import penalty
+from sparseda.core.solution import Solution
+from sparseda.validation.oracle import certify
+from sparseda.validation.theorems import FROM_DSDA, Image
+
+OBJECTIVE_TOLERANCE = 1e-9  # relative; for λ_max too
+COEF_TOLERANCE = 1e-6  # relative to the largest coefficient
+
+
+@dataclass(frozen=True)
+class Row:
+    """One formulation at one λ. Differences are relative, and `gap` is the fast answer's certified gap."""
+
+    name: str
+    lam: float
+    lambda_max: float
+    objective: float
+    features: int
+    objective_difference: float
+    coef_difference: float
+    gap: float | None
+    verdict: str
+    reference_seconds: float
+    fast_seconds: float
+    faults: list[str]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Theorem:
+    """DSDA's reference solution, mapped to the formulation `name`, against that one's own at `lam`."""
+
+    title: str
+    name: str
+    lam: float
+    error: float
+    ok: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `compare` found."""
+
+    rows: list[Row]
+    theorems: list[Theorem]
+
+    @property
+    def ok(self) -> bool:
+        """Whether everything agrees."""
+        return not any(row.faults for row in self.rows) and all(theorem.ok for theorem in self.theorems)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As plain data."""
+        rows = [{**asdict(row), "ok": not row.faults} for row in self.rows]
+        return {"ok": self.ok, "formulations": rows, "theorems": [asdict(t) for t in self.theorems]}
+
+
+def compare(
+    X: Any,
+    y: Any,
+    names: Iterable[str] = (),
+    lams: Mapping[str, float] | None = None,
+    *,
+    standardize: bool = True,
+    progress: Callable[[str, int, int], None] = lambda name, done, total: None,
+    **options: Any,
+) -> Comparison:
+    """Compare the formulations in `names`, or all that apply, each at `lams[name]` or at a default λ.
+
+    Direction methods get standardised columns (ddof 1) unless told otherwise; centroid methods never do.
+    Each of `options` goes to the formulations that have it.
+    """
+    wanted = chosen(names, len(labels(y)[0]))
+    lams = {formulation(name).name: penalty(lam) for name, lam in (lams or {}).items()}
+    known = {key for row in wanted for key in (row.name, *row.defaults)}
+    if unused := [key for key in (*lams, *options) if key not in known]:
+        raise InputError(f"{unused[0]!r} applies to none of {', '.join(row.name for row in wanted)}")
+    jobs = [_Job(row, X, y, standardize, options) for row in wanted]  # bad input fails before any long solve
+
+    rows: list[Row] = []
+    theorems: list[Theorem] = []
+    dsda = None
+    for done, job in enumerate(jobs):
+        name = job.row.name
+        progress(name, done, len(jobs))
+        image = None
+        if dsda is not None and name in FROM_DSDA:
+            image = FROM_DSDA[name][0](job.X, y, dsda.lam, dsda.coef)
+        lam = lams[name] if name in lams else image.lam if image else job.default_lam()
+        row, literal = job.measure(lam)
+        rows.append(row)
+        if name == "dsda" and literal.coef.any():
+            dsda = literal
+        if image:
+            theorems.append(job.theorem(image, literal))
+    return Comparison(rows, theorems)
+
+
+def chosen(names: Iterable[str], n_classes: int) -> list[Formulation]:
+    """The formulations in `names`, or all that take this many classes, in the table's order."""
+    asked = {formulation(name).name for name in names}
+    applies = [row for row in FORMULATIONS.values() if n_classes == 2 or not row.two_class]
+    return [row for row in FORMULATIONS.values() if row.name in asked] or applies
+
+
+class _Job:
+    """One formulation, with its data and options."""
+
+    def __init__(
+        self, row: Formulation, X: Any, y: Any, standardize: bool, options: Mapping[str, Any]
+    ) -> None:
+        self.row, self.data = row, checked(X, y, row.name)
+        self.X, self.y = self.data.X, self.data.y
+        self.fast, self.reference = getattr(fast, row.name), getattr(reference, row.name)
+        self.options = {key: value for key, value in options.items() if key in row.defaults}
+        self.top = self.reference.lambda_max(self.X, self.y, **self.options)
+        if standardize and row.family == "direction":
+            shifted = self.X - self.X[0]
+            self.X = (shifted - shifted.mean(axis=0)) / np.where(
+                shifted.any(axis=0), shifted.std(0, ddof=1), 1
+            )
+            self.top = self.reference.lambda_max(self.X, self.y, **self.options)
+
+    def solve(self, package: Any, lam: float) -> tuple[Solution, float]:
+        start = perf_counter()
+        return package.solve(self.X, self.y, lam, **self.options), perf_counter() - start
+
+    def default_lam(self) -> float:
+        """A tenth of λ_max, or more if that would be slow in cvxpy or would have no solution."""
+        if self.row.family == "direction" and not self.row.convex and len(self.data.classes) > 2:
+            return float(f"{0.55 * self.top:.1g}")  # the rounds of alternation multiply as λ falls
+        least = self.fast.threshold(self.X, self.y) if self.row.has_threshold else 0.0
+        return (
+            least + (self.top - least) / 4 if least > self.top / 20 else float(f"{self.top / 10:.2g}") or 1.0
+        )
+
+    def measure(self, lam: float) -> tuple[Row, Solution]:
+        """The row for λ, and the reference solution."""
+        self.solve(self.fast, lam)  # compiles the kernels
+        quick, fast_seconds = self.solve(self.fast, lam)
+        literal, reference_seconds = self.solve(self.reference, lam)
+        ours, theirs = (
+            certify(self.row.name, self.X, self.y, lam, s, **self.options) for s in (quick, literal)
+        )
+
+        floor = 1e-6 * abs(self.solve(self.fast, self.top or lam)[0].objective)  # for an objective of 0
+        objective = _distance(quick.objective, literal.objective, floor)
+        top = self.fast.lambda_max(self.X, self.y, **self.options)
+        tied = objective < 1e-13 and max(ours.gap, theirs.gap) < 1e-12
+        checks = {
+            f"the fast answer is {ours.verdict}": ours.ok,
+            f"the reference answer is {theirs.verdict}": theirs.ok,
+            "the objectives differ": objective <= OBJECTIVE_TOLERANCE,
+            "the coefficients differ": tied or self.same_fit(quick.coef, literal.coef),
+            f"lambda_max is {top!r} in fast": _distance(top, self.top) <= OBJECTIVE_TOLERANCE,
+        }
+        faults = [fault for fault, holds in checks.items() if not holds]
+        coef = _distance(quick.coef, literal.coef)
+        notes = {
+            "certified as a stationary point, as the problem is not convex": ours.verdict == "stationary",
+            "the minimiser is not unique, and the two answers are equally good": coef > COEF_TOLERANCE,
+        }
+        row = Row(
+            self.row.name, lam, self.top, quick.objective, len(quick.support), objective,
+            coef, ours.to_dict()["gap"], ours.verdict, reference_seconds, fast_seconds,
+            faults, [note for note, holds in notes.items() if holds and not faults],
+        )  # fmt: skip
+        return row, literal
+
+    def theorem(self, image: Image, literal: Solution) -> Theorem:
+        """The map's error. It holds at the default options, so other settings cost one more solve."""
+        if literal.lam != image.lam or self.options:
+            literal = self.reference.solve(self.X, self.y, image.lam)
+        error, ok = _distance(image.coef, literal.coef), self.same_fit(image.coef, literal.coef)
+        return Theorem(FROM_DSDA[self.row.name][1], self.row.name, image.lam, error, ok)
+
+    def same_fit(self, a: Array, b: Array) -> bool:
+        """Whether two answers are equal, but for how they share weight between collinear columns."""
+        if _distance(a, b) <= COEF_TOLERANCE:
+            return True
+        centred = self.X - self.X.mean(axis=0)
+        return (
+            self.row.family == "direction" and _distance(centred @ a.T, centred @ b.T) <= COEF_TOLERANCE / 100
+        )
+
+
+def _distance(a: Any, b: Any, floor: float = 0.0) -> float:
+    scale = max(np.abs(a).max(), np.abs(b).max(), floor)
+    return float(np.abs(a - b).max() / scale) if scale else 0.0
