@@ -1,0 +1,42 @@
+"""Rewrite the generated parts of the manual: `python docs/refresh.py`.
+
+They are each formulation's cvxpy statement, from reference/, and the table of them all, from their pages.
+"""
+
+import re
+from pathlib import Path
+
+from sparseda.cli.show import mathematics, statement
+from sparseda.core.formulations import FORMULATIONS
+
+DOCS = Path(__file__).parent
+COLUMNS = ["Minimise", "Subject to", "Classes", "Convex", "λ_max", "What it buys"]
+
+
+def table() -> str:
+    rows = [["", *COLUMNS], ["---"] * (1 + len(COLUMNS))]
+    for name, _ in sorted(FORMULATIONS.items(), key=lambda item: item[1].family != "direction"):
+        cells = mathematics(name)
+        link = f"[{name.upper()}](formulations/{name}.md)"
+        rows.append([link, *(cells[column].replace("|", r"\|") for column in COLUMNS)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def refreshed() -> dict[Path, str]:
+    """What each page that has a generated part should hold."""
+    parts = {DOCS / "side-by-side.md": table()}
+    for name in FORMULATIONS:
+        link = f"From [`reference/{name}.py`](../../reference/{name}.py):"
+        parts[DOCS / "formulations" / f"{name}.md"] = (
+            f"{link}\n\n<!-- generated -->\n```python\n{statement(name)}\n```"
+        )
+    pages = {}
+    for page, part in parts.items():
+        before, after = re.split(r"(?s)<!-- begin: .*<!-- end -->", page.read_text(encoding="utf-8"))
+        pages[page] = f"{before}<!-- begin: written by docs/refresh.py -->\n\n{part}\n\n<!-- end -->{after}"
+    return pages
+
+
+if __name__ == "__main__":
+    for page, text in refreshed().items():
+        page.write_text(text, encoding="utf-8", newline="\n")

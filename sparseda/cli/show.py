@@ -1,0 +1,90 @@
+"""`sparseda show`: the mathematics of each formulation's page, and the code of its reference file.
+
+The pages in docs/formulations are installed as `sparseda/pages`.
+"""
+
+import ast
+import re
+import textwrap
+from importlib.resources import files
+
+import click
+from rich import box
+from rich.console import Console
+from rich.syntax import Syntax
+from rich.table import Table
+from rich.text import Text
+
+from sparseda.core.formulations import FORMULATIONS, formulation
+
+LABEL_WIDTH, MATH_WIDTH, CODE_WIDTH = 12, 22, 40  # the least that a column needs, with its padding
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[FORMULATION]...")
+@click.option("--code/--no-code", default=True, help="Print the cvxpy statements too.  [default: code]")
+def command(names: tuple[str, ...], code: bool) -> None:
+    """Print formulations side by side: the mathematics, then the cvxpy code that states it.
+
+    With no name, print all of them. Those that do not fit across the terminal follow below.
+    """
+    chosen = list(dict.fromkeys(formulation(name).name for name in names or FORMULATIONS))
+    console = Console()
+    for group in _groups(chosen, (console.width - LABEL_WIDTH) // MATH_WIDTH):
+        table = _table()
+        table.add_column(style="bold", width=LABEL_WIDTH - 2)
+        for name in group:
+            table.add_column(name.upper(), ratio=1, overflow="fold")
+        table.add_row("", *(formulation(name).title for name in group))
+        columns = [mathematics(name) for name in group]
+        for label in columns[0]:
+            table.add_row(label, *(Text(column[label]) for column in columns))
+        console.print(table)
+    # Cramped code is worth it only if everything then stands side by side.
+    across = console.width // (CODE_WIDTH if console.width >= CODE_WIDTH * len(chosen) else 2 * CODE_WIDTH)
+    for group in _groups(chosen if code else [], across):
+        table, width = _table(), (console.width + 3) // len(group) - 3
+        for name in group:
+            table.add_column(f"reference/{name}.py", width=width, overflow="fold")
+        table.add_row(*(_highlighted(statement(name), width) for name in group))
+        console.print(table)
+
+
+def mathematics(name: str) -> dict[str, str]:
+    """The rows of the table that opens a formulation's page, as plain text."""
+    page = (files("sparseda") / "pages" / f"{name}.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (\S.*?) \| (.*) \|$", page.split("\n## ")[1], re.MULTILINE)
+    return {label.strip("`"): cell.replace(r"\|", "|") for label, cell in rows}
+
+
+def statement(name: str) -> str:
+    """The source of a formulation's cvxpy problem, or of the steps that it alternates."""
+    source = (files("sparseda") / "reference" / f"{name}.py").read_text(encoding="utf-8")
+    lines = source.splitlines()
+    return "\n\n\n".join(
+        "\n".join(lines[node.lineno - 1 : node.end_lineno])
+        for node in ast.parse(source).body
+        if isinstance(node, ast.FunctionDef) and re.fullmatch(r"problem|[a-z]+_step", node.name)
+    )
+
+
+def _groups(names: list[str], most: int) -> list[list[str]]:
+    most = max(most, 1)
+    return [names[i : i + most] for i in range(0, len(names), most)]
+
+
+def _table() -> Table:
+    return Table(box=box.MINIMAL, expand=True, show_edge=False, show_lines=True, pad_edge=False, caption=" ")
+
+
+def _highlighted(code: str, width: int) -> Text:
+    """The code with each long line continued under itself, coloured before it is broken."""
+    out = []
+    for line in Syntax("", "python", theme="ansi_dark").highlight(code).split():
+        indent, start = " " * 6, 0
+        pieces = textwrap.wrap(line.plain, max(width, 12), subsequent_indent=indent, break_on_hyphens=False)
+        for i, piece in enumerate(pieces or [""]):
+            piece = piece.removeprefix(indent) if i else piece
+            start = line.plain.index(piece, start)
+            out.append(Text(indent if i else "") + line[start : (start := start + len(piece))])
+    return Text("\n").join(out)
