@@ -110,6 +110,8 @@ class StoredPath(Path):
         return Solution(coef, float(self.lams[i]), **parts)
 
     def coefs(self, features: Any) -> Array:
+        if features is self._features:
+            return self._values.copy()
         stored = np.isin(features, self._features)
         out = np.zeros((*self._values.shape[:-1], len(stored)))
         out[..., stored] = self._values[..., np.searchsorted(self._features, np.asarray(features)[stored])]
