@@ -9,9 +9,9 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.io import files
 from sparseda.io.dataset import Stored
-from sparseda.io.grid import PLAIN, TEXT, Grid
-from sparseda.io.names import align, find, listing
-from sparseda.io.table import find_table
+from sparseda.io.grid import PLAIN, TEXT, Grid, texts
+from sparseda.io.names import align, find, listing, places
+from sparseda.io.table import FEATURE_HEADER, find_table, is_counter
 
 _NOT_FINITE = re.compile(r"(?i)[+-]?(nan|na|inf|infinity)")
 
@@ -20,7 +20,7 @@ def read_array(source: files.Source, feature_names: Sequence[str] | None = None)
     """The arrays in a file by name; the only one, or the numbers in a table, are "coef".
 
     A single row or column is a vector. A row called "(Intercept)" is "intercept". Rows or columns that
-    carry `feature_names` are put in that order, along the last axis.
+    carry `feature_names` are put in that order, along the last axis, and any that are not listed are 0.
     """
     path, part = files.locate(source)
     parts = files.parts(path)
@@ -33,21 +33,31 @@ def read_array(source: files.Source, feature_names: Sequence[str] | None = None)
         if isinstance(other, Stored) and other is not main
     }
     stored = main if isinstance(main, Stored) else _numbers(main)
-    coef, rows, columns = (
-        stored.values,
-        *(list(axis) if axis is not None else [] for axis in (stored.rows, stored.columns)),
-    )
+    coef, rows = stored.values, texts(stored.rows)
     if at := find("(Intercept)", rows):
         others["intercept"] = np.squeeze(coef[at[0]])
         coef, rows = np.delete(coef, at[0], axis=0), rows[: at[0]] + rows[at[0] + 1 :]
-    wanted = [] if feature_names is None else [str(name) for name in feature_names]
-    for names, last in ((rows, coef.T), (columns, coef)):
-        if len(names) == len(wanted) > 0 and set(names) == set(wanted):
-            coef = last[..., align(wanted, range(len(wanted)), names)]
-            break
+    features = texts(feature_names)
+    if _are_features(rows, features):
+        coef = _spread(path, coef.T, rows, features)
+    elif _are_features(columns := texts(stored.columns), features):
+        if len(coef) != len(features) or len(columns) == len(features):  # or it is a header such as V1
+            coef = _spread(path, coef, columns, features)
     if isinstance(main, Grid) and 1 in coef.shape:
         coef = coef.ravel()
     return {**others, "coef": coef}
+
+
+def _are_features(names: list[str], features: list[str]) -> bool:
+    return not set(names).isdisjoint(features) and (set(names) == set(features) or not is_counter(names))
+
+
+def _spread(path: str, values: Array, names: list[str], features: list[str]) -> Array:
+    if unknown := [name for name, at in zip(names, places(names, features), strict=True) if not at]:
+        raise InputError(f"{path} names features that the data lack: {listing(unknown)}")
+    coef = np.zeros((*values.shape[:-1], len(features)))
+    coef[..., align(names, range(len(names)), features)] = values
+    return coef
 
 
 def _numbers(grid: Grid) -> Stored:
@@ -56,6 +66,7 @@ def _numbers(grid: Grid) -> Stored:
             grid.numbers[i, j], grid.kinds[i, j] = np.nan if "na" in text.lower() else float(text), PLAIN
     table = find_table(grid)
     rows = None
-    if len(table.names) > 1 and ((table.headed and not table.names[0]) or not table.is_numeric(0)[0]):
+    corner = table.headed and (not table.names[0] or FEATURE_HEADER.fullmatch(table.names[0]))
+    if len(table.names) > 1 and (corner or not table.is_numeric(0)[0]):
         rows, table = np.array(table.texts(0)), table.without({0})
     return Stored(table.numbers(), rows, np.array(table.names) if table.headed else None)

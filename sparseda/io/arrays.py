@@ -8,7 +8,7 @@ from sparseda.core.data import Array, matrix, scan
 from sparseda.core.errors import InputError
 from sparseda.io.dataset import Dataset, Request, Stored
 from sparseda.io.files import Parts, pick
-from sparseda.io.grid import Grid, as_text, from_rows, tidy
+from sparseda.io.grid import Grid, from_rows, texts
 from sparseda.io.labels import as_labels, attach
 from sparseda.io.layout import features_in_rows
 from sparseda.io.names import find, listing
@@ -23,13 +23,12 @@ def from_arrays(path: str, stored: Stored, parts: Parts, want: Request) -> Datas
     X = stored.values
     if X.ndim != 2:
         raise InputError(f"{path} holds no matrix of data, only an array of shape {X.shape}")
-    rows, columns = _texts(stored.rows), _texts(stored.columns)
-    features, samples = (_texts(_vector(parts, *names)) for names in (_FEATURE_NAMES, _SAMPLE_NAMES))
+    rows, columns = texts(stored.rows), texts(stored.columns)
+    features, samples = (texts(_vector(parts, *names)) for names in (_FEATURE_NAMES, _SAMPLE_NAMES))
     y = _vector(parts, *([want.label] if want.label else LABEL_HEADERS))
-    n = len(y) if y is not None else len(samples) or None
-    if not want.rows and X.shape[0] != X.shape[1] and (n in X.shape or len(features) in X.shape):
-        transposed = n == X.shape[1] or (n is None and len(features) == X.shape[0])
-    elif not want.rows and _vector(parts, *_FEATURE_NAMES[1:]) is not None:
+    if stored.from_r and not want.rows and y is not None and X.shape.count(len(y)) == 1:
+        transposed = len(y) == X.shape[1]
+    elif stored.from_r and not want.rows and _vector(parts, *_FEATURE_NAMES[1:]) is not None:
         transposed = True
     else:
         transposed = features_in_rows(path, rows, columns, replace(want, label=None))
@@ -52,7 +51,7 @@ def without_features(path: str, data: Dataset, want: Request) -> Dataset:
     """The data less the features in `want.drop`."""
     if not want.drop:
         return data
-    names = _texts(data.feature_names)
+    names = texts(data.feature_names)
     if unknown := [name for name in want.drop if not find(name, names)]:
         raise InputError(f"{path} has no feature called {listing(unknown)}")
     dropped = [j for name in want.drop for j in find(name, names)]
@@ -74,7 +73,7 @@ def with_vectors(path: str, data: Dataset, parts: Parts, label: str | None, grou
         elif values.shape != (len(data.X),):
             raise InputError(f"{path} has {len(data.X):,} samples, but {name} has shape {values.shape}")
         elif values.dtype.kind not in "biu":
-            values = as_labels(_texts(values), f"{path}:{name}, entry {{}} counting from 0".format)
+            values = as_labels(texts(values), f"{path}:{name}, entry {{}} counting from 0".format)
         data = replace(data, **{field: values})
     return data
 
@@ -91,7 +90,7 @@ def as_grid(name: str, part: Grid | Stored) -> Grid:
     if isinstance(part, Grid):
         return part
     rows = part.values.reshape(len(part.values), -1).tolist()
-    header = _texts(part.columns) or ["label"] * (part.values.ndim == 1)
+    header = texts(part.columns) or ["label"] * (part.values.ndim == 1)
     if part.rows is not None:
         header, rows = ["sample", *header], [[key, *row] for key, row in zip(part.rows, rows, strict=True)]
     return from_rows(name, [header, *rows])
@@ -100,7 +99,3 @@ def as_grid(name: str, part: Grid | Stored) -> Grid:
 def _vector(parts: Parts, *names: str) -> Array | None:
     found = (pick(parts, name) for name in names)
     return next((part.values.ravel() for part in found if isinstance(part, Stored)), None)
-
-
-def _texts(values: Array | None) -> list[str]:
-    return [] if values is None else [tidy(as_text(value)) for value in values.tolist()]

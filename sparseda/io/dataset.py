@@ -29,11 +29,15 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Stored:
-    """An array from a NumPy or R file, with any names along its axes."""
+    """An array from a NumPy or R file, with any names along its axes.
+
+    Matrices `from_r` have their genes in rows as often as in columns.
+    """
 
     values: Array
     rows: Array | None = None
     columns: Array | None = None
+    from_r: bool = False
 
 
 @dataclass(frozen=True)

@@ -67,8 +67,8 @@ def _scanned(name: str, data: bytes, separator: str, width: int) -> Grid:
         needed = scan(view, ord(separator), numbers, kinds, starts)
 
     def cells(i: Array, j: Array) -> list[str]:
-        spans = zip(starts[i, j].tolist(), starts[i, j + 1].tolist(), strict=True)
-        texts = [data[start : max(stop - 1, 0)].decode().lstrip(" ") for start, stop in spans]
+        spans = zip(starts[i, j].tolist(), (np.maximum(starts[i, j + 1], 1) - 1).tolist(), strict=True)
+        texts = [data[start:stop].decode().lstrip(" ") for start, stop in spans]
         return [unquoted(text) if text[:1] == '"' else text for text in texts]
 
     def unquoted(text: str) -> str:

@@ -127,10 +127,9 @@ def _sheets(path: str, stream: BinaryIO) -> Parts:
 
     stream.seek(0)
     book = CalamineWorkbook.from_filelike(stream)
-    sheets = {
-        name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names
-    }
-    return {name: from_rows(f"{path}:{name}", rows) for name, rows in sheets.items() if rows}
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+    cells = ((sheet.name, sheet.to_python(skip_empty_area=False)) for sheet in sheets)
+    return {name: from_rows(f"{path}:{name}", rows) for name, rows in cells if rows}
 
 
 def _is_table(part: Grid | Stored) -> bool:

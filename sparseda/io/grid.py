@@ -94,6 +94,11 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def texts(values: Any) -> list[str]:
+    """Stored names, if there are any, as `tidy` text."""
+    return [] if values is None else [tidy(as_text(value)) for value in np.asarray(values, object).tolist()]
+
+
 def as_text(value: Any) -> str:
     """A stored value as a spreadsheet shows it: the name 1001 does not become 1001.0."""
     if isinstance(value, float) and value.is_integer():

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from sparseda.core.errors import InputError
-from sparseda.io.grid import tidy
+from sparseda.io.grid import texts, tidy
 
 
 def places(wanted: Iterable[str], names: Sequence[str]) -> list[list[int]]:
@@ -31,7 +31,7 @@ def align(features: Sequence[str], needed: Iterable[int], names: Sequence[str]) 
     """
     if list(features) == list(names):
         return list(needed)
-    needed = list(needed)
+    features, needed, names = texts(features), list(needed), texts(names)
     wanted = [features[j] for j in needed]
     ours, theirs = places(wanted, features), places(wanted, names)
     exact = set(features)

@@ -9,6 +9,7 @@ from sparseda.core.errors import InputError
 from sparseda.io import arrays, files, layout
 from sparseda.io.dataset import Dataset, Request, Stored
 from sparseda.io.files import Source
+from sparseda.io.grid import texts
 from sparseda.io.labels import attach
 from sparseda.io.named import NAMED_SETS, load
 from sparseda.io.names import listing
@@ -52,7 +53,7 @@ def read(
         )
     own = (None, None) if key else (label, groups)
     drop = [drop] if isinstance(drop, str) else drop
-    names = None if features is None else [str(name) for name in features]
+    names = None if features is None else texts(features)
     data = _read(source, Request(*own, id_column, drop, rows, decimal, names, known), encoding)
     return attach(data, os.fspath(source), key, label, groups) if key else data
 

@@ -9,20 +9,22 @@ from typing import Any
 
 import numpy as np
 from rdata.conversion import convert_char
-from rdata.parser import RObjectType, parse_data
+from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType, parse_data
 
 from sparseda.core.data import Array
 from sparseda.io.dataset import Stored
 from sparseda.io.grid import Grid, from_rows
 
 _VECTORS = (RObjectType.REAL, RObjectType.INT, RObjectType.LGL, RObjectType.STR)
+# rdata 1.1 loses the end of a falling run of integers, such as 4:1, but not of a run of floats.
+_RUNS = {**DEFAULT_ALTREP_MAP, b"compact_intseq": DEFAULT_ALTREP_MAP[b"compact_realseq"]}
 
 
 def parts(name: str, data: bytes) -> dict[str, Grid | Stored]:
     """The data frames, matrices and vectors in a file. An element of a list is named `list$element`."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # rdata warns of any file whose extension it is not told
-        root = parse_data(data).object
+        root = parse_data(data, altrep_constructor_dict=_RUNS).object
     objects = _pairs(root) if root.info.type is RObjectType.LIST else {"": root}
     return {key: part for top, node in objects.items() for key, part in _walk(name, top, node)}
 
@@ -31,7 +33,8 @@ def _walk(name: str, key: str, node: Any) -> Iterator[tuple[str, Grid | Stored]]
     attributes = _pairs(node.attributes)
     if node.info.type in _VECTORS:
         axes = attributes["dimnames"].value if "dimnames" in attributes else [attributes.get("names")]
-        yield key, Stored(_values(node), *(_values(axis) if _is_vector(axis) else None for axis in axes[:2]))
+        rows, columns, *_ = (_values(axis) if _is_vector(axis) else None for axis in [*axes, None])
+        yield key, Stored(_values(node), rows, columns, from_r=True)
     elif node.info.type is RObjectType.VEC and "names" in attributes:
         names = _values(attributes["names"]).tolist()
         columns = [_values(child) for child in node.value if _is_vector(child)]
@@ -51,10 +54,11 @@ def _values(node: Any) -> Array:
     if node.info.type is RObjectType.STR:
         values = np.array([convert_char(text, default_encoding="utf-8") for text in node.value], dtype=object)
     elif "levels" in attributes:
-        values = np.array([None, *_values(attributes["levels"])], dtype=object)[np.ma.filled(node.value, 0)]
+        levels = np.array([None, *_values(attributes["levels"])], dtype=object)
+        values = levels[np.ma.filled(node.value, 0).astype(int)]
     else:
         values = np.array(node.value.tolist(), dtype=object) if np.ma.is_masked(node.value) else node.value
-    shape = tuple(attributes["dim"].value) if "dim" in attributes else -1
+    shape = attributes["dim"].value.astype(int) if "dim" in attributes else -1
     return np.asarray(values).reshape(shape, order="F")
 
 

@@ -26,7 +26,7 @@ _TENS = np.array(
 )
 
 
-@numba.njit(nogil=True)
+@numba.njit(nogil=True, no_cfunc_wrapper=True, _nrt=False)  # nothing is allocated, so nothing is counted
 def scan(data: Array, separator: int, numbers: Array, kinds: Array, starts: Array) -> tuple[int, int]:
     """Fill the arrays as far as they reach, and return the shape that the text needs.
 

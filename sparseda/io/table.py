@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -36,10 +36,13 @@ class Table:
     columns: Array
     names: list[str]
     headed: bool = True
+    _texts: dict[int, list[str]] = field(default_factory=dict, init=False)
 
     def texts(self, j: int) -> list[str]:
         """One column as text."""
-        return self.grid.texts(self.rows, self.columns[j])
+        if j not in self._texts:
+            self._texts[j] = self.grid.texts(self.rows, self.columns[j])
+        return self._texts[j]
 
     def is_numeric(self, j: Any = slice(None)) -> Array:
         """Whether at least half the cells of a column, or of each column, are numbers."""
@@ -137,7 +140,7 @@ def find_table(grid: Grid, words: Set[str] = frozenset(), known: Set[str] = froz
             break
         if 2 * count >= typical:
             texts = [text.casefold() for text in grid.texts(row, np.flatnonzero(filled[row]))]
-            named = not (words | LABEL_HEADERS).isdisjoint(texts[counts[row] >= typical > 1 :])
+            named = not (words | LABEL_HEADERS).isdisjoint(texts[int(counts[row] >= typical > 1) :])
             named = named or 2 * sum(text in known for text in texts) > len(texts)
             rank = (named or 2 * count > typical, not _is_note(texts[0]), named, count, -row)
             best = max(best, rank)

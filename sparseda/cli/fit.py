@@ -1,0 +1,181 @@
+"""`sparseda fit`: from a data file to a tuned classifier, an honest error and a list of features."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from sparseda.cli import results
+from sparseda.cli.data import labelled, reader_flags
+from sparseda.cli.options import formulation_options
+from sparseda.cli.output import check_outputs, printable, table, write_csv
+from sparseda.core.data import Array
+from sparseda.core.errors import InputError, SolverError
+from sparseda.core.formulations import FORMULATIONS
+
+_PATH = click.Path(path_type=Path)
+_METHOD = click.Choice(list(FORMULATIONS), case_sensitive=False)
+_PICTURE = click.Choice(["png", "svg", "pdf"], case_sensitive=False)
+
+
+@click.command("fit", context_settings={"show_default": True})
+@click.argument("data")
+@click.option("--method", type=_METHOD, default="pam", help="The formulation.")
+@click.option("--out", type=_PATH, metavar="MODEL", help="Save the model to this file.")
+@click.option("--report", type=_PATH, metavar="FOLDER", help="Write CSV tables and plots in this folder.")
+@click.option("--plot-format", type=_PICTURE, default="png", help="The format of the report's plots.")
+@click.option("--top", type=click.IntRange(0), default=20, help="The number of features to print.")
+@click.option("--lam", type=float, help="Use this λ, and do not tune.")
+@click.option(
+    "--n-features", type=click.IntRange(1), help="Keep at most this many features, and do not tune."
+)
+@click.option("--folds", "cv", type=click.IntRange(2), default=10, help="The folds that tune λ.")
+@click.option(
+    "--outer-folds", type=click.IntRange(0), default=5, help="The folds that estimate the error, or 0."
+)
+@click.option("--scoring", default="accuracy", help="What to tune: accuracy, gmean or a scikit-learn scorer.")
+@click.option("--one-se", is_flag=True, help="Take the sparsest model within one standard error of the best.")
+@click.option("--groups", metavar="COLUMN", help="Samples with the same value here stay in one fold.")
+@click.option(
+    "--priors", help="uniform, or CLASS=NUMBER,... for every class.  [default: the classes' shares]"
+)
+@click.option("--standardize/--no-standardize", default=None, help="[default: for the direction methods]")
+@click.option(
+    "--seed", "random_state", type=click.IntRange(0, 2**32 - 1), help="Shuffle the rows into folds."
+)
+@click.option("--jobs", "n_jobs", type=click.IntRange(1), help="Folds to run at once.  [default: all cores]")
+@formulation_options
+@reader_flags
+def command(
+    data: str,
+    method: str,
+    out: Path | None,
+    report: Path | None,
+    plot_format: str,
+    top: int,
+    outer_folds: int,
+    groups: str | None,
+    priors: str | None,
+    options: dict[str, Any],
+    reading: dict[str, Any],
+    **params: Any,
+) -> None:
+    """Tune and save a classifier, estimate its error, and rank its features.
+
+    DATA is a CSV, TSV, xlsx, .npz or R file, or one of prostate, srbct, breast_cancer and wine.
+    """
+    FORMULATIONS[method].options(options)
+    if params["lam"] is not None and params["n_features"]:
+        raise click.UsageError("give --lam or --n-features, not both")
+    if outer_folds == 1:
+        raise click.UsageError("--outer-folds is 2 or more, or 0 for no estimate of the error")
+    files = [
+        *(f"{name}.csv" for name in results.TABLES),
+        *(f"{name}.{plot_format}" for name in results.PLOTS),
+    ]
+    outputs = [*([out] if out else []), *(report / file for file in files if report)]
+    check_outputs(outputs, [data, reading["labels"]], report)
+    dataset = labelled(data, groups=groups, **reading)
+
+    from sparseda.classifiers import CLASSIFIERS, save_model
+
+    test = None if dataset.is_test is None or not dataset.is_test.any() else dataset.is_test.astype(bool)
+    train = slice(None) if test is None else ~test
+    X, y, names = dataset.X[train], np.asarray(dataset.y)[train], dataset.feature_names
+    by = None if dataset.groups is None else dataset.groups[train]
+    params |= {"priors": _priors(priors, y), **options}
+    model = CLASSIFIERS[method](**{name: value for name, value in params.items() if value is not None})
+    with _progress(f"Fitting {method.upper()}") as progress:
+        model.fit(X, y, by, progress)
+    if names is not None:
+        model.feature_names_in_ = names.astype(object)
+    if report:
+        report.mkdir(parents=True, exist_ok=True)
+    if out:
+        save_model(model, out)
+    vars(model).pop("feature_names_in_", None)  # from here on it sees only this file's columns
+    click.echo(_summary(model, data, X))
+
+    tables = {"features": results.features(model, names)}
+    if model.cv_results_:
+        tables["tuning"] = results.tuning(model)
+    if test is None:
+        heading, proba = _outer_folds(model, X, y, by, outer_folds)
+    else:
+        heading = f"The {test.sum():,} test samples, which were left out of the fit:"
+        proba = model.predict_proba(dataset.X[test])
+    click.echo(f"\n{heading}")
+    if proba is not None:
+        judged = slice(None) if test is None else test
+        truth = np.asarray(dataset.y)[judged]
+        click.echo(results.performance(model, truth, proba))
+        tables["confusion"] = results.confusion(model, truth, proba)
+        tables["held_out"] = results.predictions(model, proba, results.sample_names(dataset)[judged], truth)
+    if top and (selected := len(tables["features"]) - 1):
+        click.echo(f"\nThe first {min(top, selected)} of {selected:,} features:")
+        click.echo(table(tables["features"][: top + 1], left=1 + (names is not None)))
+
+    if report:
+        for name, rows in tables.items():
+            write_csv(rows, report / f"{name}.csv")
+        results.save_plots(model, X, y, names, report, plot_format)
+    for what, path in (("the model to", out), ("tables and plots in", report)):
+        if path:
+            click.echo(f"Saved {what} {printable(path)}", err=True)
+
+
+def _summary(model: Any, source: str, X: Array) -> str:
+    how = "as given" if model.n_features is None else f"for at most {model.n_features:,} features"
+    if model.cv_results_:
+        how = f"tuned on {model.scoring}{' with the one-standard-error rule' if model.one_se else ''}"
+    return (
+        f"{type(model).__name__} on {printable(source)}: {len(X):,} samples, {X.shape[1]:,} features, "
+        f"{len(model.classes_)} classes\nλ = {model.lam_:.6g}, {how}; features selected: {len(model.ranking()):,}"
+    )
+
+
+def _outer_folds(model: Any, X: Array, y: Array, groups: Any, folds: int) -> tuple[str, Array | None]:
+    """A heading, and each sample's probabilities from a fit that never saw it, if those can be had."""
+    from sparseda.classifiers import held_out_proba
+
+    if not folds:
+        return "No estimate of the error was asked for.", None
+    inner = replace(model, cv=min(model.cv, max(folds - 1, 2)))  # inner folds as large as the outer ones
+    try:
+        with _progress("Estimating the error") as progress:
+            proba = held_out_proba(inner, X, y, cv=folds, groups=groups, progress=progress)
+    except (InputError, SolverError) as error:
+        return f"No estimate of the error is possible: {error}", None
+    work = "tuned and fitted" if model.cv_results_ else "fitted"
+    return (
+        f"Each sample classified by a model {work} without its {'fold' if groups is None else 'group'}:",
+        proba,
+    )
+
+
+def _priors(text: str | None, y: Array) -> Any:
+    if text is None or text.lower() == "uniform":
+        return text and "uniform"
+    classes = {str(label): label for label in np.unique(y).tolist()}
+    pairs = [item.rpartition("=") for item in text.split(",")]
+    try:
+        if not any(name for name, _, _ in pairs):
+            return [float(share) for _, _, share in pairs]
+        return {classes[name.strip()]: float(share) for name, _, share in pairs}
+    except (KeyError, ValueError):
+        example = ",".join(f"{name}=1" for name in classes)
+        raise InputError(
+            f"--priors is uniform, or a number for each class as in {example!r}, not {text!r}"
+        ) from None
+
+
+@contextmanager
+def _progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    with click.progressbar(length=100, label=label, file=sys.stderr, show_eta=False) as bar:
+        yield lambda done, total: bar.update(100 * done // total - bar.pos)
+        bar.update(100 - bar.pos)

@@ -1,0 +1,60 @@
+"""`sparseda predict`: a saved model and new samples in, classes and probabilities out."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from sparseda import io
+from sparseda.cli import results
+from sparseda.cli.data import reader_flags
+from sparseda.cli.output import check_outputs, write_csv
+from sparseda.core.data import Array
+from sparseda.core.errors import InputError
+from sparseda.io.names import align
+
+
+@click.command("predict")
+@click.argument("model_file", metavar="MODEL")
+@click.argument("data")
+@click.option(
+    "--out", type=click.Path(path_type=Path), help="The CSV file to write.  [default: standard output]"
+)
+@reader_flags
+def command(model_file: str, data: str, out: Path | None, reading: dict[str, Any]) -> None:
+    """Classify the samples in DATA with a MODEL that `sparseda fit` saved.
+
+    Features are matched by name, and only those that the model selected are needed. With --label or
+    --labels, a confusion table goes to standard error.
+    """
+    out = None if out == Path("-") else out
+    check_outputs([out] if out else [], [model_file, data, reading["labels"]])
+
+    from sparseda.classifiers import load_model
+
+    model = load_model(model_file)
+    names = list(vars(model).pop("feature_names_in_", []))
+    dataset = io.read(data, features=names, **reading)
+    proba = model.predict_proba(_in_model_order(model, names, dataset, data))
+    y = dataset.y if reading["label"] or reading["labels"] else None
+    write_csv(results.predictions(model, proba, results.sample_names(dataset), y), out)
+    if y is not None:
+        click.echo(results.performance(model, y, proba), err=True)
+
+
+def _in_model_order(model: Any, names: list[str], dataset: io.Dataset, source: str) -> Array:
+    """The data with the model's columns. Those that it does not use are left at 0."""
+    if not names or dataset.feature_names is None:
+        unnamed = source if names else "the model"
+        if (width := dataset.X.shape[1]) != model.n_features_in_:
+            raise InputError(
+                f"{source} has {width:,} features and the model {model.n_features_in_:,}; "
+                f"{unnamed} has no feature names to match them by"
+            )
+        click.echo(f"Features are matched by position, as {unnamed} has no names for them.", err=True)
+        return dataset.X
+    used = model.get_support(indices=True)
+    X = np.zeros((len(dataset.X), len(names)))
+    X[:, used] = dataset.X[:, align(names, used.tolist(), dataset.feature_names.tolist())]
+    return X
