@@ -11,6 +11,8 @@ from sparseda.core.options import penalty
 from sparseda.validation import certificates, conventions
 from sparseda.validation.answers import MalformedError, parse, without_dust
 from sparseda.validation.certificates.moments import Moments, moments
+from sparseda.validation.diagnosis import diagnosed
+from sparseda.validation.neighbours import Neighbour
 from sparseda.validation.verdict import Certificate
 
 
@@ -76,10 +78,9 @@ def certify(
         wrongly_in=tuple(found.wrongly_in.tolist()),
         wrongly_out=tuple(found.wrongly_out.tolist()),
     )
-    if not diagnose:
+    if not diagnose or np.abs(parts["coef"]).max() * data.spread.max() > 1e150:  # its square would overflow
         return certificate
-    # DIAG
-    return certificate
+    return diagnosed(certificate, Neighbour(row.name, data, options, parts["coef"]), X, y)
 
 
 def assert_optimal(name: str, X: Any, y: Any, lam: float, answer: Any, **settings: Any) -> Certificate:

@@ -50,7 +50,7 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
 
     def duals() -> Iterator[Array]:
         yield answer.get("dual", np.zeros(len(beta)))
-        tight = (slack <= loose(tol)) & (deviations > 0)
+        tight = (slack <= loose(tol) - min(slack.min(), 0)) & (deviations > 0)
         yield _matched(data, beta, tight, deviations)
         if not found.broken:
             near = tight | ((np.abs(left) >= 0.98 * lam) & (deviations > 0))

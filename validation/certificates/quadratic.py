@@ -18,7 +18,7 @@ import numpy as np
 from numpy.linalg import lstsq, norm
 
 from sparseda.core.data import Array
-from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Evidence, loose
+from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, NEAR, Evidence, loose
 from sparseda.validation.certificates.moments import Moments
 
 _RCOND = 1e-9  # columns that are closer to dependent than this are not told apart in the search for u
@@ -119,19 +119,19 @@ def examine(
     steps = np.maximum(0, norm(best - beta, axis=0) * lengths - excused) / scale**0.5
     step = float(steps.max())
 
-    # The residual is a poor u when λ is tiny beside a column, and may be no u at all when b ≠ 0. A better
+    # The residual is a poor u when λ is tiny beside a column, and no u at all when λ = 0 or b ≠ 0. A better
     # one makes the gap second order in the error of β, so the step must be small as well.
-    floor = step if problem.contrast is None else min(step * tol / loose(tol), step) if tol else step
-    if floor <= tol or lam == 0 or problem.contrast is not None:
-        gap = found.gap
-        for u, pull in _better_duals(problem, lam, beta, r, best):
-            gap = min(gap, max(_bound(problem, lam, beta, r, u, pull) / scale, floor))
-            if gap <= max(tol, floor):
-                break
-        if gap <= tol + found.allowance or lam == 0 or problem.contrast is not None:
-            found.gap = gap
+    floor = step if problem.contrast is None else step * tol / loose(tol)
+    useful = max(tol + found.allowance, NEAR**2 if found.gap >= NEAR else 0)
+    if lam == 0 or problem.contrast is not None:
+        useful = np.inf
+    for u, pull in _better_duals(problem, lam, beta, r, best) if floor <= useful else ():
+        if (gap := max(_bound(problem, lam, beta, r, u, pull) / scale, floor)) <= useful:
+            found.gap = min(found.gap, gap)
         if found.passes(tol):
             return found
+        if gap <= floor:
+            break
 
     found.hidden = (step == 0 or found.gap <= tol + doubt) and objective <= ceiling + tol * scale
     used, wanted, moves = sizes > 0, best.any(axis=0), steps > min(tol, step / 2)

@@ -1,0 +1,92 @@
+"""The ways in which λ and the coefficients get rescaled, and their names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparseda.validation.certificates.moments import Moments
+from sparseda.validation.conventions import CONVENTIONS
+
+_REGRESSIONS = ("dsda", "sos")  # the formulations that fit a coded response, whose size may be another
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """The claim that an answer is `coef` times the solution at `lam` times the λ given."""
+
+    lam: float = 1.0
+    coef: float = 1.0
+    reason: str = ""
+
+
+def conventions(name: str, data: Moments) -> list[Scaling]:
+    """Those of real packages, for a caller who did not name the convention, or converted only λ."""
+    found = []
+    for peer in dict.fromkeys(peer[name] for peer in CONVENTIONS.values() if name in peer):
+        lam, coef = peer.factors(data.n, _pp(data))
+        if lam != 1 and coef == 1:
+            found.append(Scaling(lam, 1, f"the {peer.name} convention"))
+        elif coef != 1 and len(data.counts) == 2:
+            reason = f"the {peer.name} convention, with its coding of y as 1 and 2"
+            found += [Scaling(lam, 1 / coef, reason), Scaling(1, 1 / coef, reason)]
+    return found
+
+
+def common(name: str, data: Moments) -> list[Scaling]:
+    """Usual slips, the likeliest first."""
+    n, pp = data.n, _pp(data)
+    slips = [
+        Scaling(coef=-1, reason="the classes may be in the other order"),
+        Scaling(2, reason="the loss is halved, or the penalty doubled"),
+        Scaling(1 / 2, reason="the loss is doubled, or the penalty halved"),
+        Scaling(n, reason="the loss is divided by n"),
+        Scaling(1 / n, reason="the loss is multiplied by n"),
+    ]
+    if name in _REGRESSIONS and len(data.counts) == 2:
+        unit = pp if name == "dsda" else pp**0.5  # one over the distance between the two codes
+        for codes, distance in (("0 and 1 (or 1 and 2)", 1), ("−1 and 1", 2), ("unit variance", pp**-0.5)):
+            size, reason = distance * unit, f"another coding of y, with {codes}"
+            for sign in (1, -1):
+                reason += ", the other way round" * (sign < 0)
+                slips.append(Scaling(1 / size, sign * size, reason))
+                slips.append(Scaling(2 * n / size, sign * size, f"the glmnet convention, and {reason}"))
+    return slips
+
+
+def describe(scaling: Scaling, problem: str, lam: float, data: Moments, quality: str = "optimal") -> str:
+    """A sentence for `scaling` on top of `problem`, which says what else differs and may be empty."""
+    text = f"{quality} {problem}".strip()
+    if scaling.lam != 1:
+        text += f"{',' * bool(problem)} at λ = {scaling.lam * lam:.6g}"
+        text += f", which is {_factor(scaling.lam, data)} times the λ given"
+    if scaling.coef == -1:
+        text = f"the coefficients are negated: with the other sign they are {text}"
+    elif scaling.coef != 1:
+        text = f"the coefficients are rescaled: {_factor(scaling.coef, data)} times those that are {text}"
+    return f"{text}: {scaling.reason}" if scaling.reason else text
+
+
+def recognised(scaling: Scaling, name: str) -> Scaling:
+    """An inferred scaling, with a reason if its two factors show one."""
+    if name in _REGRESSIONS and abs(scaling.lam * abs(scaling.coef) - 1) < 1e-6:
+        reason = f"another coding of y, {abs(scaling.coef):.6g} times as far apart"
+        return Scaling(scaling.lam, scaling.coef, reason)
+    return scaling
+
+
+def _pp(data: Moments) -> float:
+    return float(np.prod(data.counts / data.n))
+
+
+def _factor(value: float, data: Moments) -> str:
+    """`value` in symbols, if it has any."""
+    n, pp = data.n, _pp(data)
+    names = {"2": 2, "1/2": 0.5, "2n": 2 * n, "n": n, "1/(2n)": 0.5 / n, "1/n": 1 / n, "√n": n**0.5}
+    if len(data.counts) == 2:
+        powers = {"π₁π₂": pp, "√(π₁π₂)": pp**0.5, "2π₁π₂": 2 * pp}
+        names |= powers | {f"1/({name})": 1 / size for name, size in powers.items()}
+        names["2n/(π₁π₂)"] = 2 * n / pp
+    for name, size in {**names, "1/√n": n**-0.5}.items():
+        if abs(abs(value) / size - 1) < 1e-6:
+            return "−" * (value < 0) + name
+    return f"{value:.6g}"
