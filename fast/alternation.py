@@ -11,32 +11,61 @@ from sparseda.core.errors import SolverError
 from sparseda.fast.cholesky import dot
 from sparseda.fast.descent import SIZE, State, minimise, record
 from sparseda.fast.jit import kernel
-from sparseda.fast.working_set import WorkingSet
+from sparseda.fast.ridge import RowSpace
+from sparseda.fast.working_set import Crowded, WorkingSet
 
 SETTLED = 1e-10  # the alternation ends when θ moves by less
 CREEP = 1e-2  # steps shorter than this may be lengthened, up to `LEAP`
 LEAP = 2e-2
 MAX_ROUNDS = 10**6
+UNSETTLED = f"SOS's scores did not settle in {MAX_ROUNDS:,} rounds"
+
+Settled = tuple[Array, Array, Array]  # the scores, the selected features and their coefficients
 
 
-def alternate(members: WorkingSet, basis: Array, a: Array, mu: float) -> tuple[Array, Array, Array]:
-    """The scores, features and coefficients at which the alternation from `a` settles.
+class Alternation:
+    """Runs on the working set, and in row space from the μ at which a ridge first crowds that."""
 
-    Every β-step is checked against all features, so the route is that of exact alternation.
-    """
-    design, a = members.design, a.copy()
+    def __init__(self, members: WorkingSet) -> None:
+        self.members = members
+        self._crowded: tuple[float, RowSpace] | None = None
+
+    def __call__(self, basis: Array, a: Array, mu: float) -> Settled:
+        if self._crowded is None or mu > self._crowded[0]:
+            try:
+                return _on_members(self.members, basis, a.copy(), mu)
+            except Crowded:
+                self._crowded = mu, RowSpace(self.members.design, self.members.ridge)
+        return _in_row_space(self._crowded[1], basis, a, mu)
+
+
+def _in_row_space(solver: RowSpace, basis: Array, a: Array, mu: float) -> Settled:
+    for _ in range(MAX_ROUNDS):
+        beta = solver.solve(a @ basis, mu)
+        new = (basis * solver.design.counts) @ (solver.design.means @ beta)
+        if not _normalise(new) or np.linalg.norm(new - a) < SETTLED:
+            return a @ basis, np.flatnonzero(beta), beta[beta != 0]
+        a = new
+    raise SolverError(UNSETTLED)
+
+
+def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settled:
+    """Every β-step is checked against all features, so the route is that of exact alternation."""
+    design = members.design
     members.clear()
+    if mu == 0:
+        members.take_all()
     stride, rounds = 16, 0
     while rounds < MAX_ROUNDS:
         features = members.features
         stride = 256 if members.complete else stride
-        betas, notes, route = (np.empty((stride, width)) for width in (len(features), 2, len(a)))
+        betas, notes, route = (np.empty((stride, width)) for width in (len(features), 3, len(a)))
         C = members.correlations(basis)
         count, settled = _rounds(members.state, C, np.sqrt(design.n), mu, a, betas, notes, route)
         members.resume()
         rounds += count
         if count and not members.complete:
-            residuals = (route[:count] @ basis)[:, design.y] - members.fitted(betas[:count])
+            residuals = members.residuals(route[:count] @ basis, betas[:count])
             passed = members.check(residuals, np.full(count, mu), notes[:count, 1].copy())
             if not passed.all():
                 a, stride = route[passed.argmin()].copy(), max(4, stride // 2)
@@ -45,7 +74,7 @@ def alternate(members: WorkingSet, basis: Array, a: Array, mu: float) -> tuple[A
         if settled:
             used = np.flatnonzero(betas[count - 1])
             return route[count - 1] @ basis, features[used], betas[count - 1, used]
-    raise SolverError(f"SOS's scores did not settle in {MAX_ROUNDS:,} rounds")
+    raise SolverError(UNSETTLED)
 
 
 @kernel
@@ -68,13 +97,13 @@ def _rounds(
         for k in range(q):
             for j in range(m):
                 c[j] += trial[k] * C[k, j]
-        if not minimise(state, c, length, mu):
+        if not minimise(state, c, length, mu, False):
             break
         before, now = pattern, _pattern(state)
         if stretch > 1 and now != before:
             stretch = limit = max(1.0, stretch / 4)
         else:
-            record(state, betas[count], notes[count])
+            record(state, c, betas[count], notes[count])
             pattern, count = now, count + 1
             for k in range(q):
                 route[count - 1, k], a[k] = trial[k], dot(C[k], state.beta, m)

@@ -45,49 +45,59 @@ class State(NamedTuple):
 
 
 @kernel
-def follow(state: State, c: Array, length: float, mus: Array, first: int, out: Array, notes: Array) -> int:
-    """Solve at `mus[first:]` into the rows of `out` until a pause, and return the next index to solve."""
-    for i in range(first, len(mus)):
-        if not minimise(state, c, length, mus[i]):
+def follow(state: State, c: Array, length: float, mus: Array, most: int, betas: Array, notes: Array) -> int:
+    """Solve at each of `mus` into the rows of `betas` and `notes`, and return how many were solved.
+
+    It stops early at a pause, or once a support has more than `most` features.
+    """
+    for i in range(len(mus)):
+        if not minimise(state, c, length, mus[i], i > 0):
             return i
-        record(state, out[i], notes[i])
+        record(state, c, betas[i], notes[i])
+        if state.tally[SIZE] > most:
+            return i + 1
     return len(mus)
 
 
 @kernel
-def record(state: State, out: Array, note: Array) -> None:
+def record(state: State, c: Array, beta: Array, note: Array) -> None:
+    """Copy out β, and note ν, the rounding error of a unit column's gradient, and βᵀGβ."""
+    nu, square = state.tally[NU], 0.0
     for j in range(state.m):
-        out[j] = state.beta[j]
-    note[0], note[1] = state.tally[NU], state.tally[NOISE]
+        beta[j] = state.beta[j]
+        square += beta[j] * (nu * c[j] - state.grad[j])
+    note[0], note[1], note[2] = nu, state.tally[NOISE], square
 
 
 @kernel
-def minimise(state: State, c: Array, length: float, mu: float) -> bool:
+def minimise(state: State, c: Array, length: float, mu: float, current: bool) -> bool:
     """Go on from `state.beta`; False means a pause. `length` is ‖t‖ for the target t with c = Xᵀt.
+
+    `current` says that the gradient in `state` is the one for this c.
 
     It ends when no optimality condition is off by more than tol·μ/4, which bounds the relative duality
     gap by tol, or by more than rounding can explain.
     """
     beta, grad, tally, m = state.beta, state.grad, state.tally, state.m
-    doubt = 2.0
+    norms, excess, doubt = state.norms, state.spare[0], 2.0
     while tally[WORK] < PAUSE:
-        _gradient(state, c, length, mu)
-        unsettled, count = False, 0
+        if not current:
+            _gradient(state, c, length, mu)
+        current, slack, error = False, 0.25 * state.tol * mu, doubt * tally[NOISE]
+        broken, unsettled = 0, 0
         for j in range(m):
-            slack = 0.25 * state.tol * mu + doubt * tally[NOISE] * state.norms[j]
-            excess = abs(grad[j]) - mu if beta[j] == 0 else abs(grad[j] - np.copysign(mu, beta[j]))
-            if not excess <= slack:
-                if beta[j] == 0:
-                    count = _enlist(state, count, j, excess / state.norms[j])
-                else:
-                    unsettled = True
-        if count == 0 and not unsettled:
+            off = abs(grad[j]) - mu if beta[j] == 0 else abs(grad[j] - np.copysign(mu, beta[j]))
+            excess[j] = off - slack - error * norms[j]
+            broken += not excess[j] <= 0
+            unsettled += (excess[j] > 0) & (beta[j] != 0)
+        if not broken:
             tally[ROUNDS] = 0
             return True
         if state.polish:
             before = tally[CHANGES]
             # Until the support has caught up with a new μ, most violations are false alarms.
-            _enter(state, c, mu, 0 if unsettled and tally[ROUNDS] == 0 else count)
+            waiting = broken == unsettled or (unsettled > 0 and tally[ROUNDS] == 0)
+            _enter(state, c, mu, 0 if waiting else _enlist(state, excess))
             _finish(state)
             if tally[CHANGES] == before and tally[ROUNDS] > 0:
                 doubt = min(2 * doubt, 64.0)  # an exact step changed nothing, so what is left is rounding
@@ -119,15 +129,17 @@ def _gradient(state: State, c: Array, length: float, mu: float) -> None:
 
 
 @kernel
-def _enlist(state: State, count: int, j: int, priority: float) -> int:
-    """Keep the worst violators in order, after the support in `active`, and return their number."""
-    size, priorities = int(state.tally[SIZE]), state.spare[1]
-    i = count
-    while i > 0 and priorities[i - 1] < priority:
-        priorities[i], state.active[size + i] = priorities[i - 1], state.active[size + i - 1]
-        i -= 1
-    priorities[i], state.active[size + i] = priority, j
-    return min(count + 1, ENTERING)
+def _enlist(state: State, excess: Array) -> int:
+    """List the worst violators in order, after the support in `active`, and return their number."""
+    listed, priorities, count = state.active[int(state.tally[SIZE]) :], state.spare[1], 0
+    for j in range(state.m):
+        if excess[j] > 0 and state.beta[j] == 0:
+            i, priority = count, excess[j] / state.norms[j]
+            while i > 0 and priorities[i - 1] < priority:
+                priorities[i], listed[i] = priorities[i - 1], listed[i - 1]
+                i -= 1
+            priorities[i], listed[i], count = priority, j, min(count + 1, ENTERING)
+    return count
 
 
 @kernel

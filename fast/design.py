@@ -65,15 +65,16 @@ class Design:
         """The length of each of `columns`."""
         return np.sqrt(self.within + between**2 * (self.counts @ self.means**2))
 
-    def columns(self, features: Array, between: float = 1.0, out: Array | None = None) -> Array:
+    def columns(self, features: Array, between: float = 1.0, part: slice = slice(None)) -> Array:
         """Some columns, as the rows of a float64 array, with the class means shrunk by `between`.
 
         `between` = 1 gives centred X, and 0 gives W, which has each row's class mean removed.
+        `part` picks some of the rows in use.
         """
-        out = np.empty((len(features), self.n)) if out is None else out
-        scale = self.scale[features]
+        rows, scale = self.rows[part], self.scale[features]
+        out = np.empty((len(features), len(rows)))
         shift = self._offset[features, None] * scale[:, None] + (1 - between) * self.means.T[features]
-        _gather(self.X, self.rows, self.y, features, self._origin[features], scale, shift, out)
+        _gather(self.X, rows, self.y[part], features, self._origin[features], scale, shift, out)
         return out
 
     def products(self, vectors: Array, between: float = 1.0) -> Iterator[tuple[slice, Array]]:
@@ -86,13 +87,14 @@ class Design:
             vectors = vectors - (1 - between) * (vectors @ member / self.counts) @ member.T
         spread = np.zeros((len(vectors), len(self.X)))
         spread[:, self.rows] = vectors - vectors.mean(axis=1, keepdims=True)
-        width = max(64, _BLOCK // max(spread.shape))
+        direct = not self._far and self.X.dtype == np.float64 and self.X.itemsize in self.X.strides
+        width = max(64, min(_BLOCK // 4 // len(spread), (64 if direct else 1) * _BLOCK // len(self.X)))
         for start in range(0, self.p, width):
             features = slice(start, start + width)
             block = self.X[:, features]
             if self._far:
                 block = block - self.center[features]
-            elif block.dtype != np.float64 or block.itemsize not in block.strides:
+            elif not direct:
                 block = block.astype(np.float64)
             yield features, spread @ block
 
@@ -153,5 +155,6 @@ def _gather(
 ) -> None:
     for a in range(0, len(rows), 32):
         for m in range(len(features)):
-            for i in range(a, min(a + 32, len(rows))):
-                out[m, i] = (X[rows[i], features[m]] - origin[m]) * scale[m] - shift[m, y[i]]
+            j, zero, unit = np.uint64(features[m]), origin[m], scale[m]
+            for i in range(np.uint64(a), np.uint64(min(a + 32, len(rows)))):
+                out[m, i] = (X[np.uint64(rows[i]), j] - zero) * unit - shift[m, np.uint64(y[i])]

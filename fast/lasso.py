@@ -10,11 +10,11 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.fast import grid
-from sparseda.fast.descent import follow
+from sparseda.fast.descent import EPS, follow
 from sparseda.fast.working_set import WorkingSet
-import os
-EVENTS = float(os.environ.get("EVENTS", 60))
-LOG = os.environ.get("LOG")
+
+STRIDE = 28  # the most values of μ between two checks
+
 
 class Fits(NamedTuple):
     """Lasso solutions: `values` is (L, len(features)), and `spread` is ‖Wβ‖² for each."""
@@ -32,38 +32,58 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
     if not members.state.m:
         members.start(np.abs((scores * design.counts) @ design.means))
     if mus[-1] == 0:
-        members.require_unique()
-    pending, stride = np.arange(len(mus)), 16
-    solved, spread = [], np.empty(len(mus))
+        members.take_all()
+    pending, pieces, notes = np.arange(len(mus)), [], np.empty((len(mus), 3))
     while len(pending):
-        batch, pending = np.split(pending, [len(pending) if members.complete else stride])
         features, size = members.features, members.size
-        betas, notes = np.empty((len(batch), len(features))), np.empty((len(batch), 2))
-        c, done = members.correlations(scores), 0
-        while (done := follow(members.state, c, length, mus[batch], done, betas, notes)) < len(batch):
-            members.resume()
-        fitted = members.fitted(betas)
-        within = fitted - (members.between * betas @ design.means[:, features].T)[:, design.y]
-        spread[batch] = np.einsum("ij,ij->i", within, within)
-        passed = np.ones(len(batch), dtype=bool)
-        if not members.complete:
-            residuals, at, noise = notes[:, :1] * scores[design.y] - fitted, mus[batch], notes[:, 1]
-            stride = int(np.clip(EVENTS * (len(batch) / (1 + abs(members.size - size)))**.5/3, 4, 16))
-            if len(pending) and len(batch) > 1:
-                # The residual is piecewise linear in μ, so its last piece tells which features come next.
-                ahead = mus[pending[:stride][-1]]
-                slope = (residuals[-1] - residuals[-2]) / (at[-1] - at[-2])
-                residuals = np.vstack([residuals, residuals[-1] + (ahead - at[-1]) * slope])
-                at, noise = np.append(at, ahead), np.append(noise, noise[-1])
-            passed = members.check(residuals, at, np.ascontiguousarray(noise))[: len(batch)]
-            pending = np.concatenate([batch[~passed], pending])
-            stride += np.count_nonzero(~passed)
-            if LOG: print(batch, (~passed).sum(), members.size, members.state.m, np.isin(members.features, features, invert=True).sum())
-        used = np.flatnonzero(betas[passed].any(axis=0))
-        solved.append((batch[passed], features[used], betas[passed][:, used]))
+        batch = pending if members.complete else pending[:STRIDE]
+        # Once a good share of the spare members has come in, the next ones are unlikely to be members.
+        most = design.p if members.complete else size + (len(features) - size) // 8
+        betas, noted = np.empty((len(batch), len(features))), np.empty((len(batch), 3))
+        count = follow(members.state, members.correlations(scores), length, mus[batch], most, betas, noted)
+        members.resume()
+        batch, pending, betas, noted = batch[:count], pending[count:], betas[:count], noted[:count]
+        notes[batch] = noted
+        if count and not members.complete:
+            ahead = mus[pending[: min(count, STRIDE // 2)][-1]] if len(pending) else None
+            passed = _check(members, scores, betas, mus[batch], noted, ahead)
+            batch, pending, betas = batch[passed], np.concatenate([batch[~passed], pending]), betas[passed]
+        used = betas.any(axis=0)
+        pieces.append((batch, features[used], betas[:, used]))
 
-    features = np.unique(np.concatenate([part[1] for part in solved]))
-    values = np.zeros((len(mus), len(features)))
-    for rows, used, betas in solved:
+    features, values = _joined(pieces, len(mus))
+    return Fits(features, values[back], _spread(members, features, values, mus, notes)[back])
+
+
+def _check(
+    members: WorkingSet, scores: Array, betas: Array, mus: Array, notes: Array, ahead: float | None
+) -> Array:
+    residuals = members.residuals(notes[:, :1] * scores, betas)
+    noise = notes[:, 1].copy()
+    if ahead is not None and len(mus) > 1 and ahead < mus[-1]:
+        # The residual is piecewise linear in μ, so its last piece tells which features come next.
+        slope = (residuals[-1] - residuals[-2]) / (mus[-1] - mus[-2])
+        residuals = np.concatenate([residuals, [residuals[-1] + (ahead - mus[-1]) * slope]])
+        mus, noise = np.append(mus, ahead), np.append(noise, noise[-1])
+    return members.check(residuals, mus, noise)[: len(betas)]
+
+
+def _joined(pieces: list[tuple[Array, Array, Array]], count: int) -> tuple[Array, Array]:
+    if len(pieces) == 1:
+        return pieces[0][1:]
+    features = np.unique(np.concatenate([used for _, used, _ in pieces]))
+    values = np.zeros((count, len(features)))
+    for rows, used, betas in pieces:
         values[rows[:, None], np.searchsorted(features, used)] = betas
-    return Fits(features, values[back], spread[back])
+    return features, values
+
+
+def _spread(members: WorkingSet, features: Array, values: Array, mus: Array, notes: Array) -> Array:
+    """‖Wβ‖², from βᵀGβ where the subtraction leaves the objective 12 digits, and else from the columns."""
+    design = members.design
+    centres = members.between * values @ design.means[:, features].T
+    spread = notes[:, 2] - centres**2 @ design.counts - members.ridge * (values**2).sum(axis=1)
+    blurred = notes[:, 1] ** 2 / EPS > 1e-12 * (spread + mus * np.abs(values).sum(axis=1))
+    if blurred.any():
+        spread[blurred] = np.square(values[blurred] @ design.columns(features, between=0)).sum(axis=1)
+    return np.maximum(spread, 0)

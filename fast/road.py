@@ -42,4 +42,6 @@ def path(
 
 def lambda_max(X: Any, y: Any, *, gamma: float = 10.0) -> float:
     """The smallest λ at which w = 0: γ·max|δ_j|/2."""
-    return options.penalty(gamma, "gamma", positive=True) * float(np.abs(prepare(X, y, "road").delta).max()) / 2
+    return (
+        options.penalty(gamma, "gamma", positive=True) * float(np.abs(prepare(X, y, "road").delta).max()) / 2
+    )

@@ -5,6 +5,7 @@ point that alternation reaches from the starts.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +14,10 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.fast import grid
-from sparseda.fast.alternation import alternate
-from sparseda.fast.design import Design, prepare
+from sparseda.fast.alternation import Alternation
+from sparseda.fast.design import prepare
 from sparseda.fast.lasso import lasso
-from sparseda.fast.working_set import WorkingSet
+from sparseda.fast.working_set import Crowded, WorkingSet
 
 
 class _Direction(NamedTuple):
@@ -44,23 +45,22 @@ def path(
     starts = options.sos_starts(starts, design.n_classes)
     members = WorkingSet(design, tol, polish, ridge=options.penalty(ridge, "ridge"))
     if design.n_classes == 2:
-        scores = np.sqrt(design.priors[::-1] / design.priors) * [-1, 1]
-        features, betas, spread = lasso(members, scores, lams / 2)
-        objectives = _objective(members, scores, features, betas, spread, lams)[:, None]
-        theta, values = np.broadcast_to(scores, (len(lams), 1, 2)), betas[:, None]
+        with suppress(Crowded):
+            return _two_classes(members, lams)
     else:
         members.start(design.priors @ design.means**2)
-        if not lams.all():
-            members.require_unique()
-        found = [list(_directions(members, lam, starts)) for lam in lams]
-        features = np.unique(np.concatenate([one.features for row in found for one in row]))
-        values = np.zeros((len(lams), design.n_classes - 1, len(features)))
-        for i, k in np.ndindex(values.shape[:2]):
-            values[i, k, np.searchsorted(features, found[i][k].features)] = found[i][k].beta
-        theta = np.array([[one.theta for one in row] for row in found])
-        objectives = np.array([[one.objective for one in row] for row in found])
-    total = objectives.sum(axis=1)
-    return StoredPath(lams, design.p, features, values, objective=total, objectives=objectives, theta=theta)
+    distinct, back = grid.descending(lams)
+    alternate = Alternation(members)
+    found = [list(_directions(alternate, lam, starts)) for lam in distinct]
+    features = np.unique(np.concatenate([one.features for row in found for one in row]))
+    values = np.zeros((len(distinct), design.n_classes - 1, len(features)))
+    for i, k in np.ndindex(values.shape[:2]):
+        values[i, k, np.searchsorted(features, found[i][k].features)] = found[i][k].beta
+    theta = np.array([[one.theta for one in row] for row in found])[back]
+    each = np.array([[one.objective for one in row] for row in found])[back]
+    return StoredPath(
+        lams, design.p, features, values[back], objective=each.sum(axis=1), objectives=each, theta=theta
+    )
 
 
 def lambda_max(X: Any, y: Any, *, ridge: float = 0.0, starts: Any = None) -> float:
@@ -69,12 +69,23 @@ def lambda_max(X: Any, y: Any, *, ridge: float = 0.0, starts: Any = None) -> flo
     return float(2 * design.n * np.sqrt((design.priors @ design.means**2).max()))
 
 
-def _directions(members: WorkingSet, lam: float, starts: Array | None) -> Iterator[_Direction]:
+def _two_classes(members: WorkingSet, lams: Array) -> Path:
     design = members.design
+    scores = np.sqrt(design.priors[::-1] / design.priors) * [-1, 1]
+    features, betas, spread = lasso(members, scores, lams / 2)
+    total = _objective(members, scores, features, betas, spread, lams)
+    theta = np.broadcast_to(scores, (len(lams), 1, 2))
+    return StoredPath(
+        lams, design.p, features, betas[:, None], objective=total, objectives=total[:, None], theta=theta
+    )
+
+
+def _directions(alternate: Alternation, lam: float, starts: Array | None) -> Iterator[_Direction]:
+    design = alternate.members.design
     basis = _without(np.diag(design.priors**-0.5), np.sqrt(design.priors))
     alive = True
     while len(basis):
-        best = _best(members, basis, lam, starts) if alive else None
+        best = _best(alternate, basis, lam, starts) if alive else None
         if best is None:
             alive, best = False, _Direction(basis[0], np.empty(0, dtype=np.intp), np.empty(0), design.n)
         sign = np.sign(best.theta[np.abs(best.theta) > 1e-6][-1])
@@ -82,37 +93,37 @@ def _directions(members: WorkingSet, lam: float, starts: Array | None) -> Iterat
         basis = _without(basis, basis @ (design.priors * best.theta))
 
 
-def _best(members: WorkingSet, basis: Array, lam: float, starts: Array | None) -> _Direction | None:
+def _best(alternate: Alternation, basis: Array, lam: float, starts: Array | None) -> _Direction | None:
     """The best non-zero direction among the scores that `basis` spans, if there is one."""
-    design = members.design
+    design = alternate.members.design
     project = basis * design.priors
     strength = ((project @ design.means) ** 2).sum(axis=0)
-    if lam >= 2 * design.n * np.sqrt(strength.max()):
+    if 0 < lam >= 2 * design.n * np.sqrt(strength.max()):
         return None
     profile = design.means[:, np.argmax(strength >= (1 - 1e-12) * strength.max())]
     if len(basis) == 1 or starts is None:
         starts = profile[None] if len(basis) == 1 else np.vstack([profile, np.eye(design.n_classes)])
-        return _lowest(members, basis, lam, starts)
-    return _lowest(members, basis, lam, starts) or _lowest(members, basis, lam, profile[None])
+        return _lowest(alternate, basis, lam, starts)
+    return _lowest(alternate, basis, lam, starts) or _lowest(alternate, basis, lam, profile[None])
 
 
-def _lowest(members: WorkingSet, basis: Array, lam: float, starts: Array) -> _Direction | None:
-    design, best = members.design, None
+def _lowest(alternate: Alternation, basis: Array, lam: float, starts: Array) -> _Direction | None:
+    design, best = alternate.members.design, None
     for start in starts:
         a = basis @ (design.priors * start)
         if a @ a <= 1e-20 * (design.priors @ start**2):
             continue
-        theta, features, beta = alternate(members, basis, a / np.sqrt(a @ a), lam / 2)
+        theta, features, beta = alternate(basis, a / np.sqrt(a @ a), lam / 2)
         if len(features):
             spread = np.square(beta @ design.columns(features, between=0)).sum()
-            objective = float(_objective(members, theta, features, beta, spread, lam))
+            objective = float(_objective(alternate.members, theta, features, beta, spread, lam))
             if best is None or objective < best.objective - 1e-9 * design.n:
                 best = _Direction(theta, features, beta, objective)
     return best
 
 
 def _objective(members: WorkingSet, theta: Array, features: Array, beta: Array, spread: Any, lam: Any) -> Any:
-    design: Design = members.design
+    design = members.design
     misfit = (theta - beta @ design.means[:, features].T) ** 2 @ design.counts
     return spread + misfit + lam * np.abs(beta).sum(axis=-1) + members.ridge * (beta**2).sum(axis=-1)
 

@@ -9,9 +9,13 @@ from sparseda.fast.descent import ENTERING, ROUNDS, SIZE, WORK, State
 from sparseda.fast.design import Design
 from sparseda.fast.jit import kernel
 
-import os
-NEAR = float(os.environ.get("NEAR", 0.85))  # a feature is worth a place once its gradient reaches this share of μ
-STALE = float(os.environ.get("STALE", 0.75))
+NEAR = 0.9  # a feature is worth a place once its gradient reaches this share of μ
+STALE = 0.8  # and may lose it under this one
+STEP = 2**34  # multiplications in one product, which bounds the wait for Ctrl-C
+
+
+class Crowded(Exception):
+    """A ridge has let the support grow far past n, where a Gram matrix of features is the wrong tool."""
 
 
 class WorkingSet:
@@ -23,10 +27,11 @@ class WorkingSet:
     ) -> None:  # fmt: skip
         self.design, self.between, self.ridge = design, between, ridge
         self.norms = design.norms(between)
-        self.outside = design.scale.copy()  # zeroed for members
+        self.outside = design.scale > 0
         self.usable = np.count_nonzero(self.outside)
         self.features = np.empty(0, dtype=np.intp)
-        self.columns = np.empty((0, design.n))
+        self._columns = np.empty((0, design.n))
+        self._intake = max(128, design.p // 1000)  # the dearer a check, the more features it brings in
         vector, matrix = np.empty(0), np.empty((0, 0))
         self.state = State(
             matrix, vector, vector, vector, matrix, self.features, vector, matrix, matrix, np.zeros(6),
@@ -35,6 +40,7 @@ class WorkingSet:
 
     @property
     def complete(self) -> bool:
+        """Whether every feature that varies is a member, so that nothing is left to check."""
         return self.state.m == self.usable
 
     @property
@@ -44,72 +50,43 @@ class WorkingSet:
 
     def start(self, scores: Array) -> None:
         """Take the features with the highest `scores`, or all of them if that costs less than checking."""
-        if self.usable <= max(256, self.design.n // 8):
-            self.add(np.flatnonzero(self.outside))
-        else:
-            self.add(_highest(np.flatnonzero(self.outside), scores, 64))
+        candidates = self.outside.nonzero()[0]
+        few = self.usable <= max(256, self.design.n // 8)
+        self._add(candidates if few else _highest(candidates, scores, self._intake))
 
     def seed(self, feature: int, value: float) -> None:
         """Move from β = 0 to the point with this one coefficient."""
         if self.outside[feature]:
-            self.add(np.array([feature]))
-        state, slot = self.state, np.flatnonzero(self.features == feature)[0]
+            self._add(np.array([feature]))
+        state, slot = self.state, np.argmax(self.features == feature)
         state.beta[slot], state.active[0], state.signs[0] = value, slot, np.sign(value)
         state.factor[0, 0], state.tally[SIZE] = np.sqrt(state.gram[slot, slot]), 1
 
     def clear(self) -> None:
         """Go back to β = 0."""
-        self.state.beta[:], self.state.tally[SIZE] = 0, 0
+        self.state.beta[:], self.state.tally[SIZE], self.state.tally[ROUNDS] = 0, 0, 0
 
-    def require_unique(self) -> None:
+    def take_all(self) -> None:
         """Prepare for λ = 0, which needs every feature, and independent ones unless there is a ridge."""
+        self._refuse_crowd(self.usable)
         n, p = self.design.n, self.usable
         if self.ridge or p < n:
-            self.add(np.flatnonzero(self.outside))
-            if self.ridge or np.linalg.matrix_rank(self.columns[:p] / self.norms[self.features, None], rtol=1e-7) == p:
+            self._add(self.outside.nonzero()[0])
+            norms = self.state.norms[:p]
+            if self.ridge or np.linalg.eigvalsh(self.state.gram[:p, :p] / norms / norms[:, None])[0] > 1e-13:
                 return
         raise NotUniqueError(
             f"lam = 0 has no unique answer, because the {p} non-constant columns are linearly dependent "
             f"over these {n} rows; use lam > 0"
         )
 
-    def add(self, features: Array, stale: Array | None = None) -> None:
-        """Bring in `features`, in the places of the members at positions `stale` as far as those go."""
-        if not len(features):
-            return
-        old = self.state.m
-        slots = np.empty(0, dtype=np.intp) if stale is None else stale[: len(features)]
-        m = old + len(features) - len(slots)
-        self._resize(m)
-        leaving = self.features[slots]
-        self.outside[leaving], self.outside[features] = self.design.scale[leaving], 0.0
-        slots = np.concatenate([slots, np.arange(old, m)])
-        self.features = np.concatenate([self.features, features[: m - old]])
-        self.features[slots] = features
-        self.state.norms[slots] = np.sqrt(self.norms[features] ** 2 + self.ridge)
-        if old == 0:
-            self.design.columns(features, self.between, self.columns[:m])
-            gram = self.state.gram[:m, :m]
-            gram[:] = 0
-            rows = max(64, 2**34 // m**2)  # a bounded step, for Ctrl-C
-            for start in range(0, self.design.n, rows):
-                block = self.columns[:m, start : start + rows]
-                gram += block @ block.T
-        else:
-            self.columns[slots] = columns = self.design.columns(features, self.between)
-            rows = max(8, 2**33 // (m * self.design.n))
-            for start in range(0, len(slots), rows):
-                part = slice(start, start + rows)
-                _scatter(self.state.gram, slots[part], columns[part] @ self.columns[:m].T)
-        if self.ridge:
-            self.state.gram[slots, slots] += self.ridge
-
     def correlations(self, scores: Array) -> Array:
         """c = Xᵀt on the members, for targets t that give each row its class's score."""
         return (self.between * scores * self.design.counts) @ self.design.means[:, self.features]
 
-    def fitted(self, betas: Array) -> Array:
-        return betas @ self.columns[: betas.shape[1]]
+    def residuals(self, scores: Array, betas: Array) -> Array:
+        """t − Xβ for each row of class `scores` and of `betas`."""
+        return scores[:, self.design.y] - betas @ self._columns[: self.state.m]
 
     def resume(self) -> None:
         """Allow the kernel another spell of work, unless it has had too many rounds at one problem."""
@@ -119,32 +96,72 @@ class WorkingSet:
             raise SolverError(f"coordinate descent did not reach tol = {self.state.tol:g}{advice}")
 
     def check(self, residuals: Array, mus: Array, noise: Array) -> Array:
-        """Which residuals leave every outside feature optimal at 0? The worst features are brought in.
+        """Which residuals leave every outside feature optimal at 0? The nearest features are brought in.
 
-        One product with X serves all the residuals.
+        One product with X serves all the residuals. `noise` is each one's rounding error.
         """
+        self._refuse_crowd(self.size)
         violations, scores = np.zeros(len(mus)), np.zeros(self.design.p)
         for part, block in self.design.products(residuals, self.between):
-            _scan(block, mus, noise, self.design.scale[part], self.outside[part], self.norms[part], violations, scores[part])  # fmt: skip
-        wanted = np.flatnonzero(scores > NEAR)
-        wanted = _highest(wanted[self.outside[wanted] > 0], scores, max(64, self.size))
+            scale, norms, outside = self.design.scale[part], self.norms[part], self.outside[part]
+            _scan(block, mus, noise, scale, norms, outside, violations, scores[part])
+        wanted = _highest(((scores > NEAR) & self.outside).nonzero()[0], scores, self._intake + self.size)
         stale = None
         if self.state.m + len(wanted) > 768:
-            stale = np.flatnonzero((scores[self.features] < STALE) & (self.state.beta[: self.state.m] == 0))
-            stale = stale[np.argsort(scores[self.features[stale]])]
-        self.add(wanted, stale)
+            held = scores[self.features]
+            stale = ((held < STALE) & (self.state.beta[: self.state.m] == 0)).nonzero()[0]
+            stale = stale[np.argsort(held[stale])[: len(wanted)]]
+        self._add(wanted, stale)
         return violations == 0
+
+    def _refuse_crowd(self, size: int) -> None:
+        if self.ridge and size > max(512, 2 * self.design.n):
+            raise Crowded
+
+    def _add(self, features: Array, stale: Array | None = None) -> None:
+        """Bring in `features`, first in the places of the members at positions `stale`."""
+        if not len(features):
+            return
+        design, old = self.design, self.state.m
+        m = old + len(features) - (0 if stale is None else len(stale))
+        self._resize(m)
+        slots = np.arange(old, m)
+        if stale is not None:
+            self.outside[self.features[stale]] = True
+            slots = np.concatenate([stale, slots])
+        self.outside[features] = False
+        self.features = np.concatenate([self.features, features[: m - old]])
+        self.features[slots] = features
+        gram = self.state.gram
+        if old == 0 and self.complete:
+            # No residual will be needed, so the columns pass through in blocks and are not kept.
+            rows = max(64, min(2**19 // m, STEP // m**2) if m < 1024 else STEP // m**2)
+            blocks = (
+                design.columns(features, self.between, slice(a, a + rows)) for a in range(0, design.n, rows)
+            )
+            gram[:m, :m] = sum(block @ block.T for block in blocks)
+        else:
+            self._columns[slots] = columns = design.columns(features, self.between)
+            step = max(8, STEP // (m * design.n))
+            for a in range(0, len(slots), step):
+                _scatter(gram, slots[a : a + step], columns[a : a + step] @ self._columns[:m].T)
+        if self.ridge:
+            gram[slots, slots] += self.ridge
+        self.state.norms[slots] = np.sqrt(gram[slots, slots])
 
     def _resize(self, m: int) -> None:
         state, old, size = self.state, self.state.m, self.size
         if m > len(state.beta):
-            room = min(max(2 * m, 512), max(m + m // 2, 2048), self.usable) | 8  # not a power of two, for the cache
+            # Rows whose length is a power of two would all compete for the same cache sets.
+            room = min(max(4 * m, 512), max(m + m // 2, 2048), self.usable) | 8
             rank = room if self.ridge else min(room, self.design.n + 8)
-            self.columns = _grown(self.columns[:old], room, self.design.n)
+            self._columns = _grown(self._columns[:old], room, self.design.n)
+            beta = np.zeros(room)
+            beta[:old] = state.beta[:old]
             state = state._replace(
                 gram=_grown(state.gram[:old, :old], room, room),
                 norms=_grown(state.norms, room),
-                beta=np.concatenate([state.beta, np.zeros(room - len(state.beta))]),
+                beta=beta,
                 grad=np.empty(room),
                 factor=_grown(state.factor[:size, :size], rank, rank),
                 active=_grown(state.active, room + ENTERING + 1),
@@ -157,7 +174,8 @@ class WorkingSet:
 
 def _grown(array: Array, *shape: int) -> Array:
     out = np.empty(shape, dtype=array.dtype)
-    out[tuple(map(slice, array.shape))] = array
+    if array.size:
+        out[tuple(map(slice, array.shape))] = array
     return out
 
 
@@ -170,22 +188,25 @@ def _highest(features: Array, scores: Array, count: int) -> Array:
 @kernel
 def _scatter(gram: Array, slots: Array, block: Array) -> None:
     for i in range(len(slots)):
+        row = gram[slots[i]]
         for j in range(block.shape[1]):
-            gram[slots[i], j] = block[i, j]
-    for j in range(block.shape[1]):
-        for i in range(len(slots)):
-            gram[j, slots[i]] = block[i, j]
+            row[j] = block[i, j]
+    for a in range(0, len(slots), 16):
+        for j in range(block.shape[1]):
+            for i in range(np.uint64(a), np.uint64(min(a + 16, len(slots)))):
+                gram[j, slots[i]] = block[i, j]
 
 
 @kernel
 def _scan(
-    block: Array, mus: Array, noise: Array, scale: Array, outside: Array, norms: Array, violations: Array, scores: Array
+    block: Array, mus: Array, noise: Array, scale: Array, norms: Array, outside: Array, violations: Array,
+    scores: Array,
 ) -> None:  # fmt: skip
-    """Each feature's largest |gradient|/μ into `scores`; and each residual's count of outside `violations`."""
+    """Each feature's largest |gradient|/μ into `scores`, and each residual's outside `violations`."""
     for i in range(len(mus)):
         inverse, error, violated = 1 / mus[i], 4 * noise[i], 0
         for j in range(len(scale)):
             ratio = (abs(block[i, j]) * scale[j] - error * norms[j]) * inverse
             scores[j] = ratio if ratio > scores[j] else scores[j]
-            violated += (ratio > 1) & (outside[j] > 0)
+            violated += (ratio > 1) & outside[j]
         violations[i] += violated
