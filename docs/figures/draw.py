@@ -3,6 +3,7 @@
 The two-class paths are on scikit-learn's breast cancer data. The other data are generated, and seeded.
 """
 
+import re
 import sys
 from pathlib import Path
 
@@ -59,14 +60,20 @@ def geometry():
     def squares(A, b, target=0):
         return ((target - b @ A.T) ** 2).sum(axis=-1)
 
+    def dsda_loss(b):
+        return squares(X, b, ([-1, 1] / priors)[y])
+
+    def fsda_objective(b):
+        return squares(W, b) / n + fsda.lam * abs(b).sum(axis=-1)
+
     def sos_loss(b):
         return np.minimum(*(squares(X, b, sign * sos.theta[0, y]) for sign in (1, -1)))
 
     panels = [
-        ("DSDA: the squared error\nmeets the $\\ell_1$ ball", dsda, lambda b: squares(X, b, ([-1, 1] / priors)[y])),
-        ("FSDA: variance plus penalty\nmeets $\\delta^T\\beta = 1$", fsda.coef, lambda b: squares(W, b) / n + fsda.lam * abs(b).sum(axis=-1)),
+        ("DSDA: the squared error\nmeets the $\\ell_1$ ball", dsda, dsda_loss),
+        ("FSDA: variance plus penalty\nmeets $\\delta^T\\beta = 1$", fsda.coef, fsda_objective),
         ("SOS: as DSDA, smaller,\nand once for each sign of $\\theta$", sos.coef[0], sos_loss),
-    ]  # fmt: skip
+    ]
     figure, axes = plt.subplots(1, 3, figsize=(10, 4.3))
     for ax, (title, beta, loss) in zip(axes, panels, strict=True):
         reach = (1.5 if beta is fsda.coef else 2.3) * abs(beta).sum()
@@ -243,6 +250,9 @@ def draw(name, path):
         figure = FIGURES[name]()
         figure.savefig(path, metadata={"Date": None, "Creator": None})
         plt.close(figure)
+    if path.suffix == ".svg":  # a hundredth of a point is enough, and line breaks are not needed
+        text = re.sub(r'(?<=\d\.\d\d)\d{3,}(?=[ "])', "", path.read_text(encoding="utf-8"))
+        path.write_text(re.sub(r" *\n *", " ", text).replace("> <", ">\n<") + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,120 @@
+"""`sparseda reproduce`: the figures of Mai & Zou (2012), and the checks behind them."""
+
+from pathlib import Path
+
+import click
+import matplotlib as mpl
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+
+from sparseda import io
+from sparseda.cli.data import data_argument
+from sparseda.io.atomic import atomic
+from sparseda.validation import reproduction
+from sparseda.validation.reproduction import Panel
+
+# Five colours that colour-blind readers can tell apart, in two line styles, with a marker for each curve.
+COLORS, MARKERS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000"], "os^Dv<>ph*"
+
+# For each formulation that a theorem ties to DSDA: the file, the x axis, and the two panels' titles.
+FIGURES = {
+    "fsda": (
+        "figure1",
+        r"$\tilde\lambda = \lambda/(n c_1)$",
+        [r"DSDA, normalised: $\beta(\lambda)/c_1$", r"FSDA: $\beta(\tilde\lambda)$"],
+    ),
+    "sos": (
+        "figure2",
+        r"$\lambda$",
+        [r"DSDA, rescaled: $\sqrt{\pi_1\pi_2}\,\beta(\lambda/\sqrt{\pi_1\pi_2})$", r"SOS: $\beta(\lambda)$"],
+    ),
+}
+
+
+@click.command()
+@data_argument(default="prostate")
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Where the figures go.",
+)
+@click.option(
+    "--format",
+    "suffix",
+    type=click.Choice(["svg", "png", "pdf"], case_sensitive=False),
+    default="svg",
+    show_default=True,
+    help="The figures' file type.",
+)
+def command(dataset: io.Dataset, out: Path, suffix: str) -> None:
+    """Redraw Figures 1 and 2 of Mai & Zou (2012), and check the theorems and the supplement's λ_max.
+
+    DATA is prostate by default, which takes a few minutes and adds PAM's result on SRBCT. Any two-class
+    file will do, and breast_cancer needs no download. Exits with 1 if a check fails.
+    """
+    X, y = dataset.X, dataset.y
+    Z = reproduction.standardized(X, y)
+    published = click.get_current_context().params["data"].lower() == "prostate"
+    srbct = [reproduction.check_srbct(io.load("srbct"))] if published else []
+    out.mkdir(parents=True, exist_ok=True)
+    console, stderr = Console(markup=False, emoji=False, highlight=False), Console(stderr=True)
+    console.print(
+        f"{len(X):,} samples, {X.shape[1]:,} features; {reproduction.N_MARKERS} values of λ a panel"
+    )
+    with Progress(console=stderr, transient=True, disable=not stderr.is_terminal) as progress:
+        task = progress.add_task("Solving in cvxpy", total=3 * reproduction.N_MARKERS)
+        pairs = reproduction.panels(Z, y, lambda: progress.advance(task))
+    checks = [check for name, pair in pairs.items() for check in reproduction.check_theorem(Z, name, pair)]
+    checks += [reproduction.check_lambda_max(X, y, name) for name in reproduction.SUPPLEMENT] + srbct
+
+    table = Table("check", "measured", "result", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for check in checks:
+        table.add_row(
+            check.claim, check.measured, "ok" if check.ok else "FAILED", style=None if check.ok else "red"
+        )
+    console.print("", table, "")
+    console.print(
+        f"A difference is a share of the largest coefficient, and may be {reproduction.TOLERANCE:g}."
+    )
+    for name, pair in pairs.items():
+        stem, axis, titles = FIGURES[name]
+        path = out / f"{stem}.{suffix}"
+        with mpl.rc_context({"svg.hashsalt": stem}), atomic(path) as file:
+            _figure(pair, axis, titles, dataset).savefig(file, format=suffix, dpi=200)
+        console.print(f"Wrote {path}", soft_wrap=True)
+    if not all(check.ok for check in checks):
+        raise click.exceptions.Exit(1)
+
+
+def _figure(pair: tuple[Panel, Panel], axis: str, titles: list[str], dataset: io.Dataset) -> Figure:
+    """The ten curves with the largest area, in two panels."""
+    path = pair[0].lines
+    shown = path.features[np.argsort(-np.abs(path.values).sum(axis=0), kind="stable")[:10]]
+    styles = [
+        {"color": COLORS[i % 5], "linestyle": "-" if i < 5 else "--", "marker": MARKERS[i], "mfc": "white"}
+        for i in range(len(shown))
+    ]
+    figure = Figure(figsize=(10, 4.2), layout="constrained", facecolor="white")
+    axes = figure.subplots(1, 2, sharex=True, sharey=True)
+    for ax, (lines, markers), title in zip(axes, pair, titles, strict=True):
+        for style, line, points in zip(styles, lines.of(shown).T, markers.of(shown).T, strict=True):
+            ax.add_line(Line2D(lines.lams, line, **style | {"marker": "none"}))
+            ax.plot(markers.lams, points, markersize=5, **style | {"linestyle": "none"})
+        ax.set(xscale="log", xlabel=axis, title=title)
+    axes[0].set_ylabel("coefficient")
+    names = dataset.feature_names
+    labels = [f"column {j + 1}" if names is None else f" {names[j]:.30}" for j in shown]
+    legend = figure.legend(
+        [Line2D([], [], **style) for style in styles], labels, loc="outside right center", frameon=False
+    )
+    legend.set_title("lines: fast\nmarkers: reference")
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
