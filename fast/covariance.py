@@ -1,5 +1,7 @@
 """Σ̂ and the mean differences, as MSDA and LPD use them: on a working set, and through products."""
 
+from hashlib import blake2b
+
 import numpy as np
 
 from sparseda.core.data import Array
@@ -39,6 +41,8 @@ class Covariance:
         self.norms = np.sqrt(design.within) * self._scale
         self.features = np.empty(0, dtype=np.intp)
         self.columns, self.gram = np.empty((0, design.n)), np.empty((0, 0))
+        self._copies = np.zeros(design.p, dtype=bool)
+        self._first: dict[bytes, int] = {}
 
     def gather(self, features: Array) -> Array:
         """Some columns of W/√(n−K), as rows."""
@@ -50,19 +54,31 @@ class Covariance:
         self.gram = self.gram[np.ix_(kept, kept)]
 
     def grow(self, scores: Array, above: Array | float, most: int) -> int:
-        """Append the `most` best features outside the set whose scores are `above`, and count them."""
-        wanted = scores > above
+        """Append up to `most` of the best features whose scores are `above`, and count them."""
+        wanted = (scores > above) & ~self._copies
         wanted[self.features] = False
-        new = np.flatnonzero(wanted)
-        if len(new):
-            new = new[np.argsort(-scores[new], kind="stable")[:most]]
-            old, fresh = len(self.features), self.gather(new)
-            self.features, self.columns = np.append(self.features, new), np.vstack([self.columns, fresh])
+        queue, old = np.flatnonzero(wanted), len(self.features)
+        queue = queue[np.argsort(-scores[queue], kind="stable")]
+        while len(queue) and len(self.features) == old:
+            new, queue = queue[:most], queue[most:]
+            fresh = self.gather(new)
+            original = self._originals(new, fresh)
+            self.features = np.append(self.features, new[original])
+            self.columns = np.vstack([self.columns, fresh[original]])
+        if len(self.features) > old:
             gram = np.empty((len(self.features),) * 2)
-            gram[:old, :old], gram[old:] = self.gram, fresh @ self.columns.T
+            gram[:old, :old], gram[old:] = self.gram, self.columns[old:] @ self.columns.T
             gram[:old, old:] = gram[old:, :old].T
             self.gram = gram
-        return len(new)
+        return len(self.features) - old
+
+    def _originals(self, features: Array, columns: Array) -> Array:
+        """Mark those that copy no column seen before, up to sign. A copy adds nothing, and stays out."""
+        rows = np.hstack([self.targets[features], columns])
+        rows *= np.sign(rows[np.arange(len(rows)), (rows != 0).argmax(axis=1)])[:, None]
+        for j, row in zip(features, rows + 0.0, strict=True):  # adding 0 turns −0 into 0
+            self._copies[j] = self._first.setdefault(blake2b(row).digest(), j) != j
+        return ~self._copies[features]
 
     def times(self, coefs: Array) -> Array:
         """Σ̂·coefs for every feature, (p, K−1), from one pass over X."""

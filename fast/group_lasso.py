@@ -19,7 +19,7 @@ class GroupLasso:
     def __init__(self, design: Design, tol: float, polish: bool = True) -> None:
         self.cov, self.tol, self.polish = Covariance(design), tol, polish
         self.lam, self.scores = 1.0, self.cov.target_lengths
-        self.theta = np.empty((0, design.n_classes - 1))
+        self.theta: Array = np.empty((0, design.n_classes - 1))
 
     def solve(self, lam: float, rho: float = 0.0) -> None:
         """Move to the answer at λ, or with ρ > 0 at the λ that `group_newton` then finds for itself.
@@ -28,8 +28,8 @@ class GroupLasso:
         """
         cov = self.cov
         used = self.theta.any(axis=1)
-        likely = 2 * lam - self.lam  # the strong rule
-        if len(used) > 2 * used.sum() + 20:
+        likely = max(2 * lam - self.lam, 0.0)  # the strong rule
+        if len(cov.features) > 2 * used.sum() + 20:
             kept = used | (self.scores[cov.features] > max(likely, 0.95 * self.lam))
             cov.keep(kept)
             self.theta = self.theta[kept]
@@ -51,7 +51,7 @@ class GroupLasso:
 
     def _descend(self, lam: float) -> None:
         self.lam = lam
-        work = self.cov.gram.size * self.theta.shape[1] + 100
+        work = self.cov.gram.size * self.theta.shape[1] + 10**4
         spent, n_sweeps = 0, 4
         while True:
             errors, allowed, rounding = self._errors(self.theta, lam)

@@ -10,7 +10,8 @@ from sparseda.fast.covariance import EPS, Covariance
 from sparseda.fast.design import Design
 
 _STATUS = highspy.HighsBasisStatus
-_SETTINGS = {
+_BY_COLUMN, _MINIMISE = int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize)
+_SETTINGS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",
     "solver": "simplex",
@@ -34,7 +35,6 @@ class Simplex:
         self.cov, self.tol, self.lam = Covariance(design), tol, 1.0
         self.signs, self.sides = np.empty((2, 0))
         self.beta, self.dual = np.empty((2, 0, 1))
-        self._scores = self.cov.target_lengths
         self._highs = highspy.Highs()
         for name, setting in _SETTINGS.items():
             self._highs.setOptionValue(name, setting)
@@ -42,19 +42,23 @@ class Simplex:
     def solve(self, lam: float) -> None:
         """Move to the answer at λ. Raises `SolverError` if there is none, or none is found."""
         cov, self.lam = self.cov, lam
-        basic = (self.signs != 0) | (self.sides != 0)
-        if len(basic) > 1.5 * basic.sum() + 20:
-            kept = basic | (self._scores[cov.features] > 0.97)
-            cov.keep(kept)
-            self.signs, self.sides = self.signs[kept], self.sides[kept]
+        dropped = np.zeros(cov.design.p, dtype=bool)  # a feature that comes back stays, so the loop ends
         while True:
             self._optimise()
             cov.require_accuracy(self.beta, lam)
-            errors, self._scores = self._errors(slice(None), *cov.times(np.hstack([self.beta, self.dual])).T)
-            most = max(10, np.count_nonzero(self.signs))
-            if not (added := cov.grow(self._scores, np.where(errors > 1e-3, 0, np.inf), most)):
+            errors, scores = self._errors(slice(None), *cov.times(np.hstack([self.beta, self.dual])).T)
+            kept = (self.signs != 0) | (self.sides != 0) | ((scores > 0.97) | dropped)[cov.features]
+            dropped[cov.features[~kept]] = True
+            cov.keep(kept)
+            most = max(10, int(np.count_nonzero(self.signs)) // 2)
+            added = cov.grow(scores, np.where(errors > 1e-3, 0, np.inf), most)
+            self.signs, self.sides = (
+                np.pad(self.signs[kept], (0, added)),
+                np.pad(self.sides[kept], (0, added)),
+            )
+            if not added:
+                self.beta, self.dual = self.beta[kept], self.dual[kept]
                 return
-            self.signs, self.sides = np.pad(self.signs, (0, added)), np.pad(self.sides, (0, added))
 
     def _optimise(self) -> None:
         """HiGHS's tolerances are absolute, so each further attempt magnifies the problem."""
@@ -110,10 +114,10 @@ class Simplex:
         primal = zoom / max((np.abs(centre) - radius).max(), 1e-6 * radius.min())
         dual = zoom / cost[self.signs != 0].max(initial=cost.min())
         highs.passModel(
-            2 * size, size, 2 * size**2, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0,
+            2 * size, size, 2 * size**2, _BY_COLUMN, _MINIMISE, 0.0,
             np.tile(cost * dual, 2), np.zeros(2 * size), np.full(2 * size, np.inf),
             (centre - radius) * primal, (centre + radius) * primal,
-            np.arange(0, 2 * size**2, size, dtype=np.int32), np.tile(np.arange(size, dtype=np.int32), 2 * size),
+            size * np.arange(2 * size), np.tile(np.arange(size), 2 * size),
             np.vstack([matrix, -matrix]).ravel(), np.zeros(2 * size, dtype=np.int32),
         )  # fmt: skip
         basis = highspy.HighsBasis()
@@ -121,9 +125,9 @@ class Simplex:
         basis.row_status = [(_STATUS.kBasic, _STATUS.kLower, _STATUS.kUpper)[int(s)] for s in self.sides]
         basis.alien = False
         highs.setBasis(basis)
-        pivots = max(10, 5 * 10**7 // size**2)  # few enough for Ctrl-C to be heard between runs
-        highs.setOptionValue("simplex_iteration_limit", min(pivots, 1000))
-        for _ in range(1 + 100 * size // min(pivots, 1000)):
+        pivots = min(max(5 * 10**7 // size**2, 10), 1000)  # few enough for Ctrl-C to be heard between runs
+        highs.setOptionValue("simplex_iteration_limit", pivots)
+        for _ in range(1 + 100 * size // pivots):
             highs.run()
             if highs.getModelStatus() != highspy.HighsModelStatus.kIterationLimit:
                 break

@@ -57,7 +57,12 @@ def bounds(design: Design, floor: float = 0.0) -> Bounds:
     cov = solver.cov
     if top == 0 or (floor < 1e-3 * top and _inverse_root(cov) is not None):
         return Bounds(0.0, 0.0, top)
-    lower, upper, ray = 0.0, 1.0, None
+    # A feature with no within-class variance is a ray by itself.
+    alone = np.argmax(cov.target_lengths * (cov.norms == 0))
+    lower, upper, ray = 0.0, 1.0, np.zeros(cov.targets.T.shape)
+    if cov.norms[alone] == 0 < cov.target_lengths[alone]:
+        lower = float(cov.target_lengths[alone])
+        ray[:, alone] = cov.targets[alone] / lower
     rho = max(cov.norms[cov.target_lengths.argmax()] ** 2, 1e-12)
     with suppress(SolverError):  # where float64 can follow the path no further, the bounds so far hold
         while upper > max(lower * (1 + _WIDTH), floor / top, 1e-13) and rho > 1e-80:
@@ -66,10 +71,8 @@ def bounds(design: Design, floor: float = 0.0) -> Bounds:
             if upper > 0.9 * before:  # λ is levelling off
                 found, direction = _ray(cov, solver.theta)
                 if found > lower:
-                    lower, ray = found, np.zeros(cov.targets.T.shape)
+                    lower, ray = found, np.zeros(ray.shape)
                     ray[:, cov.features] = direction.T
-            if upper == before < 1:
-                break
     return Bounds(lower * top, max(lower, upper) * top, top, ray)
 
 
@@ -122,9 +125,8 @@ def _inverse_root(cov: Covariance) -> Array | None:
 
 def _ray(cov: Covariance, theta: Array) -> tuple[float, Array]:
     """The ray nearest to `theta` on its support, with Σ‖R_j‖ = 1, and the bound that it gives."""
-    ray, used = np.zeros(theta.shape), theta.any(axis=1)
+    ray, used = np.zeros(theta.shape), theta.any(axis=1) & (cov.norms[cov.features] > 0)
     norms = cov.norms[cov.features[used], None]
-    norms = np.where(norms > 0, norms, 1.0)
     columns = cov.columns[used] / norms
     left, values, _ = np.linalg.svd(columns, full_matrices=len(columns) > columns.shape[1])
     null = left[:, _rank(values, cov) :] / norms
