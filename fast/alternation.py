@@ -11,6 +11,7 @@ from sparseda.core.errors import SolverError
 from sparseda.fast.cholesky import dot
 from sparseda.fast.descent import SIZE, State, minimise, record
 from sparseda.fast.jit import kernel
+from sparseda.fast.refine import cancelling, refine
 from sparseda.fast.ridge import RowSpace
 from sparseda.fast.working_set import Crowded, WorkingSet
 
@@ -72,8 +73,10 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settl
                 continue
             stride = min(2 * stride, 64)
         if settled:
-            used = np.flatnonzero(betas[count - 1])
-            return route[count - 1] @ basis, features[used], betas[count - 1, used]
+            theta, beta = route[count - 1] @ basis, betas[count - 1]
+            if cancelling(notes[count - 1], np.sqrt(design.n)):
+                return theta, *refine(members, theta, mu, features, beta)
+            return theta, features[beta != 0], beta[beta != 0]
     raise SolverError(UNSETTLED)
 
 
@@ -116,7 +119,8 @@ def _rounds(
             moved = np.sqrt(dot(step, step, q))
             if moved < SETTLED:
                 return count, True
-            if state.polish and count > 1 and now == before and moved < CREEP:
+            straight = cross**2 > 0.9999 * old * moved**2
+            if state.polish and straight and now == before and moved < CREEP:
                 secant = stretch * old / (old - cross) if old > cross else np.inf
                 limit *= 2
                 stretch = max(1.0, min(secant, limit, LEAP / moved))

@@ -91,7 +91,7 @@ def minimise(state: State, c: Array, length: float, mu: float, current: bool) ->
             broken += not excess[j] <= 0
             unsettled += (excess[j] > 0) & (beta[j] != 0)
         if not broken:
-            tally[ROUNDS] = 0
+            tally[ROUNDS], tally[NOISE] = 0, error / 2
             return True
         if state.polish:
             before = tally[CHANGES]
@@ -99,8 +99,10 @@ def minimise(state: State, c: Array, length: float, mu: float, current: bool) ->
             waiting = broken == unsettled or (unsettled > 0 and tally[ROUNDS] == 0)
             _enter(state, c, mu, 0 if waiting else _enlist(state, excess))
             _finish(state)
-            if tally[CHANGES] == before and tally[ROUNDS] > 0:
-                doubt = min(2 * doubt, 64.0)  # an exact step changed nothing, so what is left is rounding
+            # Exact steps that change nothing, or that go round in circles, are chasing rounding errors.
+            # The wider allowance is noted, and a wide one has the answer refined on the columns.
+            if (tally[CHANGES] == before and tally[ROUNDS] > 0) or tally[ROUNDS] > 100 + m:
+                doubt *= 2
         else:
             _sweep(state, c, mu)
         tally[ROUNDS] += 1

@@ -11,6 +11,7 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.fast import grid
 from sparseda.fast.descent import EPS, follow
+from sparseda.fast.refine import cancelling, refine
 from sparseda.fast.working_set import WorkingSet
 
 STRIDE = 28  # the most values of μ between two checks
@@ -52,6 +53,13 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
         pieces.append((batch, features[used], betas[:, used]))
 
     features, values = _joined(pieces, len(mus))
+    faint = notes[:, 1] * members.norms[features].max(initial=0) > 1e-7 * mus
+    if (doubtful := cancelling(notes, length) | faint).any():
+        pieces = [(np.flatnonzero(~doubtful), features, values[~doubtful])]
+        for i in np.flatnonzero(doubtful):
+            pieces.append((np.array([i]), *refine(members, scores, mus[i], features, values[i])))
+        features, values = _joined(pieces, len(mus))
+        notes[doubtful, 1] = np.inf
     return Fits(features, values[back], _spread(members, features, values, mus, notes)[back])
 
 
