@@ -6,6 +6,7 @@ from sparseda.core.formulations import FORMULATIONS
 from sparseda.core.lazy import exports
 
 if TYPE_CHECKING:
+    from sparseda import classifiers as classifiers
     from sparseda import fast as fast
     from sparseda import io as io
     from sparseda import plots as plots
@@ -18,7 +19,7 @@ __version__ = "0.1.0"
 
 __getattr__, __dir__, __all__ = exports(
     __name__,
-    ["fast", "io", "plots", "reference", "validation"],
+    ["classifiers", "fast", "io", "plots", "reference", "validation"],
     {
         "classifiers": [*(name.upper() for name in FORMULATIONS), "load_model", "save_model"],
         "core.errors": [
