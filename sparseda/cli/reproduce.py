@@ -1,9 +1,9 @@
 """`sparseda reproduce`: the figures of Mai & Zou (2012), and the checks behind them."""
 
 from pathlib import Path
+from typing import Any
 
 import click
-import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -14,12 +14,13 @@ from rich.table import Table
 
 from sparseda import io
 from sparseda.cli.data import data_argument
+from sparseda.core.data import Array
 from sparseda.io.atomic import atomic
+from sparseda.plots import COLORS, _names
 from sparseda.validation import reproduction
 from sparseda.validation.reproduction import Panel
 
-# Five colours that colour-blind readers can tell apart, in two line styles, with a marker for each curve.
-COLORS, MARKERS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000"], "os^Dv<>ph*"
+MARKERS = "os^Dv<>ph*"  # one for each curve, in five colours and two line styles
 
 # For each formulation that a theorem ties to DSDA: the file, the x axis, and the two panels' titles.
 FIGURES = {
@@ -83,21 +84,23 @@ def command(dataset: io.Dataset, out: Path, suffix: str) -> None:
     console.print(
         f"A difference is a share of the largest coefficient, and may be {reproduction.TOLERANCE:g}."
     )
+    curves = pairs["sos"][0].lines
+    shown = curves.features[np.argsort(-np.abs(curves.values).sum(axis=0), kind="stable")[: len(MARKERS)]]
+    labels = _names(None, dataset.feature_names, shown)
     for name, pair in pairs.items():
         stem, axis, titles = FIGURES[name]
         path = out / f"{stem}.{suffix}"
-        with mpl.rc_context({"svg.hashsalt": stem}), atomic(path) as file:
-            _figure(pair, axis, titles, dataset).savefig(file, format=suffix, dpi=200)
+        with atomic(path) as file:
+            _figure(pair, axis, titles, shown, labels).savefig(file, format=suffix, dpi=200)
         console.print(f"Wrote {path}", soft_wrap=True)
     if not all(check.ok for check in checks):
         raise click.exceptions.Exit(1)
 
 
-def _figure(pair: tuple[Panel, Panel], axis: str, titles: list[str], dataset: io.Dataset) -> Figure:
-    """The ten curves with the largest area, in two panels."""
-    path = pair[0].lines
-    shown = path.features[np.argsort(-np.abs(path.values).sum(axis=0), kind="stable")[:10]]
-    styles = [
+def _figure(
+    pair: tuple[Panel, Panel], axis: str, titles: list[str], shown: Array, labels: list[str]
+) -> Figure:
+    styles: list[dict[str, Any]] = [
         {"color": COLORS[i % 5], "linestyle": "-" if i < 5 else "--", "marker": MARKERS[i], "mfc": "white"}
         for i in range(len(shown))
     ]
@@ -105,16 +108,13 @@ def _figure(pair: tuple[Panel, Panel], axis: str, titles: list[str], dataset: io
     axes = figure.subplots(1, 2, sharex=True, sharey=True)
     for ax, (lines, markers), title in zip(axes, pair, titles, strict=True):
         for style, line, points in zip(styles, lines.of(shown).T, markers.of(shown).T, strict=True):
-            ax.add_line(Line2D(lines.lams, line, **style | {"marker": "none"}))
+            ax.plot(lines.lams, line, **style | {"marker": "none"})
             ax.plot(markers.lams, points, markersize=5, **style | {"linestyle": "none"})
         ax.set(xscale="log", xlabel=axis, title=title)
     axes[0].set_ylabel("coefficient")
-    names = dataset.feature_names
-    labels = [f"column {j + 1}" if names is None else f" {names[j]:.30}" for j in shown]
-    legend = figure.legend(
-        [Line2D([], [], **style) for style in styles], labels, loc="outside right center", frameon=False
-    )
+    handles = [Line2D([], [], **style) for style in styles]
+    legend = figure.legend(handles, [" "] * len(handles), loc="outside right center", frameon=False)
     legend.set_title("lines: fast\nmarkers: reference")
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)
     return figure
