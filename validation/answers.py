@@ -23,7 +23,8 @@ class MalformedError(Exception):
 
 def parse(answer: Any, row: Formulation, n_classes: int, n_features: int) -> Answer:
     """The parts of an array, a mapping with "coef", or an object with `.coef`."""
-    parts = getattr(certificates.module(row.name), "parts", lambda k, p: {})(n_classes, n_features)
+    module = certificates.module(row.name)
+    parts = module.parts(n_classes, n_features) if hasattr(module, "parts") else {}
     shapes = {"coef": row.coef_shape(n_classes, n_features), **parts}
     if isinstance(answer, Mapping):
         given = {name: answer.get(name) for name in shapes}

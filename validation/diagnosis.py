@@ -1,4 +1,4 @@
-"""Why an answer fails. Guesses may come from anywhere, a solver included, but each needs its own certificate."""
+"""Why an answer fails. A guess may come from a solver, but each needs its own certificate."""
 
 from collections.abc import Iterator
 from dataclasses import replace

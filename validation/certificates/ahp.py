@@ -104,10 +104,12 @@ def examine(
             fixed *= coef.any(axis=0)  # at γ = 0 and θ = 0 neither block can move alone
             found.stuck = bool(problem.gaps(problem.loss(coef, fixed), 0 * theirs).max() <= tol)
     else:
-        best, *others = problem.standards(lam, None if rounds is None else count(rounds, "rounds"))
-        for other in others:
-            best = np.where(problem.loss(coef, other) < problem.loss(coef, best), other, best)
-        found = problem.evidence(coef, best, problem.loss(coef, best), theirs.sum(), tol)
+        best = np.full(coef.shape, np.inf)
+        for other in problem.standards(lam, None if rounds is None else count(rounds, "rounds")):
+            best = np.where(problem.loss(coef, best) <= problem.loss(coef, other), best, other)
+            found = problem.evidence(coef, best, problem.loss(coef, best), theirs.sum(), tol)
+            if found.passes(tol):
+                break
 
     if "theta" in answer or "gamma" in answer:
         gamma, theta = _factors(answer)

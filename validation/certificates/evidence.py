@@ -22,8 +22,9 @@ class Evidence:
     """The findings on one answer.
 
     `violations` holds the optimality conditions that account for a gap. `broken` holds the conditions that
-    make an answer wrong whatever its gap. `hidden` says that a test failed, but by no more than rounding
-    can explain. `local` says that a gap of 0 proves only a stationary point, and `stuck` that the answer
+    make an answer wrong whatever its gap. `hidden` says that the gap is too large, and `unsure` that a
+    condition failed, but by no more than rounding can explain.
+    `local` says that a gap of 0 proves only a stationary point, and `stuck` that the answer
     is a stationary point although a lower one exists.
     """
 
@@ -35,6 +36,7 @@ class Evidence:
     wrongly_in: Array = field(default_factory=lambda: np.zeros(0, dtype=int))
     wrongly_out: Array = field(default_factory=lambda: np.zeros(0, dtype=int))
     hidden: bool = False
+    unsure: bool = False
     local: bool = False
     stuck: bool = False
 
@@ -44,7 +46,7 @@ class Evidence:
         if np.any((error > tol + np.nan_to_num(noise)) | np.isinf(error)):
             self.broken[name] = max(float(np.max(error)), self.broken.get(name, 0.0))
         elif np.any(error > tol + MAX_ALLOWANCE):
-            self.hidden = True
+            self.unsure = True
 
     def verdict(self, tol: float) -> str:
         if self.broken:
@@ -52,10 +54,10 @@ class Evidence:
         if self.hidden:
             return "inconclusive"
         if self.gap <= tol + self.allowance:
-            return "stationary" if self.local else "optimal"
+            return "inconclusive" if self.unsure else "stationary" if self.local else "optimal"
         if self.stuck:
             return "stationary"
         return "inexact" if self.gap < NEAR else "wrong"
 
     def passes(self, tol: float) -> bool:
-        return not self.broken and not self.hidden and self.gap <= tol + self.allowance
+        return not (self.broken or self.hidden or self.unsure) and self.gap <= tol + self.allowance

@@ -115,8 +115,9 @@ def examine(
     lengths, (drift, doubt) = problem.lengths, blur(data.raw_noise)
     aim = beta + g / (2 * lengths**2)
     best = aim * np.fmax(0, 1 - lam / (2 * lengths**2 * norm(aim, axis=0)))
-    excused = problem.pull_noise(data.raw_noise, length) / (2 * lengths) + drift
-    steps = np.maximum(0, norm(best - beta, axis=0) * lengths - excused) / scale**0.5
+    moves = norm(best - beta, axis=0) * lengths / scale**0.5
+    excused = (problem.pull_noise(data.raw_noise, length) / (2 * lengths) + drift) / scale**0.5
+    steps = np.maximum(0, moves - np.minimum(excused, MAX_ALLOWANCE))
     step = float(steps.max())
 
     # The residual is a poor u when λ is tiny beside a column, and no u at all when λ = 0 or b ≠ 0. A better
@@ -125,7 +126,7 @@ def examine(
     useful = max(tol + found.allowance, NEAR**2 if found.gap >= NEAR else 0)
     if lam == 0 or problem.contrast is not None:
         useful = np.inf
-    for u, pull in _better_duals(problem, lam, beta, r, best) if floor <= useful else ():
+    for u, pull in _better_duals(problem, lam, beta, r, best, floor <= tol) if floor <= useful else ():
         if (gap := max(_bound(problem, lam, beta, r, u, pull) / scale, floor)) <= useful:
             found.gap = min(found.gap, gap)
         if found.passes(tol):
@@ -133,23 +134,25 @@ def examine(
         if gap <= floor:
             break
 
-    found.hidden = (step == 0 or found.gap <= tol + doubt) and objective <= ceiling + tol * scale
-    used, wanted, moves = sizes > 0, best.any(axis=0), steps > min(tol, step / 2)
+    found.hidden = (
+        bool((moves <= excused).all()) or found.gap <= tol + doubt
+    ) and objective <= ceiling + tol * scale
+    used, wanted, off = sizes > 0, best.any(axis=0), steps > min(tol, step / 2)
     if lam == 0:
         found.violations["normal equations"] = step
     else:
         errors = np.where(used, norm(g - lam * beta / sizes, axis=0), norm(g, axis=0) - lam) / lam
-        for name, which in (("stationarity", moves & used), ("dual feasibility", moves & ~used)):
+        for name, which in (("stationarity", off & used), ("dual feasibility", off & ~used)):
             if which.any():
                 found.violations[name] = float(errors[which].max())
-    found.wrongly_in = np.flatnonzero(moves & used & ~wanted)
-    found.wrongly_out = np.flatnonzero(moves & ~used & wanted)
+    found.wrongly_in = np.flatnonzero(off & used & ~wanted)
+    found.wrongly_out = np.flatnonzero(off & ~used & wanted)
     return found
 
 
 def _excess(problem: Quadratic, lam: float, r: Array, u: Array, g: Array) -> Array:
     """By how much each ‖g_j‖ exceeds λ and its own rounding error."""
-    return norm(g, axis=0) - problem.pull_noise(problem.data.noise, max(norm(u), norm(r))) - lam
+    return norm(g, axis=0) - problem.pull_noise(problem.data.noise, float(max(norm(u), norm(r)))) - lam
 
 
 def _bound(problem: Quadratic, lam: float, beta: Array, r: Array, u: Array, g: Array) -> float:
@@ -168,10 +171,13 @@ def _bound(problem: Quadratic, lam: float, beta: Array, r: Array, u: Array, g: A
 
 
 def _better_duals(
-    problem: Quadratic, lam: float, beta: Array, r: Array, best: Array
+    problem: Quadratic, lam: float, beta: Array, r: Array, best: Array, patient: bool
 ) -> Iterator[tuple[Array, Array]]:
-    """Points u near the residual, with their pulls, that aim at ‖g_j‖ = λ wherever `best` is not 0."""
-    lengths, selected = problem.lengths, best.any(axis=0)
+    """Points u near the residual, with their pulls, that aim at ‖g_j‖ = λ wherever `best` is not 0.
+
+    Unless `patient`, the search ends when there are far more such conditions than unknowns.
+    """
+    lengths, selected = problem.lengths, norm(best, axis=0) > 0
     g = problem.pull(beta, r)
     yield r.copy(), g
     ideal = lam * best[:, selected] / norm(best[:, selected], axis=0)
@@ -184,7 +190,8 @@ def _better_duals(
             yield u, g
             over = _excess(problem, lam, r, u, g) > 0
             tight = (tight | over) & g.any(axis=0)
-            if lam == 0 or margin > lam or not 0 < tight.sum() <= 4 * u.size or not (over.any() or u is r):
+            hopeless = margin > lam or (tight.sum() > 4 * u.size and not patient)
+            if lam == 0 or hopeless or not (over.any() or (u is r and tight.any())):
                 break
             # One Newton step on the sizes alone. What dependent columns leave over is made up by aiming low.
             sizes = norm(g[:, tight], axis=0)

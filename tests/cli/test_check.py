@@ -1,0 +1,91 @@
+"""`sparseda check` on answers as people save them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from samples import sample
+
+from sparseda import fast
+from sparseda.cli import main
+
+GENES = [f"[b]G{j}" for j in range(12)]
+
+
+@pytest.fixture
+def check(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, X, y, lam, answer, *flags):
+        pd.DataFrame(X, columns=GENES).assign(kind=np.array(list("abcd"))[y]).to_csv("data.csv", index=False)
+        words = ["check", name, "data.csv", answer, "--label", "kind", "--lam", repr(lam), *flags]
+        return CliRunner().invoke(main, words, catch_exceptions=False)
+
+    return run
+
+
+SAVERS = {
+    "column.csv": lambda path, coef: np.savetxt(path, coef.T, delimiter=","),
+    "row.csv": lambda path, coef: np.savetxt(path, coef, delimiter=","),
+    "r.csv": lambda path, coef: pd.DataFrame(coef.T, range(1, 13)).add_prefix("V").to_csv(path, quoting=1),
+    "shuffled.csv": lambda path, coef: pd.DataFrame(coef.T, GENES).add_prefix("V")[::-1].to_csv(path),
+    "list.csv": lambda path, coef: (
+        pd.DataFrame(coef.T, GENES).add_prefix("V")[coef.any(axis=0)].to_csv(path, index_label="gene")
+    ),
+    "array.npy": lambda path, coef: np.save(path, coef.T),
+    "parts.npz": lambda path, coef: np.savez(path, coef=coef),
+}
+
+
+@pytest.mark.parametrize("file", SAVERS)
+@pytest.mark.parametrize(("name", "counts"), [("dsda", (9, 14)), ("sos", (9, 14)), ("pam", (9, 14, 7))])
+def test_every_layout_passes(check, name, counts, file):
+    X, y = sample(counts, p=12)
+    lam = 0.4 * getattr(fast, name).lambda_max(X, y)
+    SAVERS[file](file, np.atleast_2d(getattr(fast, name).solve(X, y, lam).coef))
+    result = check(name, X, y, lam, file)
+    assert (result.exit_code, "optimal" in result.output) == (0, True), result.output
+
+
+def test_scores_saved_by_columns_go_with_their_directions(check):
+    X, y = sample((9, 14, 7), p=12)
+    solution = fast.sos.solve(X, y, 5.0, ridge=2.0)
+    np.savez("answer.npz", coef=solution.coef.T, theta=solution.theta.T)
+    assert check("sos", X, y, 5.0, "answer.npz", "--ridge", "2").exit_code == 0
+    assert check("sos", X, y, 5.0, "answer.npz").exit_code == 1
+
+
+def test_a_failure_is_explained_in_text_and_in_json(check):
+    X, y = sample(p=12)
+    np.savetxt("answer.csv", fast.dsda.solve(X, y, 40.0).coef)
+    assert check("dsda", X, y, 0.5, "answer.csv", "--convention", "glmnet").exit_code == 0
+    text, data = (check("dsda", X, y, 0.5, "answer.csv", *flags) for flags in ([], ["--json"]))
+    report = json.loads(data.stdout)
+    assert (text.exit_code, data.exit_code, report["verdict"]) == (1, 1, "wrong")
+    assert report["wrongly_out_names"] == [GENES[j] for j in report["wrongly_out"]]
+    assert report["wrongly_out_names"][0] in text.output
+    assert report["diagnosis"] in text.output
+
+
+@pytest.mark.parametrize(
+    ("values", "flags", "code", "words"),
+    [
+        ([np.nan] + [0] * 11, [], 1, "NaN"),
+        ([0] * 13, [], 1, "intercept"),
+        ([0] * 12, ["--ridge", "1"], 2, "no option"),
+        (None, [], 2, "answer.csv"),
+    ],
+)
+def test_exit_codes(check, values, flags, code, words):
+    if values:
+        np.savetxt("answer.csv", values)
+    result = check("dsda", *sample(p=12), 1.0, "answer.csv", *flags)
+    assert (result.exit_code, words in result.output) == (code, True), result.output
+
+
+def test_an_inconclusive_check_has_a_code_of_its_own(check):
+    X, y = sample(p=12)
+    np.savetxt("answer.csv", fast.dsda.solve(X, y, 40.0).coef)
+    assert check("dsda", X + 1e13, y, 40.0, "answer.csv").exit_code == 3
