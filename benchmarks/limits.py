@@ -1,0 +1,123 @@
+"""The jobs that are about the whole product: start-up, files, memory, growth and Ctrl-C."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.jobs import Results, ours
+from benchmarks.shapes import load, synthetic
+from benchmarks.timing import Check, Timing, best_of, faster, here, within
+from sparseda import fast, io
+from sparseda.classifiers import CLASSIFIERS
+
+_FIRST_SOLVE = """
+import numpy as np
+from sparseda import fast
+X, y = np.random.default_rng(0).standard_normal((20, 50)), np.arange(20) % 2
+fast.dsda.solve(X, y, 0.3 * fast.dsda.lambda_max(X, y))
+"""
+
+
+def startup(shape: str, limit: float) -> Results:
+    """Whole processes, from their start to their exit."""
+    yield Check("sparseda --help", best_of(partial(_python, "-m", "sparseda", "--help"))[0], "s", 0.3, True)
+    with TemporaryDirectory() as cache:
+        solve = partial(_python, "-c", _FIRST_SOLVE, NUMBA_CACHE_DIR=cache)
+        yield Check("Import and first solve, first ever run", solve(), "s", 15, at_most=True)
+        yield Check("Import and first solve, warm cache", min(solve(), solve()), "s", 1.5, at_most=True)
+
+
+def files(shape: str, limit: float) -> Results:
+    """`sparseda fit` on a CSV file. The rest is the whole command, imports included, less the reading."""
+    problem = load(shape)
+    with TemporaryDirectory() as folder:
+        file, header = (
+            f"{folder}/data.csv",
+            ",".join(["class", *map("g{}".format, range(problem.X.shape[1]))]),
+        )
+        np.savetxt(file, np.c_[problem.y, problem.X], "%.6g", ",", header=header, comments="")
+        yield (mine := here("sparseda.io.read", partial(io.read, file, label="class")))
+        yield (peer := here("pandas.read_csv", partial(pd.read_csv, file)))
+        yield faster("Reading against pandas.read_csv", mine, [peer], 1)
+        for method in ("pam", "dsda"):
+            flags = "--label", "class", "--method", method, "--out", f"{folder}/{method}.model"
+            whole = min(_python("-m", "sparseda", "fit", file, *flags) for _ in range(2))
+            yield Timing(f"sparseda fit --method {method}", whole)
+            rest = Timing("rest", whole - (mine.seconds or 0))
+            yield within(f"The rest of fit --method {method} over the reading", rest, mine, 1)
+
+
+def memory(shape: str, limit: float) -> Results:
+    """The peak of all that Python, NumPy and numba allocate during a call, over the size of X."""
+    n, p = map(int, shape.split("x"))
+    problem = synthetic(n, p, 0.5)
+    calls = {
+        "DSDA path": fast.dsda.path,
+        "DSDA fit": CLASSIFIERS["dsda"]().fit,
+        "PAM fit": CLASSIFIERS["pam"]().fit,
+    }
+    with TemporaryDirectory() as folder:
+        np.save(file := Path(folder, "X.npy"), problem.X)
+        kinds: dict[str, Callable[[], Any]] = {
+            "C order": lambda: problem.X,
+            "Fortran order": lambda: np.asfortranarray(problem.X),
+            "float32": lambda: problem.X.astype(np.float32),
+            "memory-mapped": lambda: np.load(file, mmap_mode="r"),
+        }
+        for kind, make in kinds.items():
+            X = make()
+            for what, call in calls.items():
+                call(X[:, :200].copy(order="K"), problem.y)  # compiling is not counted
+                tracemalloc.start()
+                call(X, problem.y)
+                peak = tracemalloc.get_traced_memory()[1]
+                tracemalloc.stop()
+                yield Check(f"Extra memory of a {what}, {kind}", peak / X.nbytes, " of X", 0.25, at_most=True)
+
+
+def growth(shape: str, limit: float) -> Results:
+    """The same path with ten times the columns. "About ten times" the time is taken to end at 12."""
+    n, p = map(int, shape.split("x"))
+    narrow, wide = (
+        ours("dsda", f"path, {k:,} columns", synthetic(n, k, 0.5), fast.dsda.path) for k in (p, 10 * p)
+    )
+    yield from (narrow, wide, within("DSDA path with 10× the columns", wide, narrow, 12))
+
+
+def interrupt(shape: str, limit: float) -> Results:
+    """The longest wait for KeyboardInterrupt, from a signal that comes at several points of a solve."""
+    problem, small = load(shape), synthetic(40, 60, 0.5)
+    calls = {f"{name.upper()} path": getattr(fast, name).path for name in ("dsda", "msda", "lpd")}
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    for what, call in {**calls, "DSDA fit": CLASSIFIERS["dsda"]().fit}.items():
+        call(small.X, small.y)  # a compilation is not what is to be interrupted
+        waits = []
+        for delay in (0.1, 0.5, 2.5):
+            due = time.perf_counter() + delay
+            try:
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                while True:
+                    call(problem.X, problem.y)
+            except KeyboardInterrupt:
+                if signal.setitimer(signal.ITIMER_REAL, 0)[0]:  # the timer is still running: a real Ctrl-C
+                    raise
+                waits.append(time.perf_counter() - due)
+        yield Check(f"Ctrl-C in a {what}", max(waits), "s", 1, at_most=True)
+    signal.signal(signal.SIGALRM, handler)
+
+
+def _python(*arguments: str, **variables: str) -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], env=os.environ | variables, check=True, capture_output=True)
+    return time.perf_counter() - start

@@ -1,0 +1,79 @@
+"""The data sets. Every solver gets the same standardised matrix, grid and folds."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import lfilter
+from sklearn.model_selection import StratifiedKFold
+
+from sparseda.core.data import Array
+from sparseda.validation.certificates.moments import Moments, moments
+
+SIZES = ("50x200", "200x50000", "1000x20000", "20000x500")
+CORRELATIONS = {"weak": 0.5, "strong": 0.9}
+TWO_CLASS = ("prostate", "colon", *(f"{size}-{strength}" for size in SIZES for strength in CORRELATIONS))
+# The centroid methods take one feature at a time, so correlation does not change their work.
+ANY_CLASSES = ("prostate", "colon", "srbct", "penicillium", "gds1615", *(f"{size}-weak" for size in SIZES))
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`y` holds the codes 0..K−1."""
+
+    X: Array
+    y: Array
+
+    @cached_property
+    def moments(self) -> Moments:
+        """What the certificates need, worked out once."""
+        return moments(self.X, self.y, "pam")
+
+    @cached_property
+    def response(self) -> Array:
+        """DSDA's coding of the two classes."""
+        return (len(self.y) / np.bincount(self.y) * [-1, 1])[self.y]
+
+    @cached_property
+    def folds(self) -> list[tuple[Array, Array]]:
+        return list(StratifiedKFold(10).split(self.X, self.y))
+
+    def gap(self, lams: Array, coefs: Array) -> float:
+        """DSDA's worst duality gap over rows of `coefs`, relative to the objective at β = 0. X is centred."""
+        if coefs.shape != (len(lams), self.X.shape[1]):
+            return np.inf
+        used, y = coefs.any(axis=0), self.response
+        residuals = y - coefs[:, used] @ self.X[:, used].T
+        primal = (residuals**2).sum(axis=1) + lams * np.abs(coefs).sum(axis=1)
+        duals = residuals * np.minimum(1, lams / np.abs(2 * residuals @ self.X).max(axis=1))[:, None]
+        return max(float((primal - 2 * duals @ y + (duals**2).sum(axis=1)).max() / (y @ y)), 0.0)
+
+
+def real(name: str) -> Problem:
+    """A real set as it is stored, from the folder that the tests use."""
+    stored = np.load(Path(os.environ["SPARSEDA_TEST_DATA"]) / f"{name}.npz")
+    return Problem(stored["X"], np.unique(stored["y"], return_inverse=True)[1])
+
+
+def synthetic(n: int, p: int, rho: float) -> Problem:
+    """Classes of 40% and 60%, AR(rho) columns, and 30 features shifted by one standard deviation."""
+    rng = np.random.default_rng(0)
+    y = rng.permutation(np.arange(n) >= 0.4 * n).astype(int)
+    X = np.empty((n, p))
+    for row in X:
+        row[:] = lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.standard_normal(p + 100))[100:]
+    X[:, rng.choice(p, 30, replace=False)] += y[:, None]
+    return Problem(X, y)
+
+
+@lru_cache(maxsize=1)
+def load(shape: str) -> Problem:
+    """A real set by name, or a synthetic one such as "50x200-weak", with columns of mean 0 and SD 1."""
+    size, _, strength = shape.partition("-")
+    n, _, p = size.partition("x")
+    problem = synthetic(int(n), int(p), CORRELATIONS[strength]) if strength else real(shape)
+    X = problem.X
+    X = (X - X.mean(axis=0)) / np.where(np.ptp(X, axis=0) > 0, X.std(axis=0, ddof=1), np.inf)
+    return Problem(np.ascontiguousarray(X), problem.y)
