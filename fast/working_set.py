@@ -90,8 +90,9 @@ class WorkingSet:
 
     def resume(self) -> None:
         """Allow the kernel another spell of work, unless it has had too many rounds at one problem."""
-        self.state.tally[WORK] = 0
-        if self.state.tally[ROUNDS] > (10_000 + 20 * self.state.m if self.state.polish else 1e7):
+        self.state.tally[WORK], m = 0, self.state.m
+        sweeps = 20_000 + 1e10 / (m * (self.size + 20) + 1000)  # a few seconds' worth on a small problem
+        if self.state.tally[ROUNDS] > (10_000 + 20 * m if self.state.polish else sweeps):
             advice = "" if self.state.polish else "; the exact finish (polish=True) copes with such data"
             raise SolverError(f"coordinate descent did not reach tol = {self.state.tol:g}{advice}")
 
