@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogLocator
 
 from sparseda.core.data import Array, labels
 from sparseda.core.errors import InputError
@@ -52,7 +52,8 @@ def coefficient_paths(source: Any, ax: Axes | None = None, *, names: Any = None,
         ax.plot(lams, curve, color=COLORS[k % len(COLORS)], linestyle=_DASHES[k % len(_DASHES)])[0]
         for k, curve in enumerate(curves.T[:top])
     ]
-    ax.set_ylabel(what)
+    some = f"\n({len(features)} of {len(others):,} features)" if len(features) < len(others) else ""
+    ax.set_ylabel(what + some)
     _lambda_axis(ax, lams, path.sizes[order], None if model is None else model.lam_)
     _legend(ax, named, _names(model, names, features[:top]))
     return ax
@@ -155,11 +156,11 @@ def _axes(ax: Axes | None) -> Axes:
 
 def _lambda_axis(ax: Axes, lams: Array, sizes: Array, chosen: float | None) -> None:
     """λ falls to the right, so that models grow from left to right."""
-    logarithmic = lams[-1] > 0 and len(lams) > 2 and not np.allclose(np.diff(lams), lams[1] - lams[0], atol=0)
-    if logarithmic and lams[0] > 10 * lams[-1]:
+    if lams[0] > 10 * lams[-1] > 0:
         ax.set_xscale("log")
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if lams[0] < 200 * lams[-1] else (1,)))
         ax.xaxis.set_major_formatter("{x:g}")
-        ax.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(0, 0)))
+        ax.xaxis.set_minor_formatter("")
     ax.xaxis.set_inverted(True)
     ax.set_xlabel("λ" if chosen is None else f"λ (chosen: {chosen:.4g}, dashed)")
     if chosen is not None:
@@ -188,5 +189,5 @@ def _names(model: Any, names: Any, features: Array) -> list[str]:
 
 
 def _short(name: Any) -> str:
-    text = " ".join(str(name).split())
+    text = "".join(char if char.isprintable() else " " for char in str(name))
     return text if len(text) <= 28 else f"{text[:27]}…"

@@ -8,6 +8,7 @@ import click
 
 from sparseda import io
 from sparseda.core.errors import InputError
+from sparseda.io.names import listing
 
 Command = Callable[..., Any]
 
@@ -61,7 +62,8 @@ def data_argument(default: str | None = None) -> Callable[[Command], Command]:
 def labelled(data: str, **reading: Any) -> io.Dataset:
     """The data, which must have labels."""
     if (dataset := io.read(data, **reading)).y is None:
-        raise InputError(
-            f"{data} has no labels; give --label COLUMN, or --labels FILE if they are in another"
-        )
+        hint = f" (those with words are {listing(dataset.ignored)})" if dataset.ignored else ""
+        raise InputError(f"{data} has no labels; name their column with --label{hint}, or give --labels FILE")
+    if dataset.ignored:
+        click.echo(f"Left out, as they hold names or words: {listing(dataset.ignored)}", err=True)
     return dataset

@@ -14,7 +14,7 @@ from sparseda.cli import results
 from sparseda.cli.data import labelled, reader_flags
 from sparseda.cli.options import formulation_options
 from sparseda.cli.output import check_outputs, printable, table, write_csv
-from sparseda.core.data import Array
+from sparseda.core.data import Array, labels
 from sparseda.core.errors import InputError, SolverError
 from sparseda.core.formulations import FORMULATIONS
 
@@ -88,8 +88,9 @@ def command(
     train = slice(None) if test is None else ~test
     X, y, names = dataset.X[train], np.asarray(dataset.y)[train], dataset.feature_names
     by = None if dataset.groups is None else dataset.groups[train]
+    click.echo(_description(X, y))
     params |= {"priors": _priors(priors, y), **options}
-    model = CLASSIFIERS[method](**{name: value for name, value in params.items() if value is not None})
+    model: Any = CLASSIFIERS[method](**{name: value for name, value in params.items() if value is not None})
     with _progress(f"Fitting {method.upper()}") as progress:
         model.fit(X, y, by, progress)
     if names is not None:
@@ -99,7 +100,7 @@ def command(
     if out:
         save_model(model, out)
     vars(model).pop("feature_names_in_", None)  # from here on it sees only this file's columns
-    click.echo(_summary(model, data, X))
+    click.echo(_summary(model))
 
     tables = {"features": results.features(model, names)}
     if model.cv_results_:
@@ -129,13 +130,18 @@ def command(
             click.echo(f"Saved {what} {printable(path)}", err=True)
 
 
-def _summary(model: Any, source: str, X: Array) -> str:
+def _description(X: Array, y: Array) -> str:
+    classes, _, counts = labels(y)
+    sizes = [f"{printable(name)} ({count:,})" for name, count in zip(classes[:20], counts, strict=False)]
+    return f"{len(X):,} samples, {X.shape[1]:,} features, {len(classes):,} classes: {', '.join(sizes)}"
+
+
+def _summary(model: Any) -> str:
     how = "as given" if model.n_features is None else f"for at most {model.n_features:,} features"
     if model.cv_results_:
         how = f"tuned on {model.scoring}{' with the one-standard-error rule' if model.one_se else ''}"
     return (
-        f"{type(model).__name__} on {printable(source)}: {len(X):,} samples, {X.shape[1]:,} features, "
-        f"{len(model.classes_)} classes\nλ = {model.lam_:.6g}, {how}; features selected: {len(model.ranking()):,}"
+        f"{type(model).__name__} at λ = {model.lam_:.6g}, {how}; features selected: {len(model.ranking()):,}"
     )
 
 

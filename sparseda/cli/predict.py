@@ -33,7 +33,7 @@ def command(model_file: str, data: str, out: Path | None, reading: dict[str, Any
 
     from sparseda.classifiers import load_model
 
-    model = load_model(model_file)
+    model: Any = load_model(model_file)
     names = list(vars(model).pop("feature_names_in_", []))
     dataset = io.read(data, features=names, **reading)
     proba = model.predict_proba(_in_model_order(model, names, dataset, data))

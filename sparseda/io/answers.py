@@ -10,8 +10,8 @@ from sparseda.core.errors import InputError
 from sparseda.io import files
 from sparseda.io.dataset import Stored
 from sparseda.io.grid import PLAIN, TEXT, Grid, texts
+from sparseda.io.header import FEATURE_HEADER, find_table, is_counter
 from sparseda.io.names import align, find, listing, places
-from sparseda.io.table import FEATURE_HEADER, find_table, is_counter
 
 _NOT_FINITE = re.compile(r"(?i)[+-]?(nan|na|inf|infinity)")
 
@@ -33,16 +33,15 @@ def read_array(source: files.Source, feature_names: Sequence[str] | None = None)
         if isinstance(other, Stored) and other is not main
     }
     stored = main if isinstance(main, Stored) else _numbers(main)
-    coef, rows = stored.values, texts(stored.rows)
+    coef, rows, columns = stored.values, texts(stored.rows), texts(stored.columns)
     if at := find("(Intercept)", rows):
         others["intercept"] = np.squeeze(coef[at[0]])
         coef, rows = np.delete(coef, at[0], axis=0), rows[: at[0]] + rows[at[0] + 1 :]
     features = texts(feature_names)
     if _are_features(rows, features):
         coef = _spread(path, coef.T, rows, features)
-    elif _are_features(columns := texts(stored.columns), features):
-        if len(coef) != len(features) or len(columns) == len(features):  # or it is a header such as V1
-            coef = _spread(path, coef, columns, features)
+    elif _are_features(columns, features) and not len(columns) < len(features) == len(coef):  # as V1 may be
+        coef = _spread(path, coef, columns, features)
     if isinstance(main, Grid) and 1 in coef.shape:
         coef = coef.ravel()
     return {**others, "coef": coef}

@@ -1,6 +1,7 @@
 """The data set in a file of named arrays: a matrix, and beside it the labels and names."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,10 @@ from sparseda.core.errors import InputError
 from sparseda.io.dataset import Dataset, Request, Stored
 from sparseda.io.files import Parts, pick
 from sparseda.io.grid import Grid, from_rows, texts
+from sparseda.io.header import LABEL_HEADERS
 from sparseda.io.labels import as_labels, attach
 from sparseda.io.layout import features_in_rows
 from sparseda.io.names import find, listing
-from sparseda.io.table import LABEL_HEADERS
 
 _FEATURE_NAMES = ("feature_names", "geneid", "genenames")  # the later names are pamr's
 _SAMPLE_NAMES = ("sample_names", "samplelabels")
@@ -38,28 +39,25 @@ def from_arrays(path: str, stored: Stored, parts: Parts, want: Request) -> Datas
     for names, length, what in ((features, X.shape[1], "features"), (samples, len(X), "samples")):
         if names and len(names) != length:
             raise InputError(f"{path} has {length:,} {what} but {len(names):,} names for them")
-    data = Dataset(X, None, *(np.array(names) if names else None for names in (features, samples)))
+    data = Dataset(X, None, np.array(features) if features else None, np.array(samples) if samples else None)
     data = without_features(path, data, want)
     try:
         scan(X := matrix(data.X), data.feature_names)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return replace(data, X=np.require(data.X if data.X.dtype == X.dtype else X, requirements="CW"))
+    return replace(data, X=np.require(data.X if data.X.dtype == X.dtype else X, requirements=["C", "W"]))
 
 
 def without_features(path: str, data: Dataset, want: Request) -> Dataset:
     """The data less the features in `want.drop`."""
-    if not want.drop:
-        return data
-    names = texts(data.feature_names)
-    if unknown := [name for name in want.drop if not find(name, names)]:
+    if unknown := [name for name in want.drop if not find(name, texts(data.feature_names))]:
         raise InputError(f"{path} has no feature called {listing(unknown)}")
-    dropped = [j for name in want.drop for j in find(name, names)]
-    return replace(data, X=np.delete(data.X, dropped, axis=1), feature_names=np.delete(names, dropped))
+    return data.without(want.drop)
 
 
 def with_vectors(path: str, data: Dataset, parts: Parts, label: str | None, groups: str | None) -> Dataset:
     """The data with the labels, groups and test set that are stored beside them."""
+    found: dict[str, Any] = {}
     for field, name in (("y", label), ("groups", groups), ("is_test", "is_test")):
         if not name:
             continue
@@ -72,10 +70,10 @@ def with_vectors(path: str, data: Dataset, parts: Parts, label: str | None, grou
             values = attach(data, path, as_grid(f"{path}:{name}", part), None, None).y  # type: ignore[assignment]
         elif values.shape != (len(data.X),):
             raise InputError(f"{path} has {len(data.X):,} samples, but {name} has shape {values.shape}")
-        elif values.dtype.kind not in "biu":
+        elif values.dtype.kind not in "biuU":  # NumPy's text is as a program meant it
             values = as_labels(texts(values), f"{path}:{name}, entry {{}} counting from 0".format)
-        data = replace(data, **{field: values})
-    return data
+        found[field] = values
+    return replace(data, **found)
 
 
 def usual_label(parts: Parts) -> str | None:

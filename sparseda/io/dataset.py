@@ -1,10 +1,13 @@
 """What the reader is asked for, and what it returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from sparseda.core.data import Array
+from sparseda.io.names import find
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -12,7 +15,8 @@ class Dataset:
     """A matrix with a row per sample, and whatever else its source holds; the rest is None.
 
     Names are text, in the source's order, and may repeat. `is_test` marks a published test set, and
-    `groups` the samples that belong together, such as those of one patient.
+    `groups` the samples that belong together, such as those of one patient. `ignored` names the columns
+    that the reader left out of its own accord: words, and what may be sample names.
     """
 
     X: Array
@@ -21,6 +25,14 @@ class Dataset:
     sample_names: Array | None = None
     is_test: Array | None = None
     groups: Array | None = None
+    ignored: tuple[str, ...] = ()
+
+    def without(self, features: Sequence[str]) -> "Dataset":
+        """The data less any features with these names."""
+        names = [] if self.feature_names is None else self.feature_names.tolist()
+        if not (dropped := [j for name in features for j in find(name, names)]):
+            return self
+        return replace(self, X=np.delete(self.X, dropped, axis=1), feature_names=np.delete(names, dropped))
 
     def __repr__(self) -> str:
         classes = "no labels" if self.y is None else f"{len(set(self.y.tolist()))} classes"

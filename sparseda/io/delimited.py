@@ -43,6 +43,7 @@ def _rows(text: str, separator: str) -> list[list[str]]:
 def _separator(lines: list[str]) -> str:
     bare = [re.sub(r'"[^"]*"?', "text", line).strip(" ") for line in lines]
     counts = {mark: sum(mark in line for line in bare) for mark in "\t;,| "}
+    counts[" "] *= 2 * counts[" "] > len(bare)  # names and titles have spaces too
     common = [mark for mark, count in counts.items() if count and 2 * count >= max(counts.values())]
 
     def numbers(mark: str) -> int:

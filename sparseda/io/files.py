@@ -6,7 +6,7 @@ import lzma
 import os
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from io import BytesIO
 from typing import Any, BinaryIO
 
@@ -19,7 +19,7 @@ from sparseda.io.grid import BLANK, Grid, check_shape, from_rows
 from sparseda.io.names import find, listing
 
 Source = str | os.PathLike[str]
-Parts = dict[str, Grid | Stored]
+Parts = Mapping[str, Grid | Stored]
 
 MAX_BYTES = 4 * 10**9  # on disk or unpacked; the scanner's offsets have 32 bits
 MAX_RATIO, ANY_RATIO_BYTES = 200, 250 * 10**6  # beyond the second, a file may unpack to the first × its size

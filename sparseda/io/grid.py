@@ -90,8 +90,8 @@ def number(text: str) -> tuple[float, int]:
 
 
 def tidy(text: str) -> str:
-    """Text without padding, and with accents composed, as macOS and Windows spell them differently."""
-    return unicodedata.normalize("NFC", text.strip())
+    """Text without padding, and with one spelling for spaces and accents that look the same."""
+    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 
 def texts(values: Any) -> list[str]:

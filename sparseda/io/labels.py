@@ -10,17 +10,24 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.io.dataset import Dataset
 from sparseda.io.grid import Grid
+from sparseda.io.header import LABEL_HEADERS, SAMPLE_HEADER, find_table, is_counter
 from sparseda.io.names import listing, places
-from sparseda.io.table import LABEL_HEADERS, MISSING, SAMPLE_HEADER, Table, find_table, is_counter
+from sparseda.io.table import MISSING, Table
 
 _WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,14}))(?:[.,]0+)?|[+-]?[0-9]\.0+e\+00")
 
 
 def as_labels(texts: Sequence[str], place: Callable[[int], str]) -> Array:
     """Integers if all are whole numbers, so that 2 sorts before 10; otherwise the text itself."""
+    spellings: dict[str, str] = {}
     for i, text in enumerate(texts):
         if text in MISSING:
             raise InputError(f"{place(i)}: the label is missing{f' ({text})' if text else ''}")
+        if (earlier := spellings.setdefault(text.casefold(), text)) != text:
+            raise InputError(
+                f"{place(i)}: {text!r} differs from {earlier!r} only in letter case; spell them alike if "
+                "they are the same, or rename one"
+            )
     if all(map(_WHOLE.fullmatch, texts)):
         return np.array([int(float(text.replace(",", "."))) for text in texts])
     return np.array(texts)
@@ -71,8 +78,10 @@ def attach(data: Dataset, source: str, grid: Grid, label: str | None, groups: st
         raise InputError(
             f"say with --label which column of {grid.name} has the classes: {listing(table.names)}"
         )
-    y = column(others[0] if chosen is None else chosen)
-    return replace(data, y=y, groups=data.groups if by is None else column(by))
+    chosen = others[0] if chosen is None else chosen
+    copies = [table.names[j] for j in (chosen, by) if j is not None and table.names[j]]
+    data = data.without(copies)  # labels that are in both files must not be learnt from
+    return replace(data, y=column(chosen), groups=data.groups if by is None else column(by))
 
 
 def _keyed(grid: Grid, samples: list[str], words: set[str]) -> tuple[Table, int]:

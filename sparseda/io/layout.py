@@ -7,51 +7,56 @@ import numpy as np
 
 from sparseda.core.errors import InputError
 from sparseda.io.dataset import Dataset, Request
-from sparseda.io.grid import TEXT, Grid, number
+from sparseda.io.grid import PLAIN, TEXT, Grid, number
+from sparseda.io.header import (
+    FEATURE_HEADER,
+    LABEL_HEADERS,
+    SAMPLE_HEADER,
+    are_distinct,
+    find_table,
+    is_counter,
+)
 from sparseda.io.labels import label_column, read_labels
 from sparseda.io.names import find
-from sparseda.io.table import FEATURE_HEADER, MISSING, SAMPLE_HEADER, Table, find_table, is_counter
+from sparseda.io.table import MISSING, Table
 
-_AMOUNT = re.compile(r"[-+$€£ ]*[0-9][0-9., ]*[%€]?")
+# A measurement in a spelling that is not read, such as 12%, <0.1, 5 mg or TRUE: neither a name nor a remark.
+_AMOUNT = re.compile(r"(?i)[-+<>$€£( ]*[\d.,][\d., ]*([-)%€]| [^\d ]{1,6})?|true|false")
 
 
 def from_grid(grid: Grid, want: Request) -> Dataset:
     """The data set in a grid, in either layout."""
-    known = want.known_features or want.known_samples
-    table = find_table(grid, want.words, known)
-    dropped = {j for name in want.drop for j in find(name, table.names)}
-    later = [name for name in want.drop if not find(name, table.names)]
-    table = table.without(dropped)
+    whole = find_table(grid, want.words, want.known_features or want.known_samples)
+    table = whole.without({j for name in want.drop for j in find(name, whole.names)})
     if not table.names:
         raise InputError(f"{grid.name} has no column left")
     namers = _name_columns(table, want)
-    rows = table.texts(namers[0]) if namers else []
+    rows, corner = (table.texts(namers[0]), table.names[namers[0]]) if namers else ([], "")
     columns = [name for j, name in enumerate(table.names) if j not in namers]
-    corner = table.names[namers[0]] if namers else ""
     if table.headed and features_in_rows(grid.name, rows, columns, want, corner):
         table, samples = _transposed(table, namers, want)
         namers = []
     else:
-        if not namers and want.id_column is None and table.headed:
-            namers = _numeric_names(table, want)
+        if want.id_column is None and table.headed:
+            namers = [j for j in namers if not (_names_features(table.names[j]) and table.is_numeric(j)[0])]
+            namers = _numeric_names(table, namers, want) + namers
         samples = table.texts(namers[0]) if namers else []
 
     label = label_column(table, want.label, guess=not (want.known_features or want.known_samples))
     groups = table.position(want.groups) if want.groups else None
-    others = {*namers, label, groups, *(table.position(name) for name in later)}
-    if any(name.casefold() in want.known_features for name in table.names):
-        others |= {j for j, name in enumerate(table.names) if name.casefold() not in want.known_features}
-    elif want.known_features and table.headed:  # the caller says which features are missing
-        others |= set(np.flatnonzero(~table.is_numeric()).tolist())
-    features = table.without({j for j in others if j is not None})
+    used = {label, groups, *(table.position(name) for name in want.drop if not find(name, whole.names))}
+    evident = {j for j in namers[:1] if not table.is_numeric(j)[0] or SAMPLE_HEADER.fullmatch(table.names[j])}
+    ignored = {*namers, *_not_features(table, want)} - used - evident
+    features = table.without({j for j in (*used, *namers, *ignored) if j is not None})
     if not features.names:
         raise InputError(f"{grid.name} has no column of features")
     return Dataset(
         features.numbers(want.decimal),
         read_labels(table, label) if want.label or want.features is None else None,
-        np.array(features.names) if table.headed else None,
+        np.array(features.names) if table.headed and any(features.names) else None,
         np.array(samples) if samples else None,
         groups=read_labels(table, groups),
+        ignored=tuple(table.names[j] for j in sorted(ignored) if table.names[j]),
     )
 
 
@@ -63,8 +68,13 @@ def features_in_rows(
         return want.rows == "features"
     if want.label and (find(want.label, columns) or find(want.label, rows)):
         return not find(want.label, columns)
+    if not (
+        want.known_features or want.known_samples or LABEL_HEADERS.isdisjoint(map(str.casefold, columns))
+    ):
+        return False
     if want.known_features:
-        yes, no = (float(_hits(names, want.known_features)) for names in (rows, columns))
+        hits = ((_hits(names, want.known_features), len(names)) for names in (rows, columns))
+        yes, no = (count + count / max(length, 1) for count, length in hits)
     else:
         yes, no = (_hits(names, want.known_samples) / max(len(names), 1) for names in (columns, rows))
     if yes == no > 0 and not (corner and SAMPLE_HEADER.fullmatch(corner)) and not _names_features(corner):
@@ -104,7 +114,7 @@ def _name_columns(table: Table, want: Request) -> list[int]:
     text_columns = [j for j in np.flatnonzero(~table.is_numeric()).tolist() if j in free]
     for j in [j for j in [*text_columns[:20], *{0} & free] if j not in found]:
         cells = table.texts(j)
-        distinct = len(set(cells)) == len(cells) and not all(map(_AMOUNT.fullmatch, cells))
+        distinct = are_distinct(cells) and not all(map(_AMOUNT.fullmatch, cells))
         named_elsewhere = known and 2 * _hits(cells, known) > min(len(cells), len(known))
         has_label = want.label and j == 0 and find(want.label, cells)
         if named_elsewhere or has_label or (distinct and j in text_columns and set(texts) <= numbering):
@@ -112,30 +122,30 @@ def _name_columns(table: Table, want: Request) -> list[int]:
     return sorted(texts, key=lambda j: (-_hits(texts[j], known), j in numbering, -len(set(texts[j])), j))
 
 
-def _numeric_names(table: Table, want: Request) -> list[int]:
-    """A first column of distinct whole numbers, under a header that we do not know, may hold names."""
-    first = [j for j, name in enumerate(table.names[:3]) if name.casefold() not in want.words][:1]
-    if not first or first[0] == label_column(table, None, guess=True):
+def _numeric_names(table: Table, namers: list[int], want: Request) -> list[int]:
+    """The first or last column, if it names the samples by whole numbers under an unknown header."""
+    taken = want.words | LABEL_HEADERS
+    free = [j for j, name in enumerate(table.names) if j not in namers and name.casefold() not in taken]
+    if len(free) < 2 or not all(is_counter(table.texts(j)) for j in namers):
         return []
-    name, cells = table.names[first[0]], table.texts(first[0])
-    if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
-        return []
+    first, name = free[0], table.names[free[0]]
+    values, last = (_distinct_wholes(table, j) for j in (first, free[-1]))
     if want.known_features:
-        return [] if name.casefold() in want.known_features else first
-    stem = name.rstrip("0123456789")
-    if len(cells) < 4 or (
-        stem != name and sum(other.rstrip("0123456789") == stem for other in table.names) > 1
-    ):
-        return []  # x1 beside x2
-    values = [int(cell) for cell in cells]
-    if any(re.match(r"0.", cell) for cell in cells) or max(values) - min(values) + 1 == len(values) >= 10:
-        return first
-    rest = table.grid.numbers[table.rows[0], table.columns]
-    if (
-        values == sorted(values)
-        or max(values) < 2 * min(values)
-        or 2 * np.count_nonzero(rest % 1) >= len(rest) - 2
-    ):
+        return [first] if values and name.casefold() not in want.known_features else []
+    stems = [other.rstrip("0123456789") for other in table.names] if values or last else []
+    values, last = (  # x1 beside x2 is a feature
+        [] if found and stems[j] != table.names[j] and stems.count(stems[j]) > 1 else found
+        for j, found in ((first, values), (free[-1], last))
+    )
+    serial = [len(found) >= 10 and max(found) - min(found) + 1 == len(found) for found in (values, last)]
+    if any(serial):
+        return [] if all(serial) else [first if serial[0] else free[-1]]  # both are, in a table of ranks
+    if len(values) < 4:
+        return []
+    if any(re.match(r"0[0-9]", cell) for cell in table.texts(first)):
+        return [first]
+    fractions = np.count_nonzero(table.grid.numbers[table.rows[0], table.columns[free]] % 1)
+    if values == sorted(values) or max(values) < 2 * min(values) or 2 * fractions >= len(free):
         raise InputError(
             f"{table.grid.name}: column {name!r} holds a different whole number for each sample, so it may "
             f"hold their names; give --id {name!r} if it does, or --id none if it is a feature"
@@ -143,15 +153,37 @@ def _numeric_names(table: Table, want: Request) -> list[int]:
     return []
 
 
+def _distinct_wholes(table: Table, j: int) -> list[float]:
+    cells = [number(cell) for cell in table.texts(j)]
+    values = [value for value, kind in cells if kind >= PLAIN and value >= 0 and value.is_integer()]
+    return values if len(set(values)) == len(cells) else []
+
+
+def _not_features(table: Table, want: Request) -> list[int]:
+    """The columns that a model does not know, or else those that hold words and not one number."""
+    unknown = [j for j, name in enumerate(table.names) if name.casefold() not in want.known_features]
+    if len(unknown) < len(table.names):
+        return unknown
+
+    def is_words(cells: list[str]) -> bool:
+        given = [cell for cell in cells if cell not in MISSING]
+        return bool(given) and all(number(cell)[1] == TEXT and not _AMOUNT.fullmatch(cell) for cell in given)
+
+    texts = np.flatnonzero(~table.is_numeric()).tolist()
+    return [j for j in texts if table.names[j] and is_words(table.texts(j))]
+
+
 def _transposed(table: Table, namers: list[int], want: Request) -> tuple[Table, list[str]]:
-    """The table with a row per sample, less the columns that describe the features, and the samples' names."""
-    key = namers[0] if namers else 0
+    """The table with a row per sample, less the columns that describe features; and the samples' names."""
+    if not namers and not table.is_numeric(0)[0]:
+        namers = [0]
     notes = [j for j in np.flatnonzero(~table.is_numeric()).tolist() if _describes(table.texts(j))]
     others = {j for j in (*namers, *notes) if table.names[j].casefold() not in want.known_samples}
-    samples = table.without({key, *others})
+    samples = table.without({*namers[:1], *others})
     if not samples.names:
         raise InputError(f"{table.grid.name} has no column of numbers")
-    return Table(table.grid.transpose(), samples.columns, table.rows, table.texts(key)), samples.names
+    names = table.texts(namers[0]) if namers else [""] * len(table.rows)
+    return Table(table.grid.transpose(), samples.columns, table.rows, names), samples.names
 
 
 def _describes(cells: list[str]) -> bool:

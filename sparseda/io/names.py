@@ -50,8 +50,8 @@ def align(features: Sequence[str], needed: Iterable[int], names: Sequence[str]) 
         in_order = [name for name in features if name in shared] == [name for name in names if name in shared]
         if not in_order or any(len(here) != len(there) for _, here, there in rows):
             raise InputError(
-                f"more than one feature is called {listing(dict.fromkeys(repeated))}, and their number or the "
-                "order of the features has changed, so they cannot be told apart; give them distinct names"
+                f"more than one feature is called {listing(dict.fromkeys(repeated))}, and their number or "
+                "the order of the features has changed, so they cannot be told apart; rename them"
             )
     return [there[here.index(j)] for j, here, there in rows]
 

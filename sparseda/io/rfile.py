@@ -33,8 +33,8 @@ def _walk(name: str, key: str, node: Any) -> Iterator[tuple[str, Grid | Stored]]
     attributes = _pairs(node.attributes)
     if node.info.type in _VECTORS:
         axes = attributes["dimnames"].value if "dimnames" in attributes else [attributes.get("names")]
-        rows, columns, *_ = (_values(axis) if _is_vector(axis) else None for axis in [*axes, None])
-        yield key, Stored(_values(node), rows, columns, from_r=True)
+        down, across, *_ = (_values(axis) if _is_vector(axis) else None for axis in [*axes, None])
+        yield key, Stored(_values(node), down, across, from_r=True)
     elif node.info.type is RObjectType.VEC and "names" in attributes:
         names = _values(attributes["names"]).tolist()
         columns = [_values(child) for child in node.value if _is_vector(child)]

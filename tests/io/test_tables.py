@@ -54,9 +54,12 @@ FORMS = {
     "title": "Study 12\n" + CLEAN,
     "padded titles": "Study 12,,,,\nExported,2024,,,\n,,,,\n" + CLEAN,
     "title with commas": "Expression, log2, normalised, 2024, v2\n" + CLEAN,
+    "title with numbers": "Study,a,b,c\nRun,2024,12,3\n" + CLEAN,
     "Excel's hint": "sep=;\n" + text(ROWS, ";"),
     "comments": "# made by, a, tool\n" + CLEAN + "# end\n",
     "footnote": CLEAN + "\nSource: the lab\n",
+    "totals": CLEAN + text([["Total", *map(str, X.sum(axis=0).round(3)), ""]]),
+    "no-break space": CLEAN.replace(" é", "\xa0é", 1),
     "blank rows": "\n" + text(ROWS, end="\n\n,,,,\n"),
     "margins": text([["", *row, "", ""] for row in ROWS]),
     "padding": text(edited(lambda cell: f" {cell}\xa0 ")),
@@ -121,8 +124,19 @@ def test_whole_numbers_under_an_unknown_header(save):
         read(path, "status")
     assert_clean(read(path, "status", id_column="tube"), ["101", "102", "103", "104"])
     assert read(path, "status", id_column="none").X[:, 0].tolist() == [101, 102, 103, 104]
-    serial = save("tube,g,y\n" + "".join(f"{100 - i},{i % 3},{i % 2}\n" for i in range(12)))
-    assert read(serial).feature_names.tolist() == ["g"]
+
+
+@pytest.mark.parametrize(("line", "ignored"), [("{0}.0,{1}", ("a",)), ("{1},{0}", ("b",)), ("{0},{0}", ())])
+def test_serial_numbers_are_names_but_ranks_are_not(save, line, ignored):
+    data = read(save("a,b\n" + "".join(line.format(12 - i, i % 3) + "\n" for i in range(12))))
+    assert (data.ignored, data.X.shape) == (ignored, (12, 2 - len(ignored)))
+
+
+def test_numbered_rows_and_columns_for_a_model(save):
+    rows = [["", "0", "1", "2"], *([str(i), *row[1:-1]] for i, row in enumerate(ROWS[1:]))]
+    for layout in (rows, list(zip(*rows, strict=True))):
+        assert np.array_equal(read(save(layout), features=["0", "1", "2"]).X, X)
+    assert read(save("my gene\n1.5\n"), features=["my gene"]).X.tolist() == [[1.5]]
 
 
 @pytest.mark.parametrize("header", ["x1,x2,y", "ID1,BID,y"])
@@ -159,7 +173,7 @@ def test_savetxt_header(save):
         ("10 2 -1", [10, 2, -1]),
         ("1.0 0 1", [1, 0, 1]),
         ("01 1 2", ["01", "1", "2"]),
-        ("None a A", ["None", "a", "A"]),
+        ("None a b", ["None", "a", "b"]),
     ],
 )
 def test_labels(save, cells, labels):
@@ -180,6 +194,7 @@ def test_labels(save, cells, labels):
         ("8.5,", "", "row 5, column 5 .*the row ends before"),
         ("-0.5,sain", "-0.5,NA", r"row 4, column 5 \('status'\): the label is missing"),
         ("s3", '"s3', "row 4, .*the row ends before"),
+        ("-0.5,sain", "-0.5,Sain", "row 4, column 5 .*'Sain' differs from 'sain' only in letter case"),
         ("status", "state", "no column 'status'; it has 'sample', 'TP53'"),
         ("TP53", "status", "2 columns called 'status'"),
         ("1-Mar", "", "column 3: this cell has no header"),
@@ -193,12 +208,41 @@ def test_faults_are_located(save, old, new, message):
         read(save(CLEAN.replace(old, new)), "status")
 
 
-def test_a_column_of_words_is_not_dropped_silently(save):
-    path = save([[*row, sex] for row, sex in zip(ROWS, ["sex", *"MFFM"], strict=True)])
-    with pytest.raises(InputError, match="--drop 'sex'"):
-        read(path, "status")
-    assert_clean(read(path, "status", drop=["SEX"]))
+def with_column(cells, rows=ROWS):
+    return [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
+
+
+def test_a_column_of_words_is_left_out_and_named(save):
+    path = save(with_column(["sex", "M", "F", "F", "M"]))
+    assert_clean(data := read(path, "status"))
+    assert data.ignored == ("sex",)
     assert read(path, "status", groups="sex").groups.tolist() == list("MFFM")
+
+
+@pytest.mark.parametrize(
+    "cells", ["5%|6%|7%|8%", "a|b|c|1", "TRUE|FALSE|TRUE|TRUE", "NA|NA||NA", "1 mg|<2|no|no"]
+)
+def test_a_column_that_may_be_a_feature_is_not_left_out(save, cells):
+    path = save(with_column(["dose", *cells.split("|")]))
+    with pytest.raises(InputError, match=r"row 2, column 6 .*--drop 'dose'"):
+        read(path, "status")
+    assert_clean(read(path, "status", drop=["DOSE"]))
+
+
+def test_features_with_the_names_of_headers(save):
+    assert_clean(read(save(CLEAN.replace("TP53", "protein")), "status"), genes=["protein", *GENES[1:]])
+    path = save(text(BY_GENE).replace("=A1", "Total"))
+    assert_clean(read(path, labels=save(KEY, "key.csv")), genes=[*GENES[:2], "Total"])
+
+
+def test_labels_in_both_files_are_no_feature(save):
+    path = save(with_column(["Status", *"0101"], [row[:-1] for row in ROWS]))
+    assert_clean(read(path, labels=save(KEY, "key.csv")))
+
+
+def test_genes_in_rows_without_names_lose_no_sample(save):
+    data = read(save([row[1:] for row in BY_GENE]), labels=save(KEY, "key.csv"))
+    assert (data.X.tolist(), data.y.tolist(), data.feature_names) == (X.tolist(), Y, None)
 
 
 @pytest.mark.parametrize(
@@ -228,7 +272,7 @@ GENE_FORMS = {
     "write.table": text(BY_GENE, "\t").removeprefix("gene\t"),
     "GCT": "#1.2\n3\t4\n"
     + text([[r[0], "na" if i else "Description", *r[1:]] for i, r in enumerate(BY_GENE)], "\t"),
-    "GEO": f"!Series_title\tx\n{text([['!Sample_geo_accession', *SAMPLES], ['!begin'], *BY_GENE, ['!end']], chr(9))}",
+    "GEO": text([["!title", "x"], ["!accession", *SAMPLES], ["!begin"], *BY_GENE, ["!end"]], "\t"),
     "row numbers": text([[str(i or ""), *row] for i, row in enumerate(BY_GENE)]),
 }
 KEY_FORMS = {
