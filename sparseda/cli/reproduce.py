@@ -7,6 +7,7 @@ import click
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 from rich import box
 from rich.console import Console
 from rich.progress import Progress
@@ -111,6 +112,7 @@ def _figure(
             ax.plot(lines.lams, line, **style | {"marker": "none"})
             ax.plot(markers.lams, points, markersize=5, **style | {"linestyle": "none"})
         ax.set(xscale="log", xlabel=axis, title=title)
+        ax.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter="")
     axes[0].set_ylabel("coefficient")
     handles = [Line2D([], [], **style) for style in styles]
     legend = figure.legend(handles, [" "] * len(handles), loc="outside right center", frameon=False)
