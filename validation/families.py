@@ -59,6 +59,15 @@ def _sometimes_correlate(rng: Generator, X: Array, y: Array) -> Array:
     return _correlate(rng, X, y) if rng.random() < 0.4 else X
 
 
+def _spreads(X: Array, y: Array) -> Array:
+    return np.ptp([X[y == k].mean(axis=0) for k in range(y.max() + 1)], axis=0)
+
+
+def _strongest_last(rng: Generator, X: Array, y: Array) -> Array:
+    """Code that works in blocks, or has a limit, tends to lose the last columns."""
+    return np.roll(X, -1 - _spreads(X, y).argmax(), axis=1) if rng.random() < 0.6 else X
+
+
 def _duplicate(rng: Generator, X: Array, y: Array, noise: float = 0.0) -> Array:
     copies = _some(rng, X.shape[1])
     sources = rng.choice(np.setdiff1d(np.arange(X.shape[1]), copies), len(copies))
@@ -83,8 +92,7 @@ def _constant(rng: Generator, X: Array, y: Array) -> Array:
 def _tie(rng: Generator, X: Array, y: Array) -> Array:
     """Small integers. Shuffling a column within each class keeps its means and variance exactly."""
     X = np.round(X)
-    best = np.ptp([X[y == k].mean(axis=0) for k in range(y.max() + 1)], axis=0).argmax()
-    source = X[:, best].copy()
+    source = X[:, _spreads(X, y).argmax()].copy()
     for j in _some(rng, X.shape[1])[: rng.integers(0, 4)]:
         sign = rng.choice([1, -1])
         for k in range(y.max() + 1):
@@ -124,11 +132,13 @@ FAMILIES = {
     "unequal": Family("unequal classes, with more rows than columns", sizes="unequal", columns=_narrow),
     "wide": Family("more columns than rows", _sometimes_correlate, columns=lambda n: (n + 1, 5 * n)),
     "tall": Family("up to 1,500 rows", _sometimes_correlate, rows=(10, 250), columns=lambda n: (2, 12)),
-    "large_p": Family("200 to 12,000 columns", classes=(2, 3), rows=(2, 5), columns=lambda n: (200, 12_000)),
+    "large_p": Family(
+        "200 to 12,000 columns", _strongest_last, classes=(2, 3), rows=(2, 5), columns=lambda n: (200, 12_000)
+    ),
     "large_support": Family(
         "dozens of selected features",
         classes=(2, 3),
-        rows=(25, 60),
+        rows=(30, 70),
         columns=lambda n: (n // 2, min(2 * n, 200)),
         bands=((0.1, 0.01),),
     ),

@@ -132,16 +132,18 @@ def _cases(draw: st.DrawFn, name: str, keys: list[str], path: bool, options: dic
     key = draw(st.sampled_from(keys))
     family = FAMILIES[key]
     n_classes = 2 if formulation(name).two_class else draw(st.integers(*family.classes))
-    rows = _between(draw, *family.rows)
-    seed = draw(st.integers(0, 2**32 - 1))
-    rng = np.random.default_rng([seed, rows, n_classes, *key.encode()])
-    y = _labels(rng, family, n_classes, rows)
-    X = _values(rng, family, y, _between(draw, *family.columns(len(y))), draw(st.sampled_from([2, 17, 17])))
+    height, width, step = draw(st.integers(0, 20)), draw(st.integers(0, 20)), draw(st.integers(0, 100))
+    band, decimals = draw(st.integers(0, len(family.bands) - 1)), draw(st.sampled_from([2, 17, 17]))
+    # Hypothesis often repeats a case with one draw changed. All of them seed the values, so that is new data.
+    seed = [draw(st.integers(0, 2**32 - 1)), n_classes, height, width, step, band, *key.encode()]
+    rng = np.random.default_rng(seed)
+    y = _labels(rng, family, n_classes, _between(*family.rows, height / 20))
+    X = _values(rng, family, y, _between(*family.columns(len(y)), width / 20), decimals)
     lower, upper = _thresholds(name, X, y)
     # FSDA's λ_max is 0 when its sparsest point is always optimal; any λ on the scale of X then serves.
     top = certificates.lambda_max(name, X, y, **options) or float(np.ptp(X, axis=0).max())
-    high, low = draw(st.sampled_from(family.bands))
-    share = high and high * (low / high) ** (draw(st.integers(0, 100)) / 100)
+    high, low = family.bands[band]
+    share = high and high * (low / high) ** (step / 100)
     shares = _grid(draw, rng, family, share) if path else np.array([share])
     if not family.solvable:
         lams = lower * shares / max(shares.max(), 1)
@@ -152,9 +154,9 @@ def _cases(draw: st.DrawFn, name: str, keys: list[str], path: bool, options: dic
     return Case(X, y, lams if path else float(lams[0]), key)
 
 
-def _between(draw: st.DrawFn, low: int, high: int) -> int:
-    """A size that is as likely to be near the top of its range as near the bottom."""
-    return round(low * (high / low) ** (draw(st.integers(0, 20)) / 20) ** 0.7)
+def _between(low: int, high: int, place: float) -> int:
+    """A size on a logarithmic scale that leans toward `high`."""
+    return round(low * (high / low) ** place**0.7)
 
 
 def _labels(rng: np.random.Generator, family: Family, n_classes: int, rows: int) -> Array:
@@ -181,7 +183,7 @@ def _values(rng: np.random.Generator, family: Family, y: Array, p: int, decimals
 
 
 def _grid(draw: st.DrawFn, rng: np.random.Generator, family: Family, last: float) -> Array:
-    """Shares of λ_max that fall to `last`: long steps strain a warm start, and short ones a screening rule."""
+    """Shares of λ_max down to `last`. Long steps strain a warm start, and short ones a screening rule."""
     length = draw(st.sampled_from([3, 2, 6, 12, 30]))
     first = 2 * last if last > 0.9 else rng.choice([1, 0.9, np.sqrt(last or 0.1)])
     shares = np.geomspace(first, last, length) if last else np.linspace(first, 0, length)

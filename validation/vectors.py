@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from importlib import import_module
 from typing import Any
 
@@ -29,24 +30,23 @@ def vectors(
     keys = [key for key in strategies.applicable(name, families) if strategies.FAMILIES[key].solvable]
     if not keys:
         raise InputError("test vectors need a family that has solutions")
-    for key in keys:
-        problems = strategies.problems(name, [key], **options)
-        for case, _ in search(problems, count(cases, "cases"), [count(seed, "seed", 0), key]):
+    each = {key: strategies.problems(name, [key], **options) for key in keys}
+    with closing(search(each, count(cases, "cases"), count(seed, "seed", 0))) as drawn:
+        for case, _ in drawn:
             solution = solve(case.X, case.y, case.lam, **options)
-            certificate = certify(
-                name, case.X, case.y, case.lam, solution, tol=_TOL, diagnose=False, **options
-            )
-            if certificate.verdict == "inconclusive":
+            proof = certify(name, case.X, case.y, case.lam, solution, tol=_TOL, diagnose=False, **options)
+            if proof.verdict == "inconclusive":
                 continue
-            if not certificate.ok:
-                raise SolverError(f"a solution in the family {key!r} failed its certificate: {certificate}")
-            found = {"objective": solution.objective, **parts(solution), "y": case.y, "X": case.X}
-            proof = {"verdict": certificate.verdict, "gap": certificate.gap}
+            if not proof.ok:
+                raise SolverError(f"a solution in the family {case.family!r} failed its certificate: {proof}")
+            arrays = {"objective": solution.objective, **parts(solution), "y": case.y, "X": case.X}
+            lists = {key: np.asarray(value).tolist() for key, value in arrays.items()}
             yield {
-                "family": key,
+                "family": case.family,
                 "lam": case.lam,
-                **proof,
-                **{k: np.asarray(v).tolist() for k, v in found.items()},
+                "verdict": proof.verdict,
+                "gap": proof.gap,
+                **lists,
             }
 
 

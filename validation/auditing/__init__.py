@@ -1,13 +1,16 @@
 """Judge a whole solver: search for an input on which it fails, and make that input small."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
-from itertools import cycle
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from copy import deepcopy
+from functools import lru_cache
+from itertools import chain, cycle, groupby
 from typing import Any
 
 import numpy as np
 
-from sparseda.core.options import count
+from sparseda.core.options import count, penalty
 from sparseda.validation import strategies
 from sparseda.validation.auditing.counterexample import Counterexample
 from sparseda.validation.auditing.invariance import VARIANTS
@@ -68,7 +71,7 @@ def _run(
     cases: int, patience: float, progress: Callable[[Report], None] | None,
 ) -> Report:  # fmt: skip
     keys = strategies.applicable(judge.name, families, path=path)
-    seed, cases = count(seed, "seed", 0), count(cases, "cases")
+    seed, cases, patience = count(seed, "seed", 0), count(cases, "cases"), penalty(patience, "patience")
     report = Report(judge, path, seed, {key: Tally() for key in keys})
     failures: list[tuple[Case, Outcome]] = []
     deadline = np.inf
@@ -80,16 +83,15 @@ def _run(
         if outcome.failed:
             deadline = min(deadline, time.monotonic() + 0.6 * patience)
             if len(failures) < 500:
-                failures.append((case, outcome))
+                failures.append((deepcopy(case), outcome))
         if progress:
             progress(report)
         return outcome
 
-    def draw(keys: list[str]) -> Any:
-        return (strategies.paths if path else strategies.problems)(judge.name, keys, **judge.problem)
-
+    problem = (judge.name, path, tuple(keys), tuple(judge.problem.items()))
+    batches = (_batch(*problem, seed, start, min(_BATCH, cases - start)) for start in range(0, cases, _BATCH))
     variants = cycle(VARIANTS.items())
-    for i, case in enumerate(_spread(draw, keys, cases, seed)):
+    for i, case in enumerate(chain.from_iterable(batches)):
         if time.monotonic() > deadline:
             report.complete = False
             break
@@ -102,24 +104,27 @@ def _run(
 
     # A solver that is only just inexact shows it on few inputs, so hypothesis now climbs toward them.
     if not failures and (answered := [key for key in keys if report.families[key].worst_gap > 0]):
-        steps = search(draw(answered), min(5 * cases, cases * len(answered)), [seed], steer=True)
-        for case, score in steps:
-            if (outcome := attempt(case)).failed:
-                break
-            score(np.log10(max(outcome.gap, 1e-20)))
-        steps.close()
+        mixed = (strategies.paths if path else strategies.problems)(judge.name, answered, **judge.problem)
+        with closing(search({"steered": mixed}, cases * min(5, len(answered)), seed, steer=True)) as steps:
+            for case, score in steps:
+                if (outcome := attempt(case)).failed:
+                    break
+                score(np.log10(max(outcome.gap, 1e-20)))
 
     if failures:
         report.counterexample = smallest(judge, candidate, failures, 0.4 * patience)
     return report
 
 
-def _spread(draw: Callable[[list[str]], Any], keys: list[str], cases: int, seed: int) -> Iterator[Case]:
+@lru_cache(maxsize=1)  # drawing costs more than a fast solver does, and a test suite audits several in a row
+def _batch(
+    name: str, path: bool, keys: tuple[str, ...], options: Any, seed: int, start: int, size: int
+) -> list[Case]:
     """Cases of every family, the cheapest first, so that a slow solver's faults show early."""
-    for start in range(0, cases, _BATCH):
-        batch = []
-        for key in keys:
-            # Hypothesis always begins with its simplest case, which one batch is enough to cover.
-            size = min(_BATCH, cases - start) + bool(start)
-            batch += [case for case, _ in search(draw([key]), size, [seed, start, key])][bool(start) :]
-        yield from sorted(batch, key=lambda case: case.X.size * len(case.lams))
+    draw = strategies.paths if path else strategies.problems
+    each = {key: draw(name, [key], **dict(options)) for key in keys}
+    # Hypothesis always begins with its simplest case, which the first batch is enough to cover.
+    skip = 1 if start else 0
+    drawn = groupby((case for case, _ in search(each, skip + size, (seed, start))), lambda case: case.family)
+    batch = [case for _, family in drawn for case in list(family)[skip:]]
+    return sorted(batch, key=lambda case: case.X.size * len(case.lams))

@@ -136,7 +136,7 @@ class Counterexample:
         )
         if outcome.answer and np.ndim(self.lam):
             where += f", which is lams[{outcome.index}]"
-        details = [outcome.message if outcome.certificate else f"{outcome.kind}: {outcome.message}"]
+        details = [f"{outcome.kind}: {outcome.message}" if outcome.certificate is None else outcome.message]
         if not FAMILIES[self.case.family].solvable:
             details.append("No solution exists at this λ, so the solver should raise an error.")
         if outcome.answer and outcome.answer["coef"].size <= 24:

@@ -131,7 +131,7 @@ class Report:
         ]
         if self.noisy:
             notes.append(
-                f"The solver printed or warned in {self.noisy} calls, first: {self.noise.splitlines()[0]:.200}"
+                f"It printed or warned in {self.noisy} calls, first: {self.noise.splitlines()[0]:.200}"
             )
         if not self.complete:
             notes.append("Not every case was run: the solver had failed already, and it is slow.")

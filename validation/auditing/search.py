@@ -1,7 +1,7 @@
 """Hypothesis as an iterator, which leaves no trace and works inside another hypothesis test."""
 
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from queue import SimpleQueue
 from typing import Any
 from unittest import mock
@@ -22,9 +22,9 @@ class _Closed(BaseException):
 
 
 def search(
-    strategy: SearchStrategy[Case], size: int, seed: list[Any], steer: bool = False
+    strategies: Mapping[str, SearchStrategy[Case]], size: int, seed: Any, steer: bool = False
 ) -> Generator[tuple[Case, Callable[[float], None]], None, None]:
-    """Up to `size` cases, each with a function to score it. With `steer`, later cases seek higher scores.
+    """Up to `size` cases of each strategy, with a function to score each. `steer` seeks higher scores.
 
     Hypothesis keeps its state by thread, so it gets one of its own, and the candidate stays in the caller's.
     """
@@ -50,12 +50,13 @@ def search(
             verbosity=Verbosity.quiet,
         )
         try:
-            hypothesis.seed(repr(seed))(settings(hypothesis.given(strategy)(hand_over)))()
+            for key, strategy in strategies.items():
+                hypothesis.seed(f"{seed} {key}")(settings(hypothesis.given(strategy)(hand_over)))()
             drawn.put(None)
         except BaseException as error:
             drawn.put(error)
 
-    with mock.patch(_LOCAL_CONSTANTS, lambda *_, **__: None, create=True):
+    with mock.patch(_LOCAL_CONSTANTS, lambda *_, **__: None, create=True):  # noqa: PT008 (a mock logs every call)
         thread = threading.Thread(target=run, daemon=True)
         thread.start()
         try:

@@ -29,14 +29,14 @@ def smallest(
         note = "\nThe same input passed when tried again: the solver is random, or keeps state between calls."
         return Counterexample(judge, case, replace(outcome, message=outcome.message + note))
 
-    cause, traits, least_gap = _cause(outcome), _traits(case), min(outcome.gap / 10, 1e-4)
+    cause, traits, least_gap = _cause(outcome), _traits(judge, case), min(outcome.gap / 10, 1e-4)
     calls, improved = 0, True
     while improved:
         improved = False
         for simpler in _proposals(judge, case):
             if calls >= _MAX_CALLS or time.monotonic() > deadline:
                 break
-            if _traits(simpler) <= traits:
+            if _traits(judge, simpler) <= traits:
                 calls += 1
                 found = judge(candidate, simpler)
                 if found.kind != outcome.kind or found.gap < least_gap:
@@ -50,15 +50,16 @@ def smallest(
 def _telling(judge: Judge, failures: list[tuple[Case, Outcome]]) -> tuple[Case, Outcome]:
     """A failure with the commonest cause.
 
-    An answer with one feature is optimal at some other λ whatever the bug, so richer answers vote first.
+    An answer with one feature is optimal at some other λ whatever the bug, so only the richest vote.
     """
 
-    def rank(failure: tuple[Case, Outcome]) -> tuple[bool, bool, int]:
-        case, outcome = failure
+    def rank(outcome: Outcome) -> tuple[bool, int]:
         selected = np.atleast_2d(outcome.answer.get("coef", [])).any(axis=0).sum()
-        return outcome.kind not in ("wrong", "inexact"), selected < 3, max(case.X.size, 40)
+        return outcome.certificate is not None, min(selected, 3)
 
-    votes = [(case, judge.explain(case, outcome)) for case, outcome in sorted(failures, key=rank)[:9]]
+    best = max(rank(outcome) for _, outcome in failures)
+    voters = sorted((each for each in failures if rank(each[1]) == best), key=lambda each: each[0].X.size)
+    votes = [(case, judge.explain(case, outcome)) for case, outcome in voters[:9]]
     commonest = Counter(_cause(outcome) for _, outcome in votes).most_common(1)[0][0]
     return next(vote for vote in votes if _cause(vote[1]) == commonest)
 
@@ -69,9 +70,9 @@ def _cause(outcome: Outcome) -> str:
     return re.sub(r"-?\d[\d.,]*(e[-+]?\d+)?", "#", text or "")
 
 
-def _traits(case: Case) -> set[str]:
+def _traits(judge: Judge, case: Case) -> set[str]:
     """Shrinking adds none of these, or it could drift to another fault, or to input that was left out."""
-    X, y = case.X, case.y
+    X, y, top = case.X, case.y, _top(judge, case)
     groups = [X[y == k] for k in range(y.max() + 1)]
     varies = np.ptp(X, axis=0) > 0
     spreads = np.sort(np.ptp([group.mean(axis=0) for group in groups], axis=0))
@@ -79,6 +80,9 @@ def _traits(case: Case) -> set[str]:
         "constant": not varies.all(),
         "separator": (varies & ~np.any([np.ptp(group, axis=0) for group in groups], axis=0)).any(),
         "ties": len(spreads) > 1 and np.isclose(spreads[-1], spreads[-2], rtol=1e-9, atol=0),
+        "small_lam": case.lams.min() < 0.01 * top,
+        "smaller_lam": case.lams.min() < 1e-4 * top,
+        "large_lam": case.lams.max() >= top,
         "one_feature": X.shape[1] == 1,
         "wide": X.shape[1] > len(X),
         "tiny_class": min(map(len, groups)) == 1,
@@ -87,17 +91,18 @@ def _traits(case: Case) -> set[str]:
     return {trait for trait, present in found.items() if present}
 
 
+def _top(judge: Judge, case: Case) -> float:
+    return certificates.lambda_max(judge.name, case.X, case.y, **judge.problem)
+
+
 def _proposals(judge: Judge, case: Case) -> Iterator[Case]:
     """Simpler cases that still have a solution, the boldest first."""
-
-    def top(case: Case) -> float:
-        return certificates.lambda_max(judge.name, case.X, case.y, **judge.problem)
-
+    top = _top(judge, case)
     for simpler in _simplifications(case):
         if sound(judge.name, simpler):
             yield simpler
-            # With fewer rows λ_max moves, and the fault may need λ to keep its place on the path.
-            if len(simpler.y) < len(case.y) and top(case) > 0 and (ratio := top(simpler) / top(case)) > 0:
+            # With less data λ_max moves, and the fault may need λ to keep its place on the path.
+            if simpler.X.size < case.X.size and top > 0 and 0 < (ratio := _top(judge, simpler) / top) != 1:
                 moved = replace(simpler, lam=case.lam * ratio)
                 if sound(judge.name, moved):
                     yield moved

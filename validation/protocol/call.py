@@ -33,7 +33,7 @@ class Reply:
 
 
 def call(function: Callable[..., Any], X: Array, y: Array, lam: Any, options: Mapping[str, Any]) -> Reply:
-    """Call `function` on copies of the input, with those of `options` that it takes. An array `lam` is a path."""
+    """Call `function` on copies of the input, with the `options` that it takes. An array `lam` is a path."""
     given = {"X": X, "y": y, "lams": lam} if np.ndim(lam) else {"X": X, "y": y}
     copies = {name: np.array(value, order="C") for name, value in given.items()}
     try:
