@@ -1,0 +1,109 @@
+"""The parts of the lasso engine that small generated problems do not reach."""
+
+import multiprocessing
+import pickle
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from samples import sample, standardized
+
+from sparseda import SolverError, fast, validation
+from sparseda.core.data import unscanned
+from sparseda.fast.design import Design
+
+ON_THE_ENGINE = ["dsda", "fsda", "sos", "road"]
+
+
+def assert_certified(name, X, y, solutions, **options):
+    for solution in solutions:
+        validation.assert_optimal(name, X, y, solution.lam, solution, tol=1e-10, **options)
+
+
+@pytest.mark.parametrize("name", ON_THE_ENGINE)
+@pytest.mark.parametrize(("counts", "p"), [((110, 150), 5000), ((1500, 2700), 300), ((300, 400), 400)])
+def test_default_paths_are_certified_where_members_come_and_go(name, counts, p):
+    X, y = sample(counts, p, rho=0.9)
+    path = getattr(fast, name).path(X, y)
+    assert len(path) == 100
+    assert_certified(name, X, y, path[::9])
+
+
+@pytest.mark.parametrize("counts", [(8, 12), (6, 9, 5)])
+def test_a_ridge_may_select_every_feature_without_a_matrix_of_features(counts):
+    X, y = sample(counts, 4000)
+    lams = fast.sos.lambda_max(X, y) * np.array([0.01, 0.9, 0.0, 0.3])
+    fast.sos.path(X[:, :600], y, lams, ridge=1e4)  # compile first
+    tracemalloc.start()
+    path = fast.sos.path(X, y, lams, ridge=1e4)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert path.sizes[2] == 4000 > path.sizes[0] > 3000
+    assert peak < 8 * 4000**2
+    assert_certified("sos", X, y, path, ridge=1e4)
+
+
+def test_near_copies_keep_the_digits_that_a_gram_matrix_loses():
+    X, y = sample((7, 12), 2)
+    X[:, 1] = X[:, 0] + 1e-7 * X[:, 1]
+    lam = 0.5 * fast.fsda.lambda_max(X, y)
+    coef = fast.fsda.solve(X, y, lam).coef
+
+    # With two features, the constraint leaves one unknown, which rational arithmetic solves for.
+    exact = np.vectorize(Fraction)(X)
+    means = np.array([exact[y == k].mean(axis=0) for k in (0, 1)])
+    W, delta = exact - means[y], means[1] - means[0]
+    base, line = np.array([1 / delta[0], 0]), np.array([-delta[1] / delta[0], 1])
+    pull = Fraction(lam) * (np.sign(coef).astype(int).astype(object) @ line)
+    t = -((W @ base) @ (W @ line) + len(y) * pull / 2) / ((W @ line) @ (W @ line))
+    assert np.abs(coef).min() > 1e4
+    np.testing.assert_allclose(coef, (base + t * line).astype(float), rtol=1e-6)
+
+
+def test_plain_descent_raises_where_it_stalls():
+    X, y = sample((7, 12), 2)
+    X[:, 1] = X[:, 0] + 1e-6 * X[:, 1]
+    with pytest.raises(SolverError, match="polish=True"):
+        fast.dsda.solve(X, y, 1e-10 * fast.dsda.lambda_max(X, y), polish=False)
+
+
+@pytest.mark.parametrize("name", ON_THE_ENGINE)
+def test_a_design_on_some_rows_is_the_standardised_copy(name):
+    X, y = sample((20, 30), 600)
+    X[:, 7] += 1e6
+    X[5:, 9] = 0.1
+    rows = np.arange(49, 4, -1)
+    module = getattr(fast, name)
+    copied = module.path(standardized(X[rows]), y[rows], n_lams=8)
+    viewed = module.path(Design(unscanned(X, y, name), name, rows, standardize=True), None, copied.lams)
+    np.testing.assert_allclose(viewed.coefs(np.arange(600)), copied.coefs(np.arange(600)), atol=1e-8)
+
+
+def _last(seed):
+    return fast.dsda.path(*sample(p=2000, seed=seed))[-1].coef
+
+
+def test_threads_and_forked_workers_get_the_same_answers():
+    alone = [_last(seed) for seed in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        np.testing.assert_allclose(list(threads.map(_last, range(4))), alone, atol=1e-12)
+    if "fork" in multiprocessing.get_all_start_methods():
+        problems = [sample(p=2000, seed=seed) for seed in range(4)]
+        with multiprocessing.get_context("fork").Pool(2) as workers:
+            paths = workers.starmap_async(fast.dsda.path, problems).get(timeout=120)
+        np.testing.assert_allclose([path[-1].coef for path in paths], alone, atol=1e-12)
+
+
+def test_a_path_is_stored_sparsely():
+    path = fast.dsda.path(*sample(p=20_000))
+    assert len(pickle.dumps(path)) < 8 * 20_000
+
+
+def test_each_solver_package_loads_without_the_other_one():
+    for package, absent in (("fast", "{'cvxpy', 'sklearn'}"), ("reference", "{'numba'}")):
+        script = f"import sys, sparseda.{package}.dsda; sys.exit(bool({absent} & set(sys.modules)))"
+        assert subprocess.run([sys.executable, "-c", script]).returncode == 0
