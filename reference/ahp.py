@@ -21,6 +21,7 @@ from sparseda.reference.solver import run
 def gamma_step(d: Array, theta: Array, lam_gamma: float, w_gamma: Array) -> cp.Problem:
     """With θ fixed, a non-negative garrotte in γ, whose solution is eq. 11."""
     gamma = cp.Variable(d.shape[1], name="gamma")
+    w_gamma = np.where(theta.any(axis=0), w_gamma, np.inf)  # eq. 11's indicator: with no θ, γ is 0
     objective = cp.sum_squares(d - cp.multiply(gamma[None], theta)) / 2 + lam_gamma * finite(w_gamma) @ gamma
     return cp.Problem(cp.Minimize(objective), [gamma >= 0, *removed(gamma, w_gamma)])
 

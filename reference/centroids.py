@@ -1,4 +1,4 @@
-"""What the three centroid methods share. Equation numbers are those of Blagus & Lusa's supplement on λ_max."""
+"""What the three centroid methods share. Equation numbers are those of the supplement on λ_max."""
 
 from typing import Any
 

@@ -28,7 +28,10 @@ def solve(X: Any, y: Any, lam: float) -> Solution:
     s, lam = describe(X, y, "msda"), penalty(lam)
     with above_threshold(s, lam, UnboundedError):
         solved = run(problem(X, y, lam), {"theta": s.sizes(lam)})
-    return Solution(solved.var_dict["theta"].value, lam, float(solved.value))
+    theta = solved.var_dict["theta"].value
+    if solved.value >= -1e-14 * lam * np.abs(theta).sum():  # a perfect separator can tie with θ = 0
+        return Solution(np.zeros(theta.shape), lam, 0.0)
+    return Solution(theta, lam, float(solved.value))
 
 
 def lambda_max(X: Any, y: Any) -> float:

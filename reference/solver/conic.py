@@ -38,6 +38,12 @@ class Conic:
         """As cvxpy's problem data."""
         return {"P": self.P.tocsc(), "c": self.q, "A": self.A.tocsc(), "b": self.b}
 
+    def residual(self, x: Array, s: Array, z: Array) -> tuple[Array, float]:
+        """Px + q + Aᵀz and Ax + s − b, which are 0 at an optimum, and their largest relative entry."""
+        residual = np.concatenate([self.P @ x + self.q + self.A.T @ z, self.A @ x + s - self.b])
+        size = np.repeat([np.abs(z).max(initial=1), np.abs(x).max(initial=1)], [len(x), len(z)])
+        return residual, float(np.abs(residual / size).max())
+
     @property
     def is_quadratic(self) -> bool:
         """Whether there is no cone of another kind."""

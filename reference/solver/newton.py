@@ -17,32 +17,31 @@ from sparseda.core.data import Array
 from sparseda.reference.solver.conic import Conic
 
 _DAMPING = 1e-7  # keeps a step short along directions in which the minimiser is not unique
-_STEPS = 20
+_STEPS = 100
+_LOST_STEPS = 8  # far from the answer
 
 
 def refine(conic: Conic, x: Array, v: Array, tolerance: float) -> tuple[Array, Array] | None:
     """A pair (x, z) that meets the conditions to `tolerance`, or None if none is found from (x, v)."""
-    P, A, n = conic.P, conic.A, len(x)
-    At = A.T
-    best, least, pieces = None, tolerance, None
+    n, signed = len(x), slice(conic.zero, conic.zero + conic.nonneg)
+    best, least, previous, pieces, lost = None, tolerance, np.inf, None, 0
     for _ in range(_STEPS):
-        if not np.abs(np.concatenate([x, v])).max() < 1e100:
-            break
         z, piece, derivative = _project(conic, v)
-        residual = np.concatenate([P @ x + conic.q + At @ z, A @ x + (z - v) - conic.b])
-        size = np.repeat([np.abs(z).max(initial=1), np.abs(x).max(initial=1)], [n, len(v)])
-        error = np.abs(residual / size).max()
-        settled = best is not None and error > least / 2
+        residual, error = conic.residual(x, z - v, z)
+        slow, previous, lost = error > previous / 2, error, lost + (not error < 1e-4)
         if error <= least:
             best, least = (x, z), error
-        if settled or error < 1e-15:
+        if (best and slow) or error < 1e-15 or lost > _LOST_STEPS or not error < 1e10:
             break
         if not np.array_equal(piece, pieces):
             try:
-                pieces, solve = piece, _factorize(conic, derivative())
+                pieces, solve, slow = piece, _factorize(conic, derivative()), False
             except RuntimeError:  # a pivot of 0
                 break
         step = solve(residual)
+        if slow:  # nearly parallel constraints cannot all be tight: slide until one of them lets go
+            rate = np.divide(step[n:], v, out=np.zeros(len(v)), where=v != 0)[signed].max(initial=0)
+            step *= 1 + 1 / rate if 1e-9 < rate < 1 else 1
         x, v = x - step[:n], v - step[n:]
     return best
 

@@ -1,0 +1,155 @@
+"""`sparseda compare`, and the comparison behind it."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from samples import sample
+
+from sparseda import FORMULATIONS, fast, reference
+from sparseda.cli import main
+from sparseda.validation import theorems
+
+
+def compare(*arguments):
+    return CliRunner().invoke(main, ["compare", *map(str, arguments)], catch_exceptions=False)
+
+
+def report(*arguments):
+    result = compare(*arguments, "--json")
+    assert result.exit_code == 0, result.output
+    found = json.loads(result.stdout)
+    return found, {row["name"]: row for row in found["formulations"]}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(X, y):
+        np.savez(tmp_path / "[red]data.npz", X=X, y=y)
+        return tmp_path / "[red]data.npz"
+
+    return save
+
+
+def test_the_default_run_prints_one_narrow_table():
+    result = compare()
+    lines = result.stdout.splitlines()
+    assert result.exit_code == 0
+    assert [line.split()[0] for line in lines[4:13]] == [name.upper() for name in FORMULATIONS]
+    assert "Theorem 1" in result.stdout
+    assert "Theorem 2" in result.stdout
+    assert max(map(len, lines)) <= 80
+    assert "solving LPD" in result.stderr
+
+
+def test_wide_data_get_a_lam_that_has_a_solution(saved):
+    found, rows = report(saved(*sample((6, 9), 60)), "-m", "msda", "-m", "LPD")
+    assert (found["rows"], found["features"], found["theorems"]) == (15, 60, [])
+    assert rows["msda"]["features"] > 1
+    assert rows["lpd"]["features"] > 1
+
+
+def test_more_classes_run_only_what_applies(saved):
+    _, rows = report(saved(*sample((5, 8, 6), 6)))
+    assert list(rows) == [name for name, row in FORMULATIONS.items() if not row.two_class]
+
+
+def test_lam_options_and_raw_columns_reach_the_solvers(saved):
+    X, y = sample()
+    flags = [
+        "-m",
+        "dsda",
+        "-m",
+        "sos",
+        "-m",
+        "pam",
+        "--lam",
+        "sos=7",
+        "--lam",
+        "1.5",
+        "--ridge",
+        "2",
+        "--no-standardize",
+    ]
+    found, rows = report(saved(X, y), *flags)
+    assert [row["lam"] for row in rows.values()] == [1.5, 7, 1.5]
+    assert rows["sos"]["objective"] == pytest.approx(fast.sos.solve(X, y, 7, ridge=2).objective)
+    assert [(theorem["title"], theorem["ok"]) for theorem in found["theorems"]] == [("Theorem 2", True)]
+
+
+@pytest.mark.parametrize("lam", [0, 1e6])
+def test_both_ends_of_the_path(saved, lam):
+    found, _ = report(saved(*sample(p=5)), "--lam", lam)
+    assert len(found["theorems"]) == (0 if lam else 4)
+
+
+def test_duplicate_columns_are_no_disagreement(saved):
+    X, y = sample(p=10)
+    result = compare(saved(np.c_[X, X], y))
+    assert result.exit_code == 0
+    assert "[red]data.npz" in result.stdout
+    assert "DSDA: the minimiser is not unique" in result.stdout
+
+
+@pytest.mark.parametrize("package", [fast, reference], ids=["fast", "reference"])
+@pytest.mark.parametrize("part", ["coef", "objective"])
+def test_a_wrong_answer_fails(saved, monkeypatch, package, part):
+    def solve(*arguments, right=package.dsda.solve):
+        solution = right(*arguments)
+        return replace(solution, **{part: getattr(solution, part) * (1 + 1e-5)})
+
+    monkeypatch.setattr(package.dsda, "solve", solve)
+    result = compare(saved(*sample()), "-m", "dsda")
+    assert result.exit_code == 1
+    assert "FAILED DSDA" in result.stdout
+    assert "packages agree" not in result.stdout
+
+
+def test_a_wrong_theorem_fails(saved, monkeypatch):
+    def misprint(*arguments):
+        image = theorems.dsda_to_sos(*arguments)
+        return image._replace(lam=1.01 * image.lam)
+
+    monkeypatch.setitem(theorems.FROM_DSDA, "sos", (misprint, "Theorem 2"))
+    result = compare(saved(*sample()), "-m", "dsda", "-m", "sos", "--json")
+    assert result.exit_code == 1
+    assert not json.loads(result.stdout)["ok"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("-m dsda", "DSDA is for two classes"),
+        ("--lam dsda=1", "'dsda' applies to none"),
+        ("--gamma 3", "'gamma' applies to none"),
+        ("--lam many", "METHOD=NUMBER"),
+        ("--lam nope=1", "unknown formulation"),
+        ("--lam -1", "lam must be"),
+        ("-m msda --lam 0.001", "unbounded"),
+    ],
+)
+def test_bad_flags_name_their_cause(saved, flags, cause):
+    result = compare(saved(*sample((4, 5, 6), 40)), *flags.split())
+    assert result.exit_code == 2
+    assert cause in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("named_sets")
+def test_prostate():
+    found, rows = report("prostate")
+    assert (found["features"], list(rows)) == (6033, list(FORMULATIONS))
+    assert rows["dsda"]["lambda_max"] == pytest.approx(330.672655)
+    assert max(row["coef_difference"] for row in rows.values()) <= 1e-8
+    assert len(found["theorems"]) == 4
+    assert max(theorem["error"] for theorem in found["theorems"]) <= 1e-8
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("named_sets")
+def test_srbct():
+    found, rows = report("srbct")
+    assert (found["classes"], rows["sos"]["lam"]) == (4, 80)
+    assert max(row["coef_difference"] for row in rows.values()) <= 1e-6
