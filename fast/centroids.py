@@ -14,7 +14,7 @@ from sparseda.core.solution import Path, Solution
 from sparseda.fast import grid
 from sparseda.fast.design import Design
 
-BLOCK = 2**17  # cells in a working array, so that it stays in the processor's cache
+BLOCK = 2**16  # cells in a working array, so that it stays in the processor's cache
 
 
 class Shrinker(ABC):
@@ -120,11 +120,12 @@ class CentroidPath(Path):
         lams, back = grid.descending(self.lams)
         products, squares = np.zeros((len(fit.m), len(lams), n)), np.zeros((len(fit.m), len(lams), 1))
         for features, size in fit.blocks(lams, n):
-            z = (X[:, features] if rows is None else X[rows[:, None], features]) - fit.center[features]
+            z = (X[:, features] if rows is None else X[rows[:, None], features]).astype(float, copy=False)
+            z -= fit.center[features]
             tail = slice(len(lams) - size.shape[1], None)
             squares[:, tail, 0] += np.vecdot(size, size)
-            for k, factor in enumerate(np.sign(fit.d[:, features]) / fit.spread[features]):
-                products[k, tail] += size[k] @ (z * factor).T
+            size *= np.copysign(1 / fit.spread[features], fit.d.take(features, axis=1))[:, None]
+            products[:, tail] += (size.reshape(-1, len(features)) @ z.T).reshape(len(size), -1, n)
         if not np.isfinite(products).all():
             scan(X)
         m = fit.m[:, None, None]

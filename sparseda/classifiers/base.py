@@ -41,7 +41,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     cv : a number of stratified folds, a scikit-learn splitter, or pairs of training and test rows.
     scoring : "accuracy", "gmean" (the geometric mean of class accuracies), or any scikit-learn scorer.
     one_se : take the sparsest model within one standard error of the best.
-    priors : "uniform", a list in the order of `classes_` or a mapping from class; by default the shares of y.
+    priors : "uniform", a list in the order of `classes_` or a mapping from class. By default they are
+        the classes' shares of y, or uniform with scoring="gmean", which values the classes equally.
     standardize : solve on columns of SD 1.
     lams, n_lams, ratio : the values of λ to try; by default `n_lams` from λ_max down to `ratio`·λ_max.
     n_jobs : folds to run at once. By default, threads on all cores if the fit is long enough to gain.
@@ -79,7 +80,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: Any) -> Array:
-        """The log-odds of the second class; with more than two, log-probabilities up to a constant per row."""
+        """The second class's log-odds; with more classes, log-probabilities up to a constant per row."""
         scores = self._scores(self._checked(X))
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
@@ -117,9 +118,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """No attribute changes until the fit has succeeded."""
         if sum(given is not None for given in (self.lam, self.n_features, self.lams)) > 1:
             raise InputError("give only one of lam, n_features and lams")
-        inputs.priors(self.priors, data.classes)
         started, results = perf_counter(), None
         design = self._design(data, rows)
+        self._priors(design)  # bad ones are refused before any solving
         if self.lam is not None:
             path = chosen = self._path(design, [options.penalty(self.lam)])
             i = 0
@@ -167,7 +168,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return replace(self, lam=lam, lams=None if self.lams is None else options.grid(self.lams) * factor)
 
     def _priors(self, design: Design) -> Array:
-        return design.priors if (given := inputs.priors(self.priors, design.classes)) is None else given
+        # Under the shares of unequal classes there is often no λ at which the small class is ever predicted.
+        given = "uniform" if self.priors is None and self.scoring == "gmean" else self.priors
+        return design.priors if given is None else inputs.priors(given, design.classes)
 
     def _log_priors(self, design: Design | None = None) -> Array:
         with np.errstate(divide="ignore"):
@@ -213,13 +216,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 def project(X: Array, rows: Array | None, features: Array, center: Array, weights: Array) -> Array:
     """`weights @ (X − center)[rows, features].T`, without a copy of more than a block of X."""
     out = np.zeros((len(weights), len(X if rows is None else rows)))
-    for block in blocks(len(features), out.shape[1]):
-        some = features[block]
-        out += weights[:, block] @ ((X[:, some] if rows is None else X[rows[:, None], some]) - center[some]).T
+    width = max(16, _BLOCK // out.shape[1])
+    for start in range(0, len(features), width):
+        some = features[start : start + width]
+        block = (X[:, some] if rows is None else X[rows[:, None], some]) - center[some]
+        out += weights[:, start : start + width] @ block.T
     return out
-
-
-def blocks(n_features: int, n_rows: int) -> list[slice]:
-    """Runs of features that are small enough to copy."""
-    width = max(16, _BLOCK // n_rows)
-    return [slice(start, start + width) for start in range(0, n_features, width)]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from sparseda.classifiers.base import Classifier, Rule, blocks, project
+from sparseda.classifiers.base import Classifier, Rule, project
 from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution
 from sparseda.fast.design import Design
@@ -38,34 +38,35 @@ class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cla
         return float(np.diff(bias + self._log_priors())[0] / slope - self.center_[features] @ beta)
 
     def _learn(self, design: Design, path: Path, coef: Array, features: Array) -> Rule:
-        values = np.atleast_2d(coef)[:, features]
-        slopes, bias = _lda(design, features, values[None])
+        values = np.atleast_2d(coef)[:, features] * design.scale[features]
+        _, slopes, bias = _lda(design, features, values[None])
         self.coef_ = coef * design.scale
-        self.feature_importances_ = np.linalg.norm(np.atleast_2d(coef) * design.norms(), axis=0)
-        self.feature_importances_ /= np.sqrt(design.n - 1)
-        return Rule(features, slopes[0].T @ values * design.scale[features], bias[0])
+        self.feature_importances_ = np.zeros(design.p)
+        spread = design.within[features] + design.counts @ design.means[:, features] ** 2
+        squares = (np.atleast_2d(coef)[:, features] ** 2).sum(axis=0)
+        self.feature_importances_[features] = np.sqrt(squares * spread / (design.n - 1))
+        return Rule(features, slopes[0].T @ values, bias[0])
 
     def _path_scores(self, design: Design, path: Path, rows: Array) -> Array:
-        features = path.features
-        values = path.coefs(features)
-        values = values[:, None] if values.ndim == 2 else values
-        slopes, bias = _lda(design, features, values)
-        weights = values.reshape(len(values) * values.shape[1], -1) * design.scale[features]
-        z = project(design.X, rows, features, design.center, weights).reshape(*values.shape[:2], len(rows))
-        return z.mT @ slopes + bias[:, None]
+        values = path.coefs(path.features) * design.scale[path.features]
+        z, slopes, bias = _lda(design, path.features, values[:, None] if values.ndim == 2 else values)
+        return np.einsum("lqi,lqk->lik", z[..., rows], slopes) + bias[:, None]
 
     def _in_given_units(self, design: Design, path: Path) -> Path:
         return _Rescaled(path, design.scale) if self.standardize else path
 
 
-def _lda(design: Design, features: Array, values: Array) -> tuple[Array, Array]:
-    """LDA's slopes, (L, q, K), and biases, (L, K), for L sets of q directions on `features`."""
-    flat = values.reshape(len(values) * values.shape[1], -1)
-    residuals = np.zeros((len(flat), design.n))
-    for block in blocks(len(features), design.n):
-        residuals += flat[:, block] @ design.columns(features[block], between=0)
-    residuals = residuals.reshape(*values.shape[:2], design.n)
-    means = (flat @ design.means[:, features].T).reshape(*values.shape[:2], design.n_classes)
+def _lda(design: Design, features: Array, values: Array) -> tuple[Array, Array, Array]:
+    """For L sets of q directions on `features`, in the caller's units: every row of X projected,
+    (L, q, rows), and from the design's rows LDA's slopes, (L, q, K), and biases, (L, K).
+    """
+    shape = values.shape[:2]
+    z = project(design.X, None, features, design.center, values.reshape(shape[0] * shape[1], -1))
+    member = np.eye(design.n_classes)[design.y]
+    residuals = z.take(design.rows, axis=1)
+    means = residuals @ (member / design.counts)
+    residuals -= means @ member.T
+    z, means, residuals = (part.reshape(*shape, -1) for part in (z, means, residuals))
     within = np.vecdot(residuals[:, None], residuals[:, :, None]) / (design.n - design.n_classes)
     total = (within.diagonal(axis1=1, axis2=2) + means**2 @ design.priors)[..., None]
     total[total == 0] = 1
@@ -75,21 +76,21 @@ def _lda(design: Design, features: Array, values: Array) -> tuple[Array, Array]:
         unit = total**-0.5
         variances, axes = np.linalg.eigh(unit * within * unit.mT)
         slopes = (unit * axes) @ ((unit * axes).mT @ means / np.maximum(variances, FLOOR)[..., None])
-    return slopes, -(slopes * means).sum(axis=1) / 2
+    return z, slopes, -(slopes * means).sum(axis=1) / 2
 
 
 class _Rescaled(Path):
-    """A path that was solved on standardised columns, with `coef` in the caller's units."""
+    """A path that was solved on standardised columns, with `coef` times `scale`: the caller's units."""
 
     def __init__(self, path: Path, scale: Array) -> None:
-        self.lams, self._path, self._scale = path.lams, path, scale
+        self.lams, self._path, self.scale = path.lams, path, scale
 
     def _solution(self, i: int) -> Solution:
         solution = self._path[i]
-        return replace(solution, coef=solution.coef * self._scale)
+        return replace(solution, coef=solution.coef * self.scale)
 
     def coefs(self, features: Any) -> Array:
-        return self._path.coefs(features) * self._scale[np.asarray(features, dtype=np.intp)]
+        return self._path.coefs(features) * self.scale[np.asarray(features, dtype=np.intp)]
 
     @property
     def features(self) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, Self
 from sparseda.classifiers.base import Classifier
 from sparseda.classifiers.centroid import CentroidClassifier
 from sparseda.classifiers.direction import DirectionClassifier
+from sparseda.classifiers.singular import SingularClassifier
 from sparseda.core import options
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.fast.design import Design
@@ -43,7 +44,7 @@ class SOS(DirectionClassifier):
         return {} if design.n_classes == 2 else {"n_lams": 15, "ratio": 0.05}
 
 
-class MSDA(DirectionClassifier):
+class MSDA(SingularClassifier):
     """Multi-class sparse discriminant analysis, whose K − 1 directions share their features."""
 
     formulation = FORMULATIONS["msda"]
@@ -58,7 +59,7 @@ class ROAD(DirectionClassifier):
     gamma: float = 10.0
 
 
-class LPD(DirectionClassifier):
+class LPD(SingularClassifier):
     """The linear programming discriminant, for two classes."""
 
     formulation = FORMULATIONS["lpd"]

@@ -38,7 +38,10 @@ def split(data: Data, rows: Array, cv: Any, groups: Any, random_state: Any) -> l
         except ValueError as error:
             raise InputError(str(error)) from None
     X = data.X if len(rows) == len(data.y) else np.empty((len(rows), 0))
-    folds = [(rows[train], rows[test]) for train, test in splitter.split(X, labels, groups)]
+    try:
+        folds = [(rows[train], rows[test]) for train, test in splitter.split(X, labels, groups)]
+    except (IndexError, ValueError) as error:
+        raise InputError(f"cv cannot split these {len(rows)} rows: {error}") from None
     if not folds or not all(len(test) for _, test in folds):
         raise InputError("cv must give at least one fold, and test rows in each")
     for i, (train, _) in enumerate(folds):
@@ -70,12 +73,14 @@ def run(
     worth_threads: bool,
     progress: Progress | None,
 ) -> list[Any]:
-    """`job(data, train, test)` for each fold. Unless the caller or a joblib context says otherwise,
-    they run in threads if `worth_threads`, and one after another if not.
+    """`job(data, train, test)` for each fold.
+
+    Unless `n_jobs` or a joblib context decides, they run in threads only if `worth_threads` and this is not
+    already a joblib worker.
     """
-    if n_jobs is None:
-        n_jobs = joblib.parallel.get_active_backend()[1]
-    threaded = worth_threads if n_jobs is None else n_jobs != 1
+    backend, asked = joblib.parallel.get_active_backend()
+    n_jobs = asked if n_jobs is None else n_jobs
+    threaded = worth_threads and not backend.nesting_level if n_jobs is None else n_jobs != 1
     with _single_threaded_blas() if threaded else nullcontext(False) as have_cores:
         if n_jobs is None and have_cores:
             n_jobs = _threads(data.X)

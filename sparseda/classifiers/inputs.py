@@ -1,7 +1,5 @@
 """What a classifier is given, checked. Messages also carry the phrases that scikit-learn's tools look for."""
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +9,7 @@ from sklearn.utils import _safe_indexing, check_array, column_or_1d
 from sparseda.core.data import Array, Data, labels, matrix, scan, unscanned
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
+from sparseda.io.names import align, listing
 
 
 class _CellError(InputError, TypeError):
@@ -45,7 +44,8 @@ def new_rows(X: Any, n_features: int, names: Array | None, owner: str) -> Array:
     """X with the columns of the fit: by name if both have names, and otherwise by position."""
     given = column_names(X)
     if names is not None and given is not None and not np.array_equal(names, given):
-        X, given = _safe_indexing(X, _positions(names, given), axis=1), names
+        places = align(names.tolist(), range(n_features), given.tolist())
+        X, given = _safe_indexing(X, places, axis=1), names
     values = _matrix(X)
     if values.shape[1] != n_features:
         raise InputError(
@@ -55,24 +55,22 @@ def new_rows(X: Any, n_features: int, names: Array | None, owner: str) -> Array:
     return values
 
 
-def priors(given: Any, classes: Array) -> Array | None:
-    """Class probabilities that sum to 1, or None for the shares of the training rows."""
-    if given is None:
-        return None
+def priors(given: Any, classes: Array) -> Array:
+    """Class probabilities that sum to 1."""
     names = classes.tolist()
     if isinstance(given, str) and given == "uniform":
         given = np.ones(len(names))
     elif hasattr(given, "keys"):
         by_class = dict(given.items())
         if missing := [name for name in names if name not in by_class]:
-            raise InputError(f"priors has no entry for class {_listed(missing)}")
+            raise InputError(f"priors has no entry for class {listing(missing)}")
         given = [by_class[name] for name in names]
     try:
         values = np.array(given, dtype=np.float64)
     except (TypeError, ValueError):
         raise InputError(f'priors must be "uniform" or a number for each class, not {given!r}') from None
     if values.shape != classes.shape:
-        raise InputError(f"priors needs {len(names)} numbers, for classes {_listed(names)}, not {given!r}")
+        raise InputError(f"priors needs {len(names)} numbers, for classes {listing(names)}, not {given!r}")
     if not ((values >= 0).all() and 0 < values.sum() < np.inf):
         raise InputError(f"priors must be finite, not negative and not all 0, unlike {values.tolist()}")
     return values / values.sum()
@@ -89,24 +87,3 @@ def _matrix(X: Any) -> Array:
             lines = str(theirs).splitlines()
             raise kind(f"{ours} ({lines[-1] if lines[-1].startswith('Reshape') else lines[0]})") from None
         raise
-
-
-def _positions(names: Array, given: Array) -> list[int]:
-    wanted, found = Counter(names), Counter(given)
-    if missing := [name for name in wanted if name not in found]:
-        raise InputError(f"X lacks {len(missing):,} of the columns seen in fit: {_listed(missing)}")
-    known = [j for j, name in enumerate(given) if name in wanted]
-    if np.array_equal(given[known], names):
-        return known
-    if repeated := [name for name in wanted if max(wanted[name], found[name]) > 1]:
-        raise InputError(
-            f"the columns of X differ from those seen in fit, and cannot be matched by name because these "
-            f"repeat: {_listed(repeated)}; keep the order of the fit, or make the names unique"
-        )
-    place = {given[j]: j for j in known}
-    return [place[name] for name in names]
-
-
-def _listed(names: Iterable[Any], most: int = 20) -> str:
-    shown = [repr(name) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

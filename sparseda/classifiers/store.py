@@ -117,7 +117,7 @@ def _params(model: Classifier) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """What strict JSON can hold. Infinity and NaN become text that `float` reads; an object, its type's name."""
+    """Strict JSON: infinity and NaN become text that `float` reads, and an object its type's name."""
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if hasattr(value, "tolist"):

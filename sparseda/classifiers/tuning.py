@@ -70,9 +70,10 @@ def choose(results: dict[str, Array], one_se: bool) -> int:
 
 
 def by_size(model: "Classifier", design: Design, path: Path, most: int) -> tuple[Path, int]:
-    """The last model with at most `most` features before the path outgrows that: a path, and a place on it."""
+    """The last model before the path outgrows `most` features, as a path and a place on it."""
     if path.sizes.max() < min(most, np.count_nonzero(design.scale)):
-        path = solvable(model, design, path.lams[-1] * np.geomspace(1, 1e-2, 21)) or path
+        span = path.lams[-1] / path.lams[0] if path.lams[-1] else 1
+        path = solvable(model, design, path.lams[-1] * np.geomspace(1, min(span, 0.1), 21)) or path
     while len(over := np.flatnonzero(path.sizes > most)):
         last = max(int(over[0]) - 1, 0)
         high, low = path.lams[last], path.lams[over[0]]

@@ -1,0 +1,161 @@
+"""The nine classifiers as scikit-learn estimators, and their decision rules."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import sample, standardized
+from scipy.special import expit
+from sklearn.base import clone, is_classifier
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from sparseda import DSDA, MSDA, PAM, SOS, fast
+from sparseda.classifiers import CLASSIFIERS
+from sparseda.classifiers.direction import DirectionClassifier
+from sparseda.core.formulations import FORMULATIONS
+
+every = pytest.mark.parametrize("kind", CLASSIFIERS.values())
+directions = pytest.mark.parametrize(
+    "kind", [kind for kind in CLASSIFIERS.values() if issubclass(kind, DirectionClassifier)]
+)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(kind(cv=2, n_lams=5) for kind in CLASSIFIERS.values()),
+        *(pytest.param(kind(), marks=pytest.mark.slow) for kind in CLASSIFIERS.values()),
+    ],
+    ids=repr,
+)
+def test_scikit_learns_checks_pass(model):
+    assert is_classifier(model)
+    check_estimator(model)
+
+
+@pytest.mark.parametrize("name", FORMULATIONS)
+def test_a_classifier_takes_its_formulations_options(name):
+    assert CLASSIFIERS[name].formulation is FORMULATIONS[name]
+    assert FORMULATIONS[name].defaults.items() <= CLASSIFIERS[name]().get_params().items()
+
+
+@every
+def test_in_a_grid_search_over_a_pipeline(kind):
+    X, y = sample(p=12)
+    grid = {f"{kind.__name__.lower()}__n_features": [2, 4]}
+    search = GridSearchCV(make_pipeline(StandardScaler(), kind()), grid, cv=2, error_score="raise").fit(X, y)
+    assert search.best_estimator_[-1].get_support().sum() in (2, 4)
+    assert_array_equal(pickle.loads(pickle.dumps(search)).predict_proba(X), search.predict_proba(X))
+
+
+def test_set_output_names_the_axes():
+    X, y = sample((10, 12, 14), 12)
+    frame = pd.DataFrame(X, index=np.arange(36) + 100).add_prefix("gene")
+    pipeline = make_pipeline(SOS(lam=5), LogisticRegression()).set_output(transform="pandas").fit(frame, y)
+    axes = pipeline[0].transform(frame)
+    assert axes.columns.tolist() == pipeline[1].feature_names_in_.tolist() == ["sos0", "sos1"]
+    assert axes.index.equals(frame.index)
+    assert_allclose(axes, (X - X.mean(axis=0)) @ pipeline[0].coef_.T, atol=1e-12)
+
+
+@directions
+def test_coefficients_are_in_the_callers_units(kind):
+    X, y = sample(p=12)
+    X = X * np.geomspace(1e-2, 1e2, 12) + 5
+    model, sd = kind(n_features=4).fit(X, y), X.std(axis=0, ddof=1)
+    module = getattr(fast, kind.formulation.name)
+    solved = module.solve(standardized(X), y, model.lam_).coef
+    assert_allclose(model.coef_ * sd, solved, atol=1e-8)
+    assert_array_equal(model.ranking(), np.argsort(-np.abs(solved.ravel()))[:4])
+    place = model.path_[3]
+    assert_allclose(place.coef * sd, module.solve(standardized(X), y, place.lam).coef, atol=1e-8)
+    assert_array_equal(model.path_.coefs(range(12))[3], place.coef)
+    raw = kind(n_features=4, standardize=False).fit(X, y)
+    assert_allclose(raw.coef_, module.solve(X, y, raw.lam_).coef, atol=1e-8)
+
+
+@directions
+@pytest.mark.parametrize("priors", [None, [0.9, 0.1]])
+def test_the_intercept_and_log_odds_are_those_of_lda(kind, priors):
+    X, y = sample(p=12)
+    model = kind(n_features=4, priors=priors).fit(X, y)
+    z = X @ model.coef_.ravel()
+    means = np.array([z[y == k].mean() for k in (0, 1)])
+    slope = np.diff(means)[0] / (((z - means[y]) ** 2).sum() / 38)
+    intercept = -means.mean() + np.log(1 / 9 if priors else 26 / 14) / slope
+    assert model.intercept_ == pytest.approx(intercept, rel=1e-10)
+    assert_allclose(model.decision_function(X), slope * (z + intercept), atol=1e-10)
+    assert_allclose(model.predict_proba(X)[:, 1], expit(slope * (z + intercept)), atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", [SOS, MSDA])
+@pytest.mark.parametrize("n_features", [1, 2, 8])
+def test_several_classes_use_lda_on_the_axes_even_if_those_are_collinear(kind, n_features):
+    X, y = sample((10, 12, 14, 9), 12)
+    model = kind(n_features=n_features).fit(X, y)
+    z = model.transform(X)
+    z = np.linalg.svd(z, full_matrices=False)[0][:, : np.linalg.matrix_rank(z, rtol=1e-9)]
+    lda = LinearDiscriminantAnalysis(solver="lsqr").fit(z, y)  # its covariance divides by n, not n − K
+    expected = (lda.decision_function(z) - np.log(lda.priors_)) * 41 / 45 + np.log(lda.priors_)
+    assert_allclose(np.diff(model.decision_function(X)), np.diff(expected), atol=1e-9)
+
+
+@every
+def test_a_fitted_model_holds_no_training_data(kind):
+    X, y = sample((300, 300), 100)
+    assert len(pickle.dumps(kind(cv=2, n_lams=3, ratio=0.5).fit(X, y))) < X.nbytes / 10
+
+
+def test_a_failed_fit_leaves_the_last_one_in_place():
+    X, y = sample()
+    model = DSDA(cv=3).fit(X, y)
+    before = model.predict_proba(X)
+    with pytest.raises(ValueError, match="scoring"):
+        model.set_params(scoring="luck").fit(X[:, :9], 1 - y)
+    assert_array_equal(model.predict_proba(X), before)
+
+
+def test_pam_gives_the_published_srbct_result(real):
+    data = real("srbct")
+    X, y, test = data["X"], data["y"], data["is_test"]
+    model = PAM(lam=4.34).fit(X[~test], y[~test])
+    assert model.get_support().sum() == 43
+    assert_array_equal(model.predict(X[test]), y[test])
+
+
+@pytest.mark.parametrize("name", ["prostate", "srbct"])
+def test_pam_matches_pamr(name, real, golden):
+    data, pamr = real(name), golden(f"pamr_{name}")
+    for i, lam in enumerate(pamr["thresholds"]):
+        model = PAM(lam).fit(data["X"], data["y"])
+        assert_allclose(model.predict_proba(data["X"]), pamr["posterior"][..., i], rtol=0, atol=1e-10)
+        assert model.get_support().sum() == pamr["nonzero"][i]
+    model = PAM(2).fit(data["X"], data["y"])
+    assert_allclose(model.centroids_, pamr["centroids_at_2"].T, atol=1e-12)
+    assert_allclose(model.spread_, pamr["s_plus_s0"], atol=1e-12)
+
+
+def test_intercepts_match_tulips_for_the_same_coefficients(real, golden, monkeypatch):
+    data, tulip = real("prostate"), golden("tulip_dsda_prostate")
+    Z, model = standardized(data["X"]), DSDA(1.0, standardize=False)
+    for i, beta in enumerate(tulip["beta_tight"].T):
+        monkeypatch.setattr(DSDA, "_path", lambda *_, beta=beta: [fast.dsda.Solution(beta, 1.0, 0.0)])
+        fitted = clone(model).fit(Z, data["y"])
+        assert fitted.intercept_ == pytest.approx(tulip["intercept_tight"][i], rel=1e-10, abs=1e-13)
+        assert_array_equal(fitted.predict(Z), fitted.classes_[tulip["pred_tight"][:, i].astype(int)])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["sos", "pam", "alp", "ahp"])
+def test_defaults_classify_the_srbct_test_rows(name, real):
+    data = real("srbct")
+    X, y, test = data["X"], data["y"], data["is_test"]
+    assert CLASSIFIERS[name]().fit(X[~test], y[~test]).score(X[test], y[test]) >= 0.9

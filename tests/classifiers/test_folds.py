@@ -1,0 +1,89 @@
+"""Folds under threads, processes and Dask, and the memory that they take."""
+
+import multiprocessing
+import os
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from samples import sample
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from sparseda import AHP, ALP, DSDA, PAM
+
+
+def scores(kind, **params):
+    return kind(cv=4, n_lams=20, **params).fit(*sample(p=3000)).cv_results_["mean_score"]
+
+
+@pytest.mark.parametrize("kind", [DSDA, AHP])
+def test_threads_change_neither_the_scores_nor_the_blas_setting(kind):
+    expected = scores(kind, n_jobs=1)
+    with threadpool_limits(2), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        for found in pool.map(lambda n_jobs: scores(kind, n_jobs=n_jobs), [None, 2] * 3):
+            assert_array_equal(found, expected)
+        assert threadpool_info() == before
+
+
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+@pytest.mark.parametrize("kind", [DSDA, AHP])
+def test_a_forked_worker_can_fit_after_its_parent_has_used_threads(kind):
+    expected = scores(kind, n_jobs=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        model = pool.apply_async(kind(cv=4, n_lams=20, n_jobs=2).fit, sample(p=3000)).get(120)
+    assert_array_equal(model.cv_results_["mean_score"], expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*tasks")  # joblib reports the folds that it cancels
+def test_ctrl_c_leaves_the_blas_setting_and_the_next_fit_unharmed():
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    with threadpool_limits(2):
+        before = threadpool_info()
+        with pytest.raises(KeyboardInterrupt):
+            PAM(n_jobs=2).fit(*sample(), progress=interrupt)
+        assert threadpool_info() == before
+    assert_array_equal(scores(PAM, n_jobs=2), scores(PAM, n_jobs=1))
+
+
+def test_a_dask_cluster_runs_the_folds():
+    from distributed import Client, LocalCluster
+
+    expected, here, steps = scores(PAM), os.getpid(), []
+    settings = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        LocalCluster(scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **settings) as cluster,
+        Client(cluster),
+        joblib.parallel_config(backend="dask"),
+    ):
+        assert_array_equal(scores(PAM), expected)
+        model = PAM(cv=3, n_lams=2, scoring=lambda *_: float(os.getpid() != here))
+        model.fit(*sample(), progress=lambda done, _: steps.append(done))
+    assert_array_equal(model.cv_results_["mean_score"], [1, 1])
+    assert steps == [1, 2, 3]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["C", "F", "float32", "memmap"])
+def test_a_tuned_fit_takes_under_a_quarter_of_x(form, tmp_path):
+    y = np.arange(500) % 2
+    X = np.random.default_rng(0).standard_normal((500, 100_000), dtype=np.float32)
+    X[:, :30] += 0.5 * y[:, None]
+    if form != "float32":
+        X = X.astype(np.float64, order="F" if form == "F" else "C")
+    if form == "memmap":
+        np.save(tmp_path / "X.npy", X)
+        X = np.load(tmp_path / "X.npy", mmap_mode="r")
+    for model in (PAM(cv=4), ALP(cv=4), AHP(cv=4), DSDA(cv=4, ratio=0.1)):
+        model.fit(X[:40, :500], y[:40])  # compiling takes memory too
+        tracemalloc.start()
+        try:
+            assert model.fit(X, y).score(X, y) > 0.8
+            assert tracemalloc.get_traced_memory()[1] < X.nbytes / 4
+        finally:
+            tracemalloc.stop()

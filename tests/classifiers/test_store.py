@@ -1,0 +1,162 @@
+"""Model files."""
+
+import json
+import os
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import sample
+from scipy.special import expit, softmax
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import StratifiedKFold
+
+from sparseda import ALP, DSDA, PAM, InputError, load_model, save_model
+from sparseda.classifiers import CLASSIFIERS
+
+# Files of version 1. Every later release must open them, so they never change.
+PAM_V1 = """{"format": "sparseda model",
+ "version": 1,
+ "method": "pam",
+ "params": {"cv": 10, "lam": null, "lams": null, "n_features": null, "n_jobs": null, "n_lams": 2,
+  "one_se": false, "priors": [["a", 2], ["b", 1], ["c", 1]], "random_state": null, "ratio": null,
+  "scoring": "accuracy", "standardize": false},
+ "classes": ["a", "b", "c"],
+ "priors": [0.5, 0.25, 0.25],
+ "lam": 1.5,
+ "features": [1],
+ "weights": [[-0.25], [0.0], [0.5]],
+ "bias": [-0.125, 0.0, -0.5],
+ "coef": [[-1.0], [0.0], [2.0]],
+ "importances": [2.0],
+ "cv_results": {"lam": [3.5, 1.5], "mean_score": ["nan", 0.75], "std_error": ["nan", 0.1],
+  "n_features": [0, 1]},
+ "feature_names": ["TP53", "=SEPT2"],
+ "center": [7.0, 3.0],
+ "spread": [1.0, 2.0]}
+"""
+DSDA_V1 = """{"format": "sparseda model",
+ "version": 1,
+ "method": "dsda",
+ "params": {"cv": "<StratifiedKFold>", "lam": 4.0, "lams": null, "n_features": null, "n_jobs": null,
+  "n_lams": null, "one_se": false, "priors": null, "random_state": null, "ratio": null,
+  "scoring": "accuracy", "standardize": true},
+ "classes": [false, true],
+ "priors": [0.5, 0.5],
+ "lam": 4.0,
+ "features": [0, 2],
+ "weights": [[-1.0, 0.5], [1.0, -0.5]],
+ "bias": [-0.5, -0.5],
+ "coef": [0.5, -0.25],
+ "importances": [0.5, 0.75],
+ "cv_results": null,
+ "feature_names": null,
+ "center": [1.0, 0.0, 4.0],
+ "spread": null}
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.json"
+
+
+def test_version_1_files_open(path):
+    path.write_text(PAM_V1)
+    model = load_model(path)
+    new = pd.DataFrame({"=SEPT2": [6.0], "TP53": [0.0]})
+    distances = (6 - np.array([2, 3, 5])) ** 2 / 2**2
+    assert_allclose(model.predict_proba(new)[0], softmax(np.log([0.5, 0.25, 0.25]) - distances / 2))
+    assert_array_equal(model.centroids_, [[7, 2], [7, 3], [7, 5]])
+    assert (type(model), model.lam_, model.priors) == (PAM, 1.5, {"a": 2, "b": 1, "c": 1})
+    assert_array_equal(model.cv_results_["mean_score"], [np.nan, 0.75])
+
+    path.write_text(DSDA_V1)
+    model = load_model(path)
+    assert_allclose(model.predict_proba([[2, 9, 3]])[0, 1], expit(3))
+    assert model.predict([[2, 9, 3]]).tolist() == [True]
+    assert (model.intercept_, model.coef_.tolist(), model.ranking().tolist()) == (
+        0.5,
+        [0.5, 0, -0.25],
+        [2, 0],
+    )
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS.values())
+@pytest.mark.parametrize(
+    "params", [{"cv": StratifiedKFold(2), "n_lams": 4}, {"lam": 1e9}], ids=["cv", "empty"]
+)
+def test_a_loaded_model_is_the_same(kind, params, path):
+    X, y = sample((14, 26) if kind.formulation.two_class else (10, 12, 14), 8)
+    X, y = pd.DataFrame(X, columns=[*"abcaéf", '"q"', "=1"]), np.array(["sain", "tumeur é", "z"])[y]
+    model = kind(**params).fit(X, y)
+    save_model(model, path)
+    json.loads(path.read_text(), parse_constant=pytest.fail)
+    loaded = load_model(path)
+    assert type(loaded) is kind
+    for method in ("predict", "predict_proba", "decision_function", "transform"):
+        if hasattr(model, method):
+            assert_array_equal(getattr(loaded, method)(X), getattr(model, method)(X))
+    for name in dir(model):
+        if name.endswith("_") and not name.startswith("_") and name != "path_":
+            np.testing.assert_equal(getattr(loaded, name), getattr(model, name))
+
+
+def test_a_loaded_model_refits_as_the_saved_one_would(path):
+    X, y = sample(p=4)
+    model = ALP(cv=3, weights=np.array([0, np.inf, 1, 2]), priors={1: 1, 0: 3}).fit(X, y)
+    save_model(model, path)
+    assert_array_equal(load_model(path).fit(X, y).predict_proba(X), model.predict_proba(X))
+    save_model(model.set_params(cv=StratifiedKFold(3)), path)
+    with pytest.raises(InputError, match="<StratifiedKFold>"):
+        load_model(path).fit(X, y)
+
+
+def test_a_file_cut_short_anywhere_says_so(path):
+    for size in range(0, len(PAM_V1) - 1, 7):
+        path.write_text(PAM_V1[:size])
+        with pytest.raises(InputError, match="cut short"):
+            load_model(path)
+
+
+@pytest.mark.parametrize("content", [pickle.dumps([1]), b"a,b\n1,2\n", b'{"format": 1}', b"[1]", b"{\xff"])
+def test_a_foreign_file_says_so(content, path):
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="not a sparseda model file"):
+        load_model(path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "version 2.*upgrade"),
+        ('"pam"', '"svm"', "svm"),
+        ('"bias"', '"bios"', "damaged.*no 'bias'"),
+        ('"features": [1]', '"features": [-1]', "damaged.*features"),
+        ("[7.0, 3.0]", "[7.0, null]", "damaged.*center"),
+        ("[0.5, 0.25, 0.25]", "[0.5, 0.5]", "damaged.*priors"),
+    ],
+)
+def test_a_newer_or_altered_file_says_so(old, new, message, path):
+    path.write_text(PAM_V1.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        load_model(path)
+
+
+def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    X, y = sample()
+    path.write_text(PAM_V1)
+    with pytest.raises(NotFittedError):
+        save_model(DSDA(), path)
+    with pytest.raises(InputError, match="text or numbers"):
+        save_model(DSDA(10).fit(X, y.astype("datetime64[D]")), path)
+    monkeypatch.setattr(os, "fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        save_model(DSDA(10).fit(X, y), path)
+    assert path.read_text() == PAM_V1
+    assert list(path.parent.iterdir()) == [path]

@@ -1,0 +1,178 @@
+"""Choosing λ, and estimating the error."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import sample, standardized
+from sklearn.base import clone
+from sklearn.metrics import recall_score, roc_auc_score
+from sklearn.model_selection import GroupKFold, LeaveOneOut, StratifiedKFold
+
+from sparseda import AHP, ALP, DSDA, LPD, MSDA, PAM, SOS, InputError, NoSolutionError, fast
+from sparseda.classifiers import CLASSIFIERS, held_out_proba
+from sparseda.classifiers.tuning import choose
+
+
+def refits(model, X, y, lam, exponent, cv=4):
+    """The slow way: a whole fit on a copy of each fold's rows."""
+    for train, test in StratifiedKFold(cv).split(X, y):
+        share = len(train) / len(y)
+        one = clone(model).set_params(lam=lam * share**exponent)
+        if isinstance(one, SOS):
+            one.set_params(ridge=one.ridge * share)
+        yield one.fit(X[train], y[train]), X[test], y[test]
+
+
+@pytest.mark.parametrize(
+    ("model", "exponent"),
+    [
+        *((CLASSIFIERS[name](), 0) for name in ("fsda", "msda", "road", "lpd")),
+        (DSDA(priors="uniform"), 1),
+        (SOS(ridge=30), 1),
+        (PAM(), 0.5),
+        (PAM(standardize=True, priors=[1, 5, 2]), 0.5),
+        (ALP(), 1),
+        (ALP(weights="unit"), 0.5),
+        (AHP(), 2.5),
+        (AHP(weights="unit"), 1.5),
+        (AHP(lam_gamma=0), 1.5),
+        (AHP(lam_gamma=0, weights="unit", rounds=2), 1),
+    ],
+    ids=repr,
+)
+def test_scores_equal_those_of_separate_fits_to_each_fold(model, exponent):
+    X, y = sample((14, 27) if model.formulation.two_class else (10, 13, 18), 15)
+    X *= np.geomspace(0.5, 2, 15)
+
+    def results(scoring):
+        return clone(model).set_params(cv=4, n_lams=5, ratio=0.05, scoring=scoring).fit(X, y).cv_results_
+
+    accuracy, gmean, likelihood = results("accuracy"), results("gmean"), results("neg_log_loss")
+    assert len(accuracy["lam"]) == 5
+    for i, lam in enumerate(accuracy["lam"]):
+        fits = list(refits(model, X, y, lam, exponent))
+        scores = [one.score(X_test, y_test) for one, X_test, y_test in fits]
+        assert accuracy["mean_score"][i] == pytest.approx(np.mean(scores))
+        assert accuracy["std_error"][i] == pytest.approx(np.std(scores, ddof=1) / 2)
+        even = refits(clone(model).set_params(priors=model.priors or "uniform"), X, y, lam, exponent)
+        pooled = np.hstack([[y_test, one.predict(X_test)] for one, X_test, y_test in even])
+        recalls = recall_score(*pooled, average=None)
+        assert gmean["mean_score"][i] == pytest.approx(recalls.prod() ** (1 / len(recalls)))
+        logs = [one.predict_log_proba(X_test)[range(len(X_test)), k].mean() for one, X_test, k in fits]
+        assert likelihood["mean_score"][i] == pytest.approx(np.mean(logs), rel=1e-6)
+
+
+def test_a_scorer_gets_a_whole_model_and_the_callers_labels():
+    X, y = sample()
+    y = np.array(["no", "yes"])[y]
+
+    def scorer(model, X_test, y_test):
+        return roc_auc_score(y_test == "yes", X_test @ model.coef_) - model.get_support().sum() / 100
+
+    model = DSDA(cv=4, n_lams=6, scoring=scorer).fit(X, y)
+    expected = np.mean([scorer(*fit) for fit in refits(DSDA(), X, y, model.lam_, 1)])
+    assert model.cv_results_["mean_score"].max() == pytest.approx(expected)
+
+
+def test_ties_go_to_the_sparser_model_and_one_se_goes_further():
+    results = {
+        "mean_score": np.array([0.5, 0.86, 0.9, 0.9 - 1e-15, 0.9, np.nan]),
+        "std_error": np.full(6, 0.05),
+        "n_features": np.array([0, 2, 5, 4, 4, 1]),
+    }
+    assert (choose(results, one_se=False), choose(results, one_se=True)) == (3, 1)
+    X, y = sample((30, 30), seed=2)
+    assert PAM(one_se=True).fit(X, y).lam_ > PAM().fit(X, y).lam_
+
+
+@pytest.mark.parametrize("kind", [PAM, ALP, AHP])
+def test_gmean_recovers_a_small_class_that_accuracy_gives_up(kind):
+    y = np.arange(1200) % 10 == 0
+    draws = np.random.default_rng(0).standard_normal((5, 1200, 1000))
+    draws[:, y, :30] += 0.6
+
+    def recalls(**params):
+        predictions = (kind(**params).fit(X[:200], y[:200]).predict(X[200:]) for X in draws)
+        return np.mean([recall_score(y[200:], found, average=None) for found in predictions], axis=0)
+
+    by_gmean = recalls(scoring="gmean")
+    assert recalls()[1] < 0.1
+    assert by_gmean.min() > 0.6
+    assert by_gmean[1] > recalls(priors="uniform")[1] + 0.1  # so it is not the priors alone
+
+
+def test_groups_stay_whole():
+    rng = np.random.default_rng(0)
+    groups = np.tile(np.arange(20), 4)
+    X, y = rng.standard_normal((20, 300))[groups] + 0.01 * rng.standard_normal((80, 300)), groups % 2
+    assert PAM(cv=4).fit(X, y).cv_results_["mean_score"].max() == 1
+    for cv in (4, GroupKFold(5)):
+        assert PAM(cv=cv).fit(X, y, groups=groups).cv_results_["mean_score"].max() < 0.8
+    assert (held_out_proba(PAM(cv=3), X, y, cv=4, groups=groups).argmax(axis=1) == y).mean() < 0.7
+    with pytest.raises(InputError, match="class 1 has only 1 group"):
+        PAM().fit(X, y, groups=np.where(y, 1, groups))
+
+
+def test_a_small_class_makes_fewer_folds():
+    steps = []
+    PAM().fit(*sample((3, 40)), progress=lambda *step: steps.append(step))
+    assert steps == [(1, 3), (2, 3), (3, 3)]
+
+
+def test_any_splitter_will_do():
+    X, y = sample(p=12)
+    assert PAM(cv=LeaveOneOut(), scoring="gmean").fit(X, y).cv_results_["mean_score"].max() > 0.6
+    once = PAM(cv=iter([(np.arange(40) < 30, np.arange(40) >= 30)])).fit(X, y)
+    assert not once.cv_results_["std_error"].any()
+    with pytest.raises(InputError, match="fold 1 leaves no row of class 0"):
+        PAM(cv=[(np.flatnonzero(y), np.flatnonzero(y == 0))]).fit(X, y)
+
+
+@pytest.mark.parametrize("kind", [MSDA, LPD])
+def test_a_lam_with_no_solution_in_some_fold_is_dropped(kind):
+    X, y = sample(p=60)
+    module = getattr(fast, kind.formulation.name)
+    limit = max(module.threshold(standardized(X[t]), y[t]) for t, _ in StratifiedKFold(3).split(X, y))
+    lams = np.linspace(0, module.lambda_max(standardized(X), y), 15)
+    model = kind(cv=3, lams=lams).fit(X, y)
+    assert_array_equal(model.cv_results_["lam"], lams[lams > limit][::-1])
+    assert len(model.cv_results_["lam"]) < len(model.path_) < len(lams)
+    for params in ({"lam": lams[1]}, {"lams": lams[:2]}):
+        with pytest.raises(NoSolutionError):
+            kind(**params).fit(X, y)
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS.values())
+def test_n_features_is_met_exactly_where_a_model_has_that_many(kind):
+    X, y = sample(p=20)
+    assert [kind(n_features=k).fit(X, y).get_support().sum() for k in (1, 7, 20, 50)] == [1, 7, 20, 20]
+
+
+def test_n_features_among_tied_features():
+    X, y = sample(p=5)
+    X = np.hstack([X, X])
+    assert PAM(n_features=5).fit(X, y).get_support().sum() == 4
+    with pytest.raises(InputError, match="smallest model has 2"):
+        PAM(n_features=1).fit(X, y)
+
+
+@pytest.mark.parametrize("model", [DSDA(cv=3, n_lams=10), PAM(n_features=4), ALP(lam=2.0)], ids=repr)
+def test_held_out_probabilities_are_those_of_separate_fits(model):
+    X, y = sample(p=30)
+    proba = held_out_proba(model, X, y, cv=4)
+    assert not hasattr(model, "coef_")
+    for train, test in StratifiedKFold(4).split(X, y):
+        one = clone(model).set_params(lam=model.lam and model.lam * 0.75).fit(X[train], y[train])
+        assert_allclose(proba[test], one.predict_proba(X[test]), atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", [PAM, pytest.param(DSDA, marks=pytest.mark.slow)])
+def test_with_shuffled_labels_the_held_out_error_is_at_chance(kind, real):
+    data, rng = real("prostate"), np.random.default_rng(0)
+
+    def accuracy(y):
+        return (held_out_proba(kind(cv=5), data["X"], y, cv=5).argmax(axis=1) == y).mean()
+
+    y = np.unique(data["y"], return_inverse=True)[1]
+    assert accuracy(y) > 0.85
+    assert np.mean([accuracy(rng.permutation(y)) for _ in range(5)]) == pytest.approx(0.5, abs=0.07)
