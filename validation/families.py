@@ -160,7 +160,7 @@ FAMILIES = {
     "large_lam": Family("λ just under, at and above λ_max", bands=_TOP),
     "zero_lam": Family("λ = 0, where the answer is unique", rows=(6, 12), columns=_narrow, bands=((0, 0),)),
     "no_solution": Family(
-        "λ too small for a solution to exist", columns=lambda n: (n, 2 * n), solvable=False
+        "λ too small for a solution to exist", columns=lambda n: (n + 1, 2 * n), solvable=False
     ),
     "unsorted_lams": Family("a path whose λ rise, or come in no order", order="unsorted"),
     "repeated_lams": Family("a path with repeated λ", order="repeated"),

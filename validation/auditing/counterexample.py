@@ -134,6 +134,8 @@ class Counterexample:
             if outcome.answer or len(lams) == 1
             else f"{len(lams)} values of λ"
         )
+        if self.judge.convention:
+            where += f" on the {self.judge.convention} scale"
         if outcome.answer and np.ndim(self.lam):
             where += f", which is lams[{outcome.index}]"
         details = [f"{outcome.kind}: {outcome.message}" if outcome.certificate is None else outcome.message]

@@ -76,7 +76,7 @@ class Judge:
         if outcome.certificate is None:
             return outcome
         certificate = self._certify(case, outcome.index, outcome.answer, diagnose=True)
-        return replace(outcome, certificate=certificate, message=str(certificate))
+        return replace(outcome, kind=_failure(certificate), certificate=certificate, message=str(certificate))
 
     def _outcome(self, case: Case, reply: Reply) -> Outcome:
         family = FAMILIES[case.family]
@@ -97,8 +97,7 @@ class Judge:
                 worst = max(worst, found.gap)
             else:
                 gap = found.gap if np.isfinite(found.gap) else np.inf
-                failure = "inexact" if found.verdict == "inexact" else "wrong"
-                return Outcome(failure, str(found), gap=gap, index=index, answer=answer, certificate=found)
+                return Outcome(_failure(found), str(found), "", gap, index, answer, found)
         if reply.changed:
             return Outcome(
                 "changed its input", f"the answer is right, but the solver wrote to {reply.changed}"
@@ -109,6 +108,10 @@ class Judge:
         lam = np.atleast_1d(self.lam(case))[index]
         settings = {"tol": self.tol, "convention": self.convention, "diagnose": diagnose, **self.options}
         return certify(self.name, case.X, case.y, lam, answer, **settings)
+
+
+def _failure(certificate: Certificate) -> str:
+    return "inexact" if certificate.verdict == "inexact" else "wrong"
 
 
 def _plain(key: str, value: Any) -> Any:

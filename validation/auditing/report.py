@@ -1,5 +1,6 @@
 """What an audit found, as text and as JSON."""
 
+import math
 import os
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from sparseda.validation.strategies import Case
 
 @dataclass
 class Tally:
-    """The results in one family. `failures` counts each kind, and `worst_gap` is among the passes."""
+    """The results in one family. `failures` counts each kind, and `worst_gap` is the largest finite gap."""
 
     passed: int = 0
     declined: int = 0
@@ -52,6 +53,7 @@ class Report:
             tally.failures[outcome.kind] = tally.failures.get(outcome.kind, 0) + 1
         else:
             setattr(tally, outcome.kind, getattr(tally, outcome.kind) + 1)
+        if outcome.gap < math.inf:
             tally.worst_gap = max(tally.worst_gap, outcome.gap)
         if outcome.kind == "declined":
             self.reasons[outcome.message or "no reason given"] += 1

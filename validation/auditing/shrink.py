@@ -12,7 +12,7 @@ from sparseda.core.data import Array
 from sparseda.validation import certificates
 from sparseda.validation.auditing.counterexample import Counterexample
 from sparseda.validation.auditing.judge import Candidate, Judge, Outcome
-from sparseda.validation.strategies import Case, sound
+from sparseda.validation.strategies import FAMILIES, Case, sound
 
 _MAX_CALLS = 400
 
@@ -39,7 +39,7 @@ def smallest(
             if _traits(judge, simpler) <= traits:
                 calls += 1
                 found = judge(candidate, simpler)
-                if found.kind != outcome.kind or found.gap < least_gap:
+                if not found.failed or found.gap < least_gap:
                     continue
                 if _cause(found := judge.explain(simpler, found)) == cause:
                     case, outcome, improved = simpler, found, True
@@ -58,16 +58,18 @@ def _telling(judge: Judge, failures: list[tuple[Case, Outcome]]) -> tuple[Case, 
         return outcome.certificate is not None, min(selected, 3)
 
     best = max(rank(outcome) for _, outcome in failures)
-    voters = sorted((each for each in failures if rank(each[1]) == best), key=lambda each: each[0].X.size)
+    voters = [(case, outcome) for case, outcome in failures if rank(outcome) == best]
+    # The plainest families come first in the table, and theirs are the easiest cases to read.
+    voters.sort(key=lambda voter: (max(voter[0].X.size, 300), list(FAMILIES).index(voter[0].family)))
     votes = [(case, judge.explain(case, outcome)) for case, outcome in voters[:9]]
     commonest = Counter(_cause(outcome) for _, outcome in votes).most_common(1)[0][0]
     return next(vote for vote in votes if _cause(vote[1]) == commonest)
 
 
 def _cause(outcome: Outcome) -> str:
-    """The words of a diagnosis or an error, without the numbers that differ from case to case."""
+    """The kind of failure and the words of its diagnosis or error, without the numbers."""
     text = outcome.message.split("\n")[0] if outcome.certificate is None else outcome.certificate.diagnosis
-    return re.sub(r"-?\d[\d.,]*(e[-+]?\d+)?", "#", text or "")
+    return re.sub(r"-?\d[\d.,]*(e[-+]?\d+)?", "#", f"{outcome.kind}: {text}")
 
 
 def _traits(judge: Judge, case: Case) -> set[str]:

@@ -1,0 +1,55 @@
+"""The peers, run for real. Each test holds a finding in docs/peers.md."""
+
+import subprocess
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from sparseda.validation import audit, peers
+
+PLAIN = {"families": ["unequal", "wide"], "cases": 10, "patience": 1e6}
+
+
+def run(peer, name, **settings):
+    command, convention = peers.adapter(peer, name, timeout=300)
+    with command:
+        return audit(name, command, convention=convention, **{**PLAIN, **settings})
+
+
+@pytest.fixture
+def peer(request, missing):
+    if request.param in ("glmnet", "pamr"):
+        request.getfixturevalue("rscript")
+    elif not find_spec(request.param):
+        missing(f"{request.param} is not installed")
+    return request.param
+
+
+@pytest.mark.parametrize(
+    "peer",
+    ["sklearn", *(pytest.param(peer, marks=pytest.mark.slow) for peer in ("celer", "skglm", "glmnet"))],
+    indirect=True,
+)
+def test_a_lasso_stops_early_by_default_and_is_exact_on_request(peer):
+    assert "stopped early" in run(peer, "dsda").counterexample.outcome.message
+    run(f"{peer}-tight", "dsda").assert_ok()
+
+
+@pytest.mark.parametrize("peer", ["sklearn", pytest.param("pamr", marks=pytest.mark.slow)], indirect=True)
+def test_centroids_are_exact_unless_most_columns_are_constant(peer):
+    report = run(peer, "pam", families=["unequal", "wide", "many_classes", "constant"], cases=20)
+    assert [key for key, tally in report.families.items() if tally.failed] == ["constant"]
+
+
+@pytest.mark.slow
+def test_every_r_adapter_parses_and_defines_its_function(rscript):
+    for found in {
+        found for adapters in peers.PEERS.values() for found in adapters.values() if ".R:" in found
+    }:
+        file, function = found.split(":")
+        code = (
+            "library <- function(...) NULL; a <- commandArgs(TRUE); source(a[1]); cat(names(formals(a[2])))"
+        )
+        line = [rscript, "-e", code, Path(peers.__file__).with_name(file), function]
+        assert subprocess.check_output(line, text=True).startswith("X y lam")
