@@ -39,10 +39,10 @@ def parse(answer: Any, row: Formulation, n_classes: int, n_features: int) -> Ans
     return {name: _array(name, value, shapes[name]) for name, value in given.items() if value is not None}
 
 
-def without_dust(coef: Array, row: Formulation, data: Moments) -> Array:
-    """`coef` with zeros for the entries that stand for 0: those under 1e-12 that hardly move a prediction."""
+def without_dust(coef: Array, row: Formulation, data: Moments, limit: float) -> Array:
+    """`coef` with zeros for the entries up to `limit` that hardly move a prediction."""
     reach = data.spread if row.family == "direction" else 1.0
-    dust = (np.abs(coef) <= 1e-12 * max(1.0, np.abs(coef).max())) & (np.abs(coef) * reach <= 1e-3)
+    dust = (np.abs(coef) <= limit * max(1.0, np.abs(coef).max())) & (np.abs(coef) * reach <= 1e-3)
     return np.where(dust, 0.0, coef)
 
 

@@ -34,7 +34,7 @@ Neighbours = Iterator[Neighbour]
 
 
 def neighbours(asked: Neighbour) -> Neighbours:
-    for mistake in (*PARTICULAR.get(asked.name, ()), _standardised, _other_formulations):
+    for mistake in (*PARTICULAR.get(asked.name, ()), _standardised, _transposed, _other_formulations):
         yield from mistake(asked)
 
 
@@ -48,6 +48,11 @@ def _standardised(asked: Neighbour) -> Neighbours:
         )
         if FORMULATIONS[asked.name].family == "direction":
             yield other.but(f"{text}, with the coefficients put back in X's units", asked.coef * sd)
+
+
+def _transposed(asked: Neighbour) -> Neighbours:
+    if asked.coef.ndim == 2 and asked.coef.shape[0] == asked.coef.shape[1]:
+        yield asked.but("once transposed, so that the features are in columns", asked.coef.T)
 
 
 def _other_formulations(asked: Neighbour) -> Neighbours:

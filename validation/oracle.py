@@ -58,10 +58,12 @@ def certify(
         parts.pop("intercept", None)  # it belongs to another coding of y
 
     examine, notes = certificates.module(row.name).examine, []
-    found = examine(data, lam, parts, tol, **options)
-    if not found.passes(tol):
-        swept = {**parts, "coef": without_dust(parts["coef"], row, data)}
-        dust = np.count_nonzero(swept["coef"] != parts["coef"])
+    found, given = examine(data, lam, parts, tol, **options), parts["coef"]
+    for limit in (1e-13, 1e-12):  # the smaller first, since on a large X a real coefficient can be tiny
+        if found.passes(tol):
+            break
+        swept = {**parts, "coef": without_dust(parts["coef"], row, data, limit)}
+        dust = np.count_nonzero(swept["coef"] != given)
         if dust and (again := examine(data, lam, swept, tol, **options)).gap <= found.gap + tol:
             found, parts, notes = again, swept, [f"{dust:,} tiny entries were read as 0"]
     verdict = found.verdict(tol)

@@ -143,6 +143,12 @@ def test_another_formulation():
     assert "δᵀβ is 1" in diagnosis("fsda", solve("dsda"))
 
 
+def test_a_square_answer_transposed():
+    data, labels = sample((5, 7, 6), p=3)
+    coef = fast.pam.solve(data, labels, 0.1).coef
+    assert "transposed" in certify("pam", data, labels, 0.1, coef.T).diagnosis
+
+
 def test_all_zeros_single_out_no_convention():
     assert "optimal only from λ" in diagnosis("dsda", np.zeros(30))
 

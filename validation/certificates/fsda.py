@@ -25,6 +25,7 @@ def parts(k: int, p: int) -> dict[str, tuple[int, ...]]:
 def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
     beta, delta = answer["coef"], data.delta
     level, found = float(delta @ beta), Evidence(np.inf)
+    noise = (2 * data.raw_noise + 1e-12 * np.abs(delta)) @ np.abs(beta)  # β may come with 12 digits
     if level > 0:
         q = float(norm(data.within @ beta / level) ** 2 / data.n)
         nu = 2 * q + lam * float(np.abs(beta / level).sum())
@@ -35,8 +36,9 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
         sparsest = data.squares[top] / (data.n * delta[top] ** 2) + lam / abs(delta[top])
         found = quadratic.examine(problem, lam, beta[None] / level, tol, max(nu - q, _LEAST), sparsest)
         if "multiplier" in answer:
-            found.require("multiplier", (answer["multiplier"] - nu) / max(nu, 1e-6), loose(tol))
-    found.require("constraint", level - 1, tol, 2 * data.raw_noise @ np.abs(beta))
+            error = (answer["multiplier"] - nu) / max(nu, 1e-6)
+            found.require("multiplier", error, loose(tol), 4 * noise)
+    found.require("constraint", level - 1, tol, noise)
     return found
 
 
