@@ -28,7 +28,9 @@ def ours(name: str, what: str, problem: Problem, call: Callable[[Array, Array], 
 
     def judge(result: Any) -> float:
         solutions = [result] if isinstance(result, Solution) else getattr(result, "path_", result)
-        certify = partial(validation.assert_optimal, name, problem.moments, problem.y, tol=1e-10)
+        certify = partial(
+            validation.assert_optimal, name, problem.moments, problem.y, tol=1e-10, diagnose=False
+        )
         return max(certify(solution.lam, solution).gap for solution in solutions)
 
     return here(f"sparseda {name.upper()} {what}", partial(call, problem.X, problem.y), judge)

@@ -48,7 +48,7 @@ _VERSIONS = {
     "--shape", "only_shapes", type=click.Choice(sorted({shape for _, shape in ROWS})), multiple=True,
     help="Only these data.",
 )  # fmt: skip
-@click.option("--limit", default=2.0, help="Seconds that a peer may take; more if its target needs more.")
+@click.option("--limit", default=3.0, help="Seconds that a peer may take; more if its target needs more.")
 @click.option("--out", type=click.Path(path_type=Path), default=report.RESULTS, help="The results file.")
 def main(only_jobs: tuple[str, ...], only_shapes: tuple[str, ...], limit: float, out: Path) -> None:
     """Time sparseda and its peers. Each finished row replaces that row in the results file."""

@@ -9,7 +9,7 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import InfeasibleError
 from sparseda.core.solution import Path, Solution, StoredPath
-from sparseda.fast import covariance, grid, singular
+from sparseda.fast import blas, covariance, grid, singular
 from sparseda.fast.design import prepare
 from sparseda.fast.simplex import Simplex
 
@@ -19,6 +19,7 @@ def solve(X: Any, y: Any, lam: float, *, tol: float = 1e-10) -> Solution:
     return path(X, y, [options.penalty(lam)], tol=tol)[0]
 
 
+@blas.single_threaded()
 def path(
     X: Any, y: Any, lams: Any = None, *, n_lams: int = 100, ratio: float = 0.01, tol: float = 1e-10
 ) -> Path:
@@ -52,6 +53,7 @@ def lambda_max(X: Any, y: Any) -> float:
     return covariance.lambda_max(prepare(X, y, "lpd"))
 
 
+@blas.single_threaded()
 def threshold(X: Any, y: Any) -> float:
     """The smallest λ at which the constraints can be met. It is 0 if Σ̂ is regular."""
     return singular.threshold(prepare(X, y, "lpd"))

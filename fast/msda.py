@@ -11,7 +11,7 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import UnboundedError
 from sparseda.core.solution import Path, Solution, StoredPath
-from sparseda.fast import covariance, grid, singular
+from sparseda.fast import blas, covariance, grid, singular
 from sparseda.fast.design import prepare
 from sparseda.fast.group_lasso import GroupLasso
 
@@ -23,6 +23,7 @@ def solve(X: Any, y: Any, lam: float, *, tol: float = 1e-10, polish: bool = True
     return path(X, y, [options.penalty(lam)], tol=tol, polish=polish)[0]
 
 
+@blas.single_threaded()
 def path(
     X: Any,
     y: Any,
@@ -64,6 +65,7 @@ def lambda_max(X: Any, y: Any) -> float:
     return covariance.lambda_max(prepare(X, y, "msda"))
 
 
+@blas.single_threaded()
 def threshold(X: Any, y: Any) -> float:
     """The λ under which the objective is unbounded below. It is 0 if Σ̂ is regular."""
     return singular.threshold(prepare(X, y, "msda"))

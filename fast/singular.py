@@ -41,7 +41,7 @@ class Bounds:
 
     def require_tight(self) -> None:
         """Refuse bounds that leave the threshold in doubt by more than rounding."""
-        if self.upper - self.lower > 1e-6 * self.upper + 1e-12 * self.top:
+        if self.upper - self.lower > 1e-6 * self.upper + 1e-9 * self.top:
             raise SolverError(
                 "the columns are too nearly collinear for float64 to say whether there is a solution "
                 f"for lam between {self.lower:.6g} and {self.upper:.6g}; use a larger lam"
@@ -77,7 +77,7 @@ def bounds(design: Design, floor: float = 0.0) -> Bounds:
 
 
 def threshold(design: Design) -> float:
-    """The threshold, to a relative 1e-6 at worst and usually 1e-9; 0 if it is lost in rounding."""
+    """The threshold, to a relative 1e-6 at worst and usually 1e-9; 0 if it is lost in rounding, under 1e-9·λ_max."""
     found = bounds(design)
     found.require_tight()
     return found.lower

@@ -82,6 +82,11 @@ def test_paths_of_one_point(solver):
     assert not solver.solve(*equal_means, 0.5).coef.any()
 
 
+def test_a_negligible_threshold_is_zero():
+    X, y = sample((5, 8, 6), 8, seed=2)
+    assert fast.msda.threshold(np.c_[X, X + 1e-11 * sample((5, 8, 6), 8, seed=102)[0]], y) < 1e-9
+
+
 def test_a_threshold_that_rounding_hides_is_not_guessed():
     X, y = sample((6, 7), 8)
     X = np.c_[X, X + 1e-7 * np.random.default_rng(1).standard_normal(X.shape)]
