@@ -66,6 +66,8 @@ def _numbers(grid: Grid) -> Stored:
     table = find_table(grid)
     rows = None
     corner = table.headed and (not table.names[0] or FEATURE_HEADER.fullmatch(table.names[0]))
-    if len(table.names) > 1 and (corner or not table.is_numeric(0)[0]):
+    # R's write.table puts one word over a numbered vector, and that word looks like a title.
+    numbered = len(table.names) == 2 and table.rows[0] > 0 and is_counter(table.texts(0)) and not table.headed
+    if len(table.names) > 1 and (corner or numbered or not table.is_numeric(0)[0]):
         rows, table = np.array(table.texts(0)), table.without({0})
     return Stored(table.numbers(), rows, np.array(table.names) if table.headed else None)

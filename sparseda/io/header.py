@@ -59,7 +59,8 @@ def find_table(grid: Grid, words: Set[str] = frozenset(), known: Set[str] = froz
             named = named or not LABEL_HEADERS.isdisjoint(headers)
             named = named or 2 * sum(text in known for text in texts) > len(texts)
             best = max(best, (named or 2 * count > width, not _is_note(texts[0]), named, count, -row))
-        if all(best[:3]) or (count == width and 2 * numbers > counts[row]):
+        is_data = count == width and numbers and (2 * numbers > width or best[-1] != -row)
+        if is_data or all(best[:3]):
             break
     *_, named, _, top = best
     return _checked(_headed(grid, filled, rows[rows >= -top], named, words | LABEL_HEADERS))

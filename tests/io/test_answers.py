@@ -16,6 +16,8 @@ from sparseda.io import read_array
         "0.0e+00 1.5e+00 -2.0e+00\n",
         "coef\n0\n1.5\n-2\n",
         '"","x"\n"1",0\n"2",1.5\n"3",-2\n',
+        '"x"\n"1" 0\n"2" 1.5\n"3" -2\n',
+        '"x"\n"c" -2\n"a" 0\n"b" 1.5\n',
         ",0\n0,0\n1,1.5\n2,-2\n",
         "gene,coef\nc,-2\na,0\nb,1.5\n",
         "c,a,b\n-2,0,1.5\n",
