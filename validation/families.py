@@ -1,7 +1,7 @@
 """The families of input that the strategies draw from.
 
 A family keeps its special trait to itself, so that a report by family points at a cause: only
-"constant" has constant columns, only "small_lam" goes under 0.01·λ_max, and so on.
+"constant" has constant columns, only "unsorted_lams" has a λ that rises, and so on.
 """
 
 from collections.abc import Callable
@@ -31,7 +31,7 @@ class Family:
     sizes: Literal["any", "equal", "unequal", "tiny"] = "any"
     columns: Callable[[int], tuple[int, int]] = lambda n: (2, min(2 * n, 30))
     bands: tuple[Band, ...] = _PATH
-    order: Literal["falling", "unsorted", "repeated"] = "falling"
+    order: Literal["falling", "dense", "unsorted", "repeated"] = "falling"
     solvable: bool = True
 
     @property
@@ -161,6 +161,15 @@ FAMILIES = {
     "zero_lam": Family("λ = 0, where the answer is unique", rows=(6, 12), columns=_narrow, bands=((0, 0),)),
     "no_solution": Family(
         "λ too small for a solution to exist", columns=lambda n: (n + 1, 2 * n), solvable=False
+    ),
+    "dense_lams": Family(
+        "a path of 60 λ down to about 0.005·λ_max, with p near n",
+        _sometimes_correlate,
+        classes=(2, 3),
+        rows=(8, 20),
+        columns=lambda n: (n - 4, 2 * n),
+        bands=((0.01, 0.002),),
+        order="dense",
     ),
     "unsorted_lams": Family("a path whose λ rise, or come in no order", order="unsorted"),
     "repeated_lams": Family("a path with repeated λ", order="repeated"),

@@ -142,15 +142,18 @@ def _cases(draw: st.DrawFn, name: str, keys: list[str], path: bool, options: dic
     lower, upper = _thresholds(name, X, y)
     # FSDA's λ_max is 0 when its sparsest point is always optimal; any λ on the scale of X then serves.
     top = certificates.lambda_max(name, X, y, **options) or float(np.ptp(X, axis=0).max())
+    top = max(top, _MARGIN * upper)
     high, low = family.bands[band]
     share = high and high * (low / high) ** (step / 100)
     shares = _grid(draw, rng, family, share) if path else np.array([share])
     if not family.solvable:
         lams = lower * shares / max(shares.max(), 1)
     else:
-        lams = np.where(shares < 1, upper + max(top - upper, 0) * shares, max(top, upper) * shares)
+        lams = np.where(shares < 1, upper + (top - upper) * shares, top * shares)
     short = np.array([float(f"{lam:.3g}") for lam in lams])
-    lams = np.where((np.abs(shares - 1) > 0.05) & (short >= upper), short, lams)
+    short = np.where((np.abs(shares - 1) > 0.05) & (short >= upper), short, lams)
+    if np.array_equal(np.sign(np.diff(short)), np.sign(np.diff(lams))):
+        lams = short
     return Case(X, y, lams if path else float(lams[0]), key)
 
 
@@ -184,7 +187,7 @@ def _values(rng: np.random.Generator, family: Family, y: Array, p: int, decimals
 
 def _grid(draw: st.DrawFn, rng: np.random.Generator, family: Family, last: float) -> Array:
     """Shares of λ_max down to `last`. Long steps strain a warm start, and short ones a screening rule."""
-    length = draw(st.sampled_from([3, 2, 6, 12, 30]))
+    length = 60 if family.order == "dense" else draw(st.sampled_from([3, 2, 6, 12, 30]))
     first = 2 * last if last > 0.9 else rng.choice([1, 0.9, np.sqrt(last or 0.1)])
     shares = np.geomspace(first, last, length) if last else np.linspace(first, 0, length)
     if family.order == "unsorted":

@@ -55,10 +55,14 @@ class Judge:
         self._certify(probe, 0, {"coef": np.zeros(formulation(name).coef_shape(2, 1))})
 
     def __call__(self, candidate: Candidate, case: Case) -> Outcome:
+        try:
+            lam = self.lam(case)
+        except InputError as error:  # the convention does not cover this many classes
+            return Outcome("declined", str(error))
         if isinstance(candidate, Command):
-            reply = candidate.ask(self.name, case.X, case.y, self.lam(case), self.problem)
+            reply = candidate.ask(self.name, case.X, case.y, lam, self.problem)
         elif callable(candidate):
-            reply = quietly(candidate, case.X, case.y, self.lam(case), self.problem)
+            reply = quietly(candidate, case.X, case.y, lam, self.problem)
         else:
             raise InputError(f"the candidate must be a function, not {candidate!r:.100}")
         return replace(self._outcome(case, reply), noise=reply.noise)

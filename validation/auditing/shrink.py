@@ -85,6 +85,7 @@ def _traits(judge: Judge, case: Case) -> set[str]:
         "small_lam": case.lams.min() < 0.01 * top,
         "smaller_lam": case.lams.min() < 1e-4 * top,
         "large_lam": case.lams.max() >= top,
+        "repeated_lams": len(set(case.lams)) < len(case.lams),
         "one_feature": X.shape[1] == 1,
         "wide": X.shape[1] > len(X),
         "tiny_class": min(map(len, groups)) == 1,

@@ -79,6 +79,11 @@ def test_a_convention_converts_lam_for_the_solver():
     audit("dsda", SOLVERS["dsda_glmnet_scale"], convention="glmnet", **FEW).assert_ok()
 
 
+def test_classes_that_a_convention_does_not_cover_are_declined():
+    report = audit("sos", fast.sos.solve, convention="tulip", families=["many_classes"], cases=2)
+    assert report.counts["declined"] == 2
+
+
 def test_options_reach_a_solver_that_takes_them():
     assert audit("road", fast.road.solve, gamma=2.0, **FEW).ok
     assert audit("road", lambda X, y, lam: right("road", X, y, lam, gamma=2), gamma=2.0, **FEW).ok
