@@ -15,7 +15,7 @@ from sparseda.validation.certificates import quadratic
 from sparseda.validation.certificates.evidence import Answer, Evidence, loose
 from sparseda.validation.certificates.moments import Moments, moments
 
-_LEAST = 1e-12  # stands in for a smaller objective, which is that of a perfect separator at λ = 0
+_LEAST = 1e-8  # stands in for a smaller objective: that of a perfect separator, at a λ near 0
 
 
 def parts(k: int, p: int) -> dict[str, tuple[int, ...]]:
@@ -52,6 +52,7 @@ def lambda_max(X: Any, y: Any) -> float:
     tied = np.abs(ratios) >= 1 - 1e-12
     fitted = _nearest_in_hull(data.within[:, tied] / delta[tied])
     slopes = (2 * (fitted @ data.within - (fitted @ fitted) * delta) / data.n)[~tied]
+    slopes[np.abs(slopes) <= (data.noise * (data.spread[tied] / np.abs(delta[tied])).max())[~tied]] = 0
     return float(np.max(np.abs(slopes) / (1 + np.sign(slopes) * ratios[~tied]), initial=0.0))
 
 

@@ -46,6 +46,15 @@ def test_a_part_that_comes_with_the_answer_is_checked(name, part, condition):
     assert "coefficients alone pass" in certificate.diagnosis
 
 
+def test_fsda_with_tied_features_that_together_separate_the_classes():
+    X, y = sample(p=4)
+    X[:, 0] += 20 * y
+    X[:, 1] = 2 * np.array([X[y == k, 0].mean() for k in (0, 1)])[y] - X[:, 0]
+    assert certificates.lambda_max("fsda", X, y) == 0
+    coef = np.array([0.5, 0.5, 0, 0]) / (X[y == 1, 0].mean() - X[y == 0, 0].mean())
+    assert all(judge("fsda", X, y, lam, coef).ok for lam in (0, 1e-17, 1))
+
+
 def test_sos_takes_either_sign_and_checks_each_condition_on_theta():
     X, y = sample(FOUR, p=30)
     lam, solution = solved("sos", X, y, 0.1)
