@@ -222,23 +222,31 @@ def _finish(state: State) -> None:
 
 @kernel
 def _sweep(state: State, c: Array, mu: float) -> None:
-    """One cycle of coordinate descent. Under the constraint, β is then scaled back onto it."""
+    """One cycle of coordinate descent. Under the constraint, the leading feature k offsets each step."""
     G, beta, grad, m = state.gram, state.beta, state.grad, state.m
-    level, size = dot(c, beta, m), 0
+    k = 0
     for j in range(m):
-        pull = grad[j] + G[j, j] * beta[j]
-        moved = (pull - np.copysign(mu, pull)) / G[j, j] if abs(pull) > mu else 0.0
-        step, beta[j] = moved - beta[j], moved
+        if abs(c[j] * beta[j]) > abs(c[k] * beta[k]):
+            k = j
+    for j in range(m):
+        if state.constrained and (j == k or beta[k] == 0):
+            continue
+        r = c[j] / c[k] if state.constrained else 0.0
+        curvature = max(G[j, j] - 2 * r * G[j, k] + r * r * G[k, k], 1e-12 * G[j, j])
+        pull = grad[j] - r * (grad[k] - np.copysign(mu, beta[k])) + curvature * beta[j]
+        step = ((pull - np.copysign(mu, pull)) / curvature if abs(pull) > mu else 0.0) - beta[j]
+        offset = -r * step
+        if beta[k] * (beta[k] + offset) < 0:
+            step, offset = beta[k] / r, -beta[k]
         if step:
-            for k in range(m):
-                grad[k] -= step * G[j, k]
-        if moved:
+            beta[j] += step
+            beta[k] += offset
+            for i in range(m):
+                grad[i] -= step * G[j, i] + offset * G[k, i]
+    size = 0
+    for j in range(m):
+        if beta[j]:
             state.active[size] = j
             size += 1
-    if state.constrained:
-        level /= dot(c, beta, m)
-        for j in range(m):
-            beta[j] *= level
     state.tally[SIZE] = size
-    state.tally[CHANGES] += 1
     state.tally[WORK] += size * m
