@@ -62,6 +62,13 @@ class Comparison:
         """Whether everything agrees."""
         return not any(row.faults for row in self.rows) and all(theorem.ok for theorem in self.theorems)
 
+    @property
+    def inconclusive(self) -> bool:
+        """Whether all that fails is a certificate that rounding leaves open."""
+        faults = [fault for row in self.rows for fault in row.faults]
+        only = all(fault.endswith("inconclusive") for fault in faults)
+        return bool(faults) and only and all(theorem.ok for theorem in self.theorems)
+
     def to_dict(self) -> dict[str, Any]:
         """As plain data."""
         rows = [{**asdict(row), "ok": not row.faults} for row in self.rows]

@@ -10,7 +10,7 @@ from samples import sample
 
 from sparseda import FORMULATIONS, fast, reference
 from sparseda.cli import main
-from sparseda.validation import theorems
+from sparseda.validation import comparison, theorems
 
 
 def compare(*arguments):
@@ -37,7 +37,7 @@ def test_the_default_run_prints_one_narrow_table():
     result = compare()
     lines = result.stdout.splitlines()
     assert result.exit_code == 0
-    assert [line.split()[0] for line in lines[4:13]] == [name.upper() for name in FORMULATIONS]
+    assert [line.split()[0] for line in lines[5:14]] == [name.upper() for name in FORMULATIONS]
     assert "Theorem 1" in result.stdout
     assert "Theorem 2" in result.stdout
     assert max(map(len, lines)) <= 80
@@ -105,6 +105,14 @@ def test_a_wrong_answer_fails(saved, monkeypatch, package, part):
     assert result.exit_code == 1
     assert "FAILED DSDA" in result.stdout
     assert "packages agree" not in result.stdout
+
+
+def test_an_open_certificate_has_its_own_exit_code(saved, monkeypatch):
+    def certify(*arguments, right=comparison.certify):
+        return replace(right(*arguments), ok=False, verdict="inconclusive")
+
+    monkeypatch.setattr(comparison, "certify", certify)
+    assert compare(saved(*sample()), "-m", "pam").exit_code == 3
 
 
 def test_a_wrong_theorem_fails(saved, monkeypatch):

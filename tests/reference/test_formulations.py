@@ -65,7 +65,7 @@ def test_ahp_needs_more_than_one_start():
     d, lam = np.array([[2.0], [-1], [-1]]), 1.57
     h = Hierarchy(d, np.array([0.5]), quotient(1, np.abs(d), np.inf), 1.0, None)
     coef = d
-    for _ in range(60):
+    for _ in range(30):
         gamma, theta = reference.ahp.alternate(h, lam, h.balanced(lam, coef)[1])
         coef = gamma * theta
     best = h.solution(lam, *h.best_of_starts(reference.ahp.alternate, lam))

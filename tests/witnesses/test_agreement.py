@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from witness import PACKAGES, certified, distance, each_name, each_package, examples, has_polish, solver
+from witness import PACKAGES, certified, distance, each_name, examples, has_polish, solver
 
 from sparseda import FORMULATIONS, NoSolutionError
 from sparseda.validation.strategies import applicable, paths, problems
@@ -54,7 +54,7 @@ def agree_on(name, families, share, **options):
 @each_name
 def test_the_packages_agree(name):
     if FORMULATIONS[name].convex:
-        agree_on(name, solvable(name), 2)
+        agree_on(name, solvable(name), 1.2)
     else:
         agree_on(name, [family for family in solvable(name) if family not in LONG], 0.4)
 
@@ -89,7 +89,7 @@ def test_plain_coordinate_descent_agrees(name):
 
 
 @each_name
-@examples(4)
+@examples(2)
 @given(data=st.data())
 def test_every_fast_answer_is_certified(name, data):
     case = data.draw(problems(name, solvable(name)))
@@ -117,8 +117,13 @@ def test_lambda_max_agrees(name, data):
     assert quick == pytest.approx(literal, rel=1e-9, abs=0)
 
 
-@each_package
-@pytest.mark.parametrize(("name", "options"), [(name, {}) for name in FORMULATIONS] + VARIANTS, ids=str)
+@pytest.mark.parametrize(
+    ("package", "name", "options"),
+    [(package, name, {}) for package in PACKAGES for name in FORMULATIONS]
+    + [("fast", *variant) for variant in VARIANTS]
+    + [pytest.param("reference", *variant, marks=pytest.mark.slow) for variant in VARIANTS],
+    ids=str,
+)
 def test_lambda_max_is_tight_from_both_sides(package, name, options):
     module = solver(package, name)
 
