@@ -1,6 +1,7 @@
 """What all the classifiers share: the parameters, the fit and a linear decision rule."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import product
 from time import perf_counter
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -18,7 +19,7 @@ from sparseda.core.formulations import Formulation
 from sparseda.core.solution import Path
 from sparseda.fast.design import Design
 
-_BLOCK = 2**20  # cells of X in one step of a product
+_TILE = 256  # rows and columns of X in one step of a product
 _WORTH_THREADS = 2e-3  # seconds for one fit, under which joblib's start and polling cost more than they save
 
 
@@ -55,6 +56,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """
 
     formulation: ClassVar[Formulation]
+    _scanned = None  # a fold's test rows, which a scorer passes again for every λ
 
     lam: float | None = None
     _: KW_ONLY
@@ -74,7 +76,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Rows with the same `groups` value stay in one fold. `progress(done, total)` counts the folds."""
         data = inputs.training(X, y, self.formulation.name)
         self._fit(data, None, groups, progress)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if data.column_names is not None:
             self.feature_names_in_ = data.column_names
         return self
@@ -177,7 +179,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             return np.log(self.priors_ if design is None else self._priors(design))
 
     def _checked(self, X: Any) -> Array:
-        if X is getattr(self, "_scanned", self):  # a fold's test rows, which a scorer passes for every λ
+        if X is not None and X is self._scanned:
             return X
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
@@ -214,11 +216,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 
 def project(X: Array, rows: Array | None, features: Array, center: Array, weights: Array) -> Array:
-    """`weights @ (X − center)[rows, features].T`, without a copy of more than a block of X."""
+    """`weights @ (X − center)[rows, features].T`, without a copy of more than a tile of X."""
     out = np.zeros((len(weights), len(X if rows is None else rows)))
-    width = max(16, _BLOCK // out.shape[1])
-    for start in range(0, len(features), width):
-        some = features[start : start + width]
-        block = (X[:, some] if rows is None else X[rows[:, None], some]) - center[some]
-        out += weights[:, start : start + width] @ block.T
+    for a, b in product(range(0, out.shape[1], _TILE), range(0, len(features), _TILE)):
+        down, across = slice(a, a + _TILE), slice(b, b + _TILE)
+        tile = X[down if rows is None else rows[down, None], features[across]].astype(float, copy=False)
+        tile -= center[features[across]]
+        out[:, down] += weights[:, across] @ tile.T
     return out

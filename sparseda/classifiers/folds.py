@@ -104,8 +104,10 @@ def _job(job: Callable[..., Any], X: Array, rest: tuple[Array, Array, Array], i:
 
 
 def _threads(X: Array) -> int:
-    """A thread per core, unless their working vectors would outgrow a fifth of a large X."""
-    return max(1, min(joblib.cpu_count(), max(X.nbytes // 5, 2**26) // (160 * X.shape[1])))
+    """A thread per core, unless together they would take more than a fifth of a large X's memory."""
+    each = 128 * X.shape[1] + 2**26  # some vectors over the features, and a working set's Gram matrix
+    budget = X.nbytes // 5 if X.nbytes > 2**28 else 2**30
+    return max(1, min(joblib.cpu_count(), budget // each))
 
 
 @contextmanager

@@ -92,7 +92,7 @@ def _scorer(scoring: Any) -> Any:
     """None for the scorings that judge a whole path at once."""
     if callable(scoring):
         return scoring
-    if scoring in ("accuracy", "gmean"):
+    if scoring in (None, "accuracy", "gmean"):
         return None
     if scoring not in get_scorer_names():
         raise InputError(f'scoring must be "accuracy", "gmean" or a scikit-learn scorer, not {scoring!r}')

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from samples import sample
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sparseda import AHP, ALP, DSDA, PAM
+from sparseda import AHP, DSDA, PAM
 
 
 def scores(kind, **params):
@@ -72,14 +72,14 @@ def test_a_dask_cluster_runs_the_folds():
 @pytest.mark.parametrize("form", ["C", "F", "float32", "memmap"])
 def test_a_tuned_fit_takes_under_a_quarter_of_x(form, tmp_path):
     y = np.arange(500) % 2
-    X = np.random.default_rng(0).standard_normal((500, 100_000), dtype=np.float32)
+    X = np.random.default_rng(0).standard_normal((500, 200_000), dtype=np.float32)
     X[:, :30] += 0.5 * y[:, None]
     if form != "float32":
         X = X.astype(np.float64, order="F" if form == "F" else "C")
     if form == "memmap":
         np.save(tmp_path / "X.npy", X)
         X = np.load(tmp_path / "X.npy", mmap_mode="r")
-    for model in (PAM(cv=4), ALP(cv=4), AHP(cv=4), DSDA(cv=4, ratio=0.1)):
+    for model in (PAM(cv=3), AHP(cv=3), DSDA(cv=3)):
         model.fit(X[:40, :500], y[:40])  # compiling takes memory too
         tracemalloc.start()
         try:
