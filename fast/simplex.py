@@ -6,7 +6,7 @@ from scipy.linalg.lapack import dgetrf, dgetrs
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
-from sparseda.fast.covariance import EPS, Covariance
+from sparseda.fast.covariance import EPS, TOO_SINGULAR, Covariance
 from sparseda.fast.design import Design
 
 _STATUS = highspy.HighsBasisStatus
@@ -40,7 +40,7 @@ class Simplex:
             self._highs.setOptionValue(name, setting)
 
     def solve(self, lam: float) -> None:
-        """Move to the answer at λ. Raises `SolverError` if there is none, or none is found."""
+        """Move to the answer at λ. The caller must know that there is one."""
         cov, self.lam = self.cov, lam
         dropped = np.zeros(cov.design.p, dtype=bool)  # a feature that comes back stays, so the loop ends
         while True:
@@ -132,7 +132,7 @@ class Simplex:
             if highs.getModelStatus() != highspy.HighsModelStatus.kIterationLimit:
                 break
         if (status := highs.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
-            raise SolverError(f"HiGHS ended with the status {highs.modelStatusToString(status)!r}")
+            raise SolverError(f"{TOO_SINGULAR} (HiGHS: {highs.modelStatusToString(status)})")
         basis = highs.getBasis()
         basic = np.array([s == _STATUS.kBasic for s in basis.col_status], dtype=float)
         self.signs = basic[:size] - basic[size:]

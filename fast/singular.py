@@ -77,7 +77,7 @@ def bounds(design: Design, floor: float = 0.0) -> Bounds:
 
 
 def threshold(design: Design) -> float:
-    """The threshold, to a relative 1e-6 at worst and usually 1e-9; 0 if it is lost in rounding, under 1e-9·λ_max."""
+    """The threshold, to a relative 1e-6 at worst. One under 1e-9·λ_max may be given as 0."""
     found = bounds(design)
     found.require_tight()
     return found.lower
