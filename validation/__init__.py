@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from sparseda.validation import conventions, peers, strategies, theorems  # noqa: F401
     from sparseda.validation.auditing import Counterexample, Report, audit, audit_path  # noqa: F401
     from sparseda.validation.oracle import assert_optimal, certify  # noqa: F401
+    from sparseda.validation.protocol.process import Command  # noqa: F401
     from sparseda.validation.verdict import Certificate  # noqa: F401
 
 __getattr__, __dir__, __all__ = exports(
@@ -16,6 +17,7 @@ __getattr__, __dir__, __all__ = exports(
     {
         "auditing": ["Counterexample", "Report", "audit", "audit_path"],
         "oracle": ["assert_optimal", "certify"],
+        "protocol.process": ["Command"],
         "verdict": ["Certificate"],
     },
 )
