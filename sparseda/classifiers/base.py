@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import product
 from time import perf_counter
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -56,7 +56,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """
 
     formulation: ClassVar[Formulation]
-    _scanned = None  # a fold's test rows, which a scorer passes again for every λ
+    _scanned = cast(Any, None)  # a fold's test rows, which a scorer passes again for every λ
 
     lam: float | None = None
     _: KW_ONLY

@@ -40,8 +40,10 @@ class SOS(DirectionClassifier):
         return replace(super()._carried(share), ridge=options.penalty(self.ridge, "ridge") * share)
 
     def _default_grid(self, design: Design) -> dict[str, Any]:
-        # With more than two classes each λ is a search from several starts, and small ones are the slowest.
-        return {} if design.n_classes == 2 else {"n_lams": 15, "ratio": 0.05}
+        if design.n_classes == 2:
+            return {}
+        # Each λ is a search from several starts, which is slowest where the support nears n.
+        return {"n_lams": 15, "ratio": 0.05} if design.p >= design.n else {"n_lams": 25}
 
 
 class MSDA(SingularClassifier):

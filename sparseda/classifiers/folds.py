@@ -3,24 +3,22 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cache
 from numbers import Integral
 from typing import Any
 
 import joblib
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
-from threadpoolctl import ThreadpoolController
 
 from sparseda.core import options
 from sparseda.core.data import Array, Data, matrix
 from sparseda.core.errors import InputError
+from sparseda.fast.blas import single_threaded
 
 Fold = tuple[Array, Array]
 Progress = Callable[[int, int], object]
 
-_cores = threading.Lock()  # held by the fit that has taken the cores, and with them BLAS's global setting
-_blas = cache(ThreadpoolController)
+_cores = threading.Lock()  # held by the fit that has taken the cores
 
 
 def split(data: Data, rows: Array, cv: Any, groups: Any, random_state: Any) -> list[Fold]:
@@ -81,7 +79,7 @@ def run(
     backend, asked = joblib.parallel.get_active_backend()
     n_jobs = asked if n_jobs is None else n_jobs
     threaded = worth_threads and not backend.nesting_level if n_jobs is None else n_jobs != 1
-    with _single_threaded_blas() if threaded else nullcontext(False) as have_cores:
+    with _take_cores() if threaded else nullcontext(False) as have_cores:
         if n_jobs is None and have_cores:
             n_jobs = _threads(data.X)
         parallel = joblib.Parallel(n_jobs, prefer="threads", return_as="generator" if progress else "list")
@@ -111,13 +109,13 @@ def _threads(X: Array) -> int:
 
 
 @contextmanager
-def _single_threaded_blas() -> Iterator[bool]:
+def _take_cores() -> Iterator[bool]:
     """True, with BLAS on one thread; or False if another fit in this process is using the cores."""
     if not _cores.acquire(blocking=False):
         yield False
         return
     try:
-        with _blas().limit(limits=1, user_api="blas"):
+        with single_threaded():
             yield True
     finally:
         _cores.release()
