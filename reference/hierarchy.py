@@ -13,6 +13,7 @@ from sparseda.core.solution import Solution
 from sparseda.reference.centroids import differences, finite, quotient
 
 MAX_ROUNDS = 300
+_BATCH = 200_000  # entries of θ in one cvxpy problem, over all starts
 
 Alternate = Callable[["Hierarchy", float, Array], tuple[Array, Array]]
 
@@ -35,7 +36,7 @@ class Hierarchy:
         rounds = None if rounds is None else count(rounds, "rounds")
         return cls(d, *(ahp_weights(weights, *d.shape) or adaptive), penalty(lam_gamma, "lam_gamma"), rounds)
 
-    def take(self, j: Array) -> "Hierarchy":
+    def take(self, j: Any) -> "Hierarchy":
         """Some columns."""
         return replace(self, d=self.d[:, j], w_gamma=self.w_gamma[j], w_theta=self.w_theta[:, j])
 
@@ -75,14 +76,18 @@ class Hierarchy:
         The starts are 0, which wins ties, d, and soft(d, t·w^θ) at each t that zeroes an entry.
         An entry that costs nothing is d, and stays out of the alternation.
         """
-        w, p = finite(self.w_theta), self.d.shape[1]
+        w, (K, p) = finite(self.w_theta), self.d.shape
+        if p > 1 and (K + 2) * K * p > _BATCH:
+            halves = (self.take(j).best_of_starts(alternate, lam) for j in np.array_split(np.arange(p), 2))
+            coef, gamma, theta = map(np.hstack, zip(*halves, strict=True))
+            return coef, gamma, theta
         free = (lam * w == 0) | (self.w_gamma == 0)
         paid = np.where(free, 0, self.allowed)
         starts = [0 * paid, paid, *(_soft(paid, knot, w) for knot in quotient(np.abs(paid), w, 0))]
         ends = np.hstack(starts)
         stacked = replace(self, d=paid).take(np.tile(np.arange(p), len(starts)))
 
-        moving = ends.any(axis=0)
+        moving = np.asarray(ends.any(axis=0))
         for _ in range(MAX_ROUNDS):
             if not moving.any():
                 break

@@ -9,6 +9,7 @@ from sparseda.core.data import Array, checked, unscanned
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
 
+MAX_CLASSES = 100
 MAX_CELLS = 10_000_000  # rows × columns × (classes − 1), for a direction method
 MAX_CENTROID_CELLS = 1_000_000  # classes × columns, for a centroid method
 
@@ -43,6 +44,8 @@ def describe(X: Any, y: Any, name: str) -> Sample:
     """The statistics of (X, y), checked for the formulation `name`."""
     shapes = unscanned(X, y, name)
     (n, p), K = shapes.X.shape, len(shapes.classes)
+    if K > MAX_CLASSES:
+        raise InputError(f"y has {K:,} classes, and the limit in cvxpy is {MAX_CLASSES}; use sparseda.fast")
     centroid = formulation(name).family == "centroid"
     cells, limit = (K * p, MAX_CENTROID_CELLS) if centroid else (n * p * (K - 1), MAX_CELLS)
     if cells > limit:

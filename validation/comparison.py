@@ -103,12 +103,15 @@ def compare(
     for done, job in enumerate(jobs):
         name = job.row.name
         progress(name, done, len(jobs))
-        image = None
+        image, not_unique = None, False
         if dsda is not None and name in FROM_DSDA:
-            image = FROM_DSDA[name][0](job.X, y, dsda.lam, dsda.coef)
+            not_unique = job.row.has_threshold and job.fits_exactly(dsda.support)
+            image = None if not_unique else FROM_DSDA[name][0](job.X, y, dsda.lam, dsda.coef)
         lam = lams[name] if name in lams else image.lam if image else job.default_lam()
         row, literal = job.measure(lam)
         rows.append(row)
+        if not_unique:
+            row.notes.append("no map is tested, as DSDA's image is one minimiser of many")
         if name == "dsda" and literal.coef.any():
             dsda = literal
         if image:
@@ -150,9 +153,14 @@ class _Job:
         if self.row.family == "direction" and not self.row.convex and len(self.data.classes) > 2:
             return float(f"{0.55 * self.top:.1g}")  # the rounds of alternation multiply as λ falls
         least = self.fast.threshold(self.X, self.y) if self.row.has_threshold else 0.0
-        return (
-            least + (self.top - least) / 4 if least > self.top / 20 else float(f"{self.top / 10:.2g}") or 1.0
-        )
+        if least > self.top / 20:
+            return least + max(self.top - least, self.top / 1000) / 4
+        return float(f"{self.top / 10:.2g}") or 1.0
+
+    def fits_exactly(self, features: Array) -> bool:
+        """Whether these features, as any n − 1 do, have a combination with no within-class variance."""
+        columns, target = self.X[:, features] - self.X[:, features].mean(axis=0), self.y - self.y.mean()
+        return _distance(columns @ np.linalg.lstsq(columns, target)[0], target) < 1e-4
 
     def measure(self, lam: float) -> tuple[Row, Solution]:
         """The row for λ, and the reference solution."""

@@ -51,7 +51,10 @@ def sos_to_dsda(X: Any, y: Any, lam: float, coef: Any) -> Image:
 
 
 def dsda_to_msda(X: Any, y: Any, lam: float, coef: Any) -> Image:
-    """(n − 2)·β/(n·h) solves MSDA at λ/(2n·h), where h = 1 − π₁π₂·δᵀβ."""
+    """(n − 2)·β/(n·h) solves MSDA at λ/(2n·h), where h = 1 − π₁π₂·δᵀβ.
+
+    If β's features can fit the labels exactly, as n − 1 of them can, MSDA has other minimisers there too.
+    """
     fit = _fit(X, y, lam, coef)
     if not (h := 1 - fit.balance * fit.separation) > 1e-14:
         raise InputError("β fits the labels exactly, so it has no counterpart in MSDA")

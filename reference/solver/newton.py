@@ -24,7 +24,8 @@ _LOST_STEPS = 8  # far from the answer
 def refine(conic: Conic, x: Array, v: Array, tolerance: float) -> tuple[Array, Array] | None:
     """A pair (x, z) that meets the conditions to `tolerance`, or None if none is found from (x, v)."""
     n, signed = len(x), slice(conic.zero, conic.zero + conic.nonneg)
-    best, least, previous, pieces, lost = None, tolerance, np.inf, None, 0
+    best, least, previous, pieces, lost = None, tolerance, np.inf, np.empty(0), 0
+    solve = None
     for _ in range(_STEPS):
         z, piece, derivative = _project(conic, v)
         residual, error = conic.residual(x, z - v, z)
@@ -33,7 +34,7 @@ def refine(conic: Conic, x: Array, v: Array, tolerance: float) -> tuple[Array, A
             best, least = (x, z), error
         if (best and slow) or error < 1e-15 or lost > _LOST_STEPS or not error < 1e10:
             break
-        if not np.array_equal(piece, pieces):
+        if solve is None or not np.array_equal(piece, pieces):
             try:
                 pieces, solve, slow = piece, _factorize(conic, derivative()), False
             except RuntimeError:  # a pivot of 0

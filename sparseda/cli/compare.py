@@ -77,7 +77,9 @@ def command(
         about = {"data": source, "rows": n, "features": p, "classes": n_classes, "standardize": standardize}
         click.echo(json.dumps({**about, "options": options, **found.to_dict()}, indent=2, allow_nan=False))
     else:
-        click.echo(f"{click.format_filename(source)}: {n:,} rows, {p:,} features, {n_classes} classes")
+        click.echo(
+            f"{click.format_filename(source)}: {n:,} rows, {p:,} feature{'s' * (p > 1)}, {n_classes} classes"
+        )
         click.echo(f"The direction methods get {'standardised' if standardize else 'raw'} columns.\n")
         _render(found)
     raise SystemExit(0 if found.ok else 3 if found.inconclusive else 1)

@@ -85,6 +85,15 @@ def test_both_ends_of_the_path(saved, lam):
     assert len(found["theorems"]) == (0 if lam else 4)
 
 
+@pytest.mark.parametrize("separator", [False, True])
+def test_an_image_that_is_not_unique_is_no_disagreement(saved, separator):
+    X, y = np.random.default_rng(0).standard_normal((8, 300)), np.arange(8) % 2
+    found, rows = report(saved(np.c_[X, y] if separator else X, y), "-m", "dsda", "-m", "msda")
+    assert rows["dsda"]["features"] == (1 if separator else 7)
+    assert "one minimiser of many" in rows["msda"]["notes"][0]
+    assert not found["theorems"]
+
+
 def test_duplicate_columns_are_no_disagreement(saved):
     X, y = sample(p=10)
     result = compare(saved(np.c_[X, X], y))

@@ -72,6 +72,13 @@ def test_ahp_needs_more_than_one_start():
     assert best.objective < h.solution(lam, coef, gamma, theta).objective - 1e-4
 
 
+def test_ahp_gives_the_same_answer_in_batches(monkeypatch):
+    X, y, lam = small("ahp", p=5)
+    whole = reference.ahp.solve(X, y, lam / 100)
+    monkeypatch.setattr("sparseda.reference.hierarchy._BATCH", 50)
+    assert distance(reference.ahp.solve(X, y, lam / 100).theta, whole.theta) <= 1e-12
+
+
 def test_msdas_ray_falls_without_bound():
     X, y = sample((4, 5, 6), 40)
     with pytest.raises(UnboundedError) as caught:
@@ -86,6 +93,11 @@ def test_too_large_a_problem_is_refused_before_it_is_read(name):
     X = np.broadcast_to(np.nan, (100, 10_000_000))
     with pytest.raises(InputError, match=r"limit in cvxpy.*sparseda\.fast"):
         getattr(reference, name).solve(X, np.arange(100) % 2, 1)
+
+
+def test_labels_that_are_measurements_are_refused():
+    with pytest.raises(InputError, match="999 classes"):
+        reference.ahp.solve(np.eye(1000, 2), np.arange(1000) % 999, 1)
 
 
 def test_reference_loads_no_compiler():

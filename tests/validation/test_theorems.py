@@ -7,7 +7,7 @@ from samples import sample
 from witness import distance, examples
 
 from sparseda import InputError, reference
-from sparseda.validation import theorems
+from sparseda.validation import assert_optimal, theorems
 from sparseda.validation.strategies import problems
 
 FAMILIES = ["unequal", "wide", "correlated", "tiny_class", "scaled", "offset"]
@@ -19,6 +19,9 @@ def test_dsda_maps_to_each_relative(case):
     dsda = reference.dsda.solve(case.X, case.y, case.lam)
     for name, (convert, _) in theorems.FROM_DSDA.items():
         lam, coef = convert(case.X, case.y, case.lam, dsda)
+        if name == "msda" and len(dsda.support) == len(case.y) - 1:  # one minimiser of many
+            assert_optimal(name, case.X, case.y, lam, coef)
+            continue
         own = getattr(reference, name).solve(case.X, case.y, lam).coef
         assert own.shape == coef.shape
         assert distance(own, coef) <= 1e-8, name
