@@ -16,8 +16,8 @@ from sparseda.core.data import Array
 from sparseda.core.solution import Solution
 from sparseda.fast import grid
 from sparseda.fast.centroids import BLOCK, CentroidPath, Shrinker
+from sparseda.fast.centroids.hierarchy import minimise
 from sparseda.fast.design import prepare
-from sparseda.fast.hierarchy import minimise
 
 
 def solve(

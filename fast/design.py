@@ -10,6 +10,7 @@ from sparseda.core.data import MAX_MAGNITUDE, Array, Data, check_classes, refuse
 from sparseda.fast.jit import ordered_kernel
 
 _BLOCK = 2**20  # cells of X in one step of a pass, which bounds both the memory and the wait for Ctrl-C
+Whole = tuple[Array, Array, Array]  # a design's rows, scale and scatter, which travel without X
 
 
 class Design:
@@ -19,11 +20,15 @@ class Design:
     - `center`: the column means, in the caller's units.
     - `scale`: 1, or 1/SD (ddof 1) when standardising; 0 for a constant column.
     - `means`: μ_k − x̄, (K, p), scaled.
+    - `rough`: the relative error of `products` in float32, or infinity if X is out of its range.
     - `within`: the within-class sums of squares, scaled; exactly 0 if no class varies.
     """
 
-    def __init__(self, data: Data, name: str, rows: Array | None = None, standardize: bool = False) -> None:
-        self.data, self.X, self.classes = data, data.X, data.classes
+    def __init__(
+        self, data: Data, name: str, rows: Array | None = None, standardize: bool = False,
+        whole: Whole | None = None,
+    ) -> None:  # fmt: skip
+        self.data, self.X, self.classes, self._whole = data, data.X, data.classes, whole
         self.rows = np.arange(len(data.y)) if rows is None else np.asarray(rows, dtype=np.intp)
         self.y = data.y[self.rows]
         self.n, self.p, self.n_classes = len(self.rows), data.X.shape[1], len(data.classes)
@@ -42,13 +47,18 @@ class Design:
                 self._origin, self._offset, self.means, self.within, total,
             )  # fmt: skip
         self.center = self._origin + self._offset
-        if not np.sqrt(total.max()) + np.abs(self.center).max() <= MAX_MAGNITUDE:
+        largest = np.sqrt(total.max()) + np.abs(self.center).max()
+        if not largest <= MAX_MAGNITUDE:
             scan(self.X, data.column_names)
         varies = total > 0
         if not varies.any():
             refuse_constant()
         # A product with raw X loses the digits by which a column's mean exceeds its spread.
-        self._far = bool((varies & (self.n * self.center**2 > 1e3 * total)).any())
+        lengths = np.where(varies, total, np.inf)
+        excess = self.n * float((self.center**2 / lengths).max())
+        self._far = excess > 1e3
+        fits = lengths.min() > 1e-40 and largest < 1e20
+        self.rough = (self.n + 4) * 2.0**-24 * (1 if self._far else (1 + excess) ** 0.5) if fits else np.inf
         self.scale = varies.astype(np.float64)
         if standardize:
             np.divide(np.sqrt(self.n - 1), np.sqrt(total), out=self.scale, where=varies)
@@ -65,38 +75,70 @@ class Design:
         """The length of each of `columns`."""
         return np.sqrt(self.within + between**2 * (self.counts @ self.means**2))
 
-    def columns(self, features: Array, between: float = 1.0, part: slice = slice(None)) -> Array:
+    @property
+    def tall(self) -> bool:
+        """Whether a p × p matrix is small beside X."""
+        return self.n >= 8 * self.p
+
+    @cached_property
+    def scatter(self) -> Array:
+        """WᵀW, for a tall design. A fold's is that of the `whole` less the rows left out, if digits allow."""
+        if self._whole is not None:
+            rows, scale, scatter = self._whole
+            ratio = np.divide(self.scale, scale, out=np.zeros(self.p), where=scale > 0)
+            scatter, left = scatter * ratio * ratio[:, None], rows[np.isin(rows, self.rows, invert=True)]
+            if len(left) == len(rows) - self.n < self.n and (scatter.diagonal() <= 16 * self.within).all():
+                squares, sums = self._squares(left)
+                counts = np.bincount(self.data.y[rows])
+                return scatter - squares + (sums / counts) @ sums.T
+        return self._squares(self.rows)[0]
+
+    def whole(self) -> Whole | None:
+        """What the designs of this one's folds can start from."""
+        return (self.rows, self.scale, self.scatter) if "scatter" in vars(self) else None
+
+    def spread(self, features: Array, values: Array) -> Array:
+        """βᵀWᵀWβ, (L, q, q), for L sets of q directions on `features`."""
+        flat = values.reshape(values.shape[0] * values.shape[1], -1)
+        if self.tall:
+            return (flat @ self.scatter[np.ix_(features, features)]).reshape(values.shape) @ values.mT
+        fitted, width = np.zeros((len(flat), self.n)), max(16, _BLOCK // self.n)
+        for start in range(0, len(features), width):
+            fitted += flat[:, start : start + width] @ self.columns(features[start : start + width], 0)
+        fitted = fitted.reshape(*values.shape[:2], -1)
+        return np.vecdot(fitted[:, None], fitted[:, :, None])
+
+    def columns(self, features: Array, between: float = 1.0, rows: Array | None = None) -> Array:
         """Some columns, as the rows of a float64 array, with the class means shrunk by `between`.
 
         `between` = 1 gives centred X, and 0 gives W, which has each row's class mean removed.
-        `part` picks some of the rows in use.
+        `rows` are any rows of X, in place of those in use.
         """
-        rows, scale = self.rows[part], self.scale[features]
+        rows, scale = self.rows if rows is None else rows, self.scale[features]
         out = np.empty((len(features), len(rows)))
         shift = self._offset[features, None] * scale[:, None] + (1 - between) * self.means.T[features]
-        _gather(self.X, rows, self.y[part], features, self._origin[features], scale, shift, out)
+        _gather(self.X, rows, self.data.y[rows], features, self._origin[features], scale, shift, out)
         return out
 
-    def products(self, vectors: Array, between: float = 1.0) -> Iterator[tuple[slice, Array]]:
+    def products(
+        self, vectors: Array, between: float = 1.0, dtype: type = np.float64
+    ) -> Iterator[tuple[slice, Array]]:
         """`vectors @ columns(all, between).T` for `vectors` of shape (m, n), in blocks of features.
 
         The blocks are not yet scaled: the caller multiplies by `scale[features]`, as `dot` does.
+        In float32, an entry is off by at most `rough` times the lengths of its vector and centred column.
         """
         if between != 1:
             member = np.eye(self.n_classes)[self.y]
             vectors = vectors - (1 - between) * (vectors @ member / self.counts) @ member.T
-        spread = np.zeros((len(vectors), len(self.X)))
-        spread[:, self.rows] = vectors - vectors.mean(axis=1, keepdims=True)
-        direct = not self._far and self.X.dtype == np.float64 and self.X.itemsize in self.X.strides
-        width = max(64, min(_BLOCK // 4 // len(spread), (64 if direct else 1) * _BLOCK // len(self.X)))
+        padded: Array = np.zeros((len(vectors), len(self.X)), dtype)
+        padded[:, self.rows] = vectors - vectors.sum(axis=1, keepdims=True) / self.n
+        direct = not self._far and self.X.dtype == dtype and self.X.itemsize in self.X.strides
+        width = max(64, min(_BLOCK // 4 // len(padded), (64 if direct else 1) * _BLOCK // len(self.X)))
         for start in range(0, self.p, width):
             features = slice(start, start + width)
-            block = self.X[:, features]
-            if self._far:
-                block = block - self.center[features]
-            elif not direct:
-                block = block.astype(np.float64)
-            yield features, spread @ block
+            block = self.X[:, features] - self.center[features] if self._far else self.X[:, features]
+            yield features, padded @ (block if direct else block.astype(dtype))
 
     def dot(self, vectors: Array, between: float = 1.0) -> Array:
         """`vectors @ columns(all, between).T`, of shape (m, p)."""
@@ -104,6 +146,18 @@ class Design:
         for features, block in self.products(vectors, between):
             np.multiply(block, self.scale[features], out=out[:, features])
         return out
+
+    def _squares(self, rows: Array) -> tuple[Array, Array]:
+        """The outer products, and the sums by class, of some rows less their class means."""
+        squares, sums = np.zeros((self.p, self.p)), np.zeros((self.p, self.n_classes))
+        height = max(1024, _BLOCK // 2 // self.p)
+        for start in range(0, len(rows), height):
+            part = rows[start : start + height]
+            block = self.columns(np.arange(self.p), 0, part)
+            squares += block @ block.T
+            if rows is not self.rows:
+                sums += block @ np.eye(self.n_classes)[self.data.y[part]]
+        return squares, sums
 
 
 def prepare(X: Any, y: Any, name: str) -> Design:

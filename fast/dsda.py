@@ -9,7 +9,7 @@ from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.fast import grid
 from sparseda.fast.design import prepare
 from sparseda.fast.lasso import lasso
-from sparseda.fast.working_set import WorkingSet
+from sparseda.fast.lasso.working_set import WorkingSet
 
 
 def solve(X: Any, y: Any, lam: float, *, tol: float = 1e-10, polish: bool = True) -> Solution:

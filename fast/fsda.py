@@ -15,7 +15,7 @@ from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.fast import grid
 from sparseda.fast.design import Design, prepare
 from sparseda.fast.lasso import lasso
-from sparseda.fast.working_set import WorkingSet
+from sparseda.fast.lasso.working_set import WorkingSet
 
 TIE = 1e-12  # values of |δ_j| this close, relatively, count as equal
 

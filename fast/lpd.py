@@ -9,9 +9,10 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import InfeasibleError
 from sparseda.core.solution import Path, Solution, StoredPath
-from sparseda.fast import blas, covariance, grid, singular
+from sparseda.fast import blas, covariance, grid
+from sparseda.fast.covariance import singular
+from sparseda.fast.covariance.simplex import Simplex
 from sparseda.fast.design import prepare
-from sparseda.fast.simplex import Simplex
 
 
 def solve(X: Any, y: Any, lam: float, *, tol: float = 1e-10) -> Solution:

@@ -11,9 +11,10 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import UnboundedError
 from sparseda.core.solution import Path, Solution, StoredPath
-from sparseda.fast import blas, covariance, grid, singular
+from sparseda.fast import blas, covariance, grid
+from sparseda.fast.covariance import singular
+from sparseda.fast.covariance.group_lasso import GroupLasso
 from sparseda.fast.design import prepare
-from sparseda.fast.group_lasso import GroupLasso
 
 _STRIDE = 0.8  # a warm start is from no further than this
 

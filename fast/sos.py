@@ -14,10 +14,10 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.fast import grid
-from sparseda.fast.alternation import Alternation
 from sparseda.fast.design import prepare
 from sparseda.fast.lasso import lasso
-from sparseda.fast.working_set import Crowded, WorkingSet
+from sparseda.fast.lasso.alternation import Alternation
+from sparseda.fast.lasso.working_set import Crowded, WorkingSet
 
 
 class _Direction(NamedTuple):
@@ -115,7 +115,7 @@ def _lowest(alternate: Alternation, basis: Array, lam: float, starts: Array) -> 
             continue
         theta, features, beta = alternate(basis, a / np.sqrt(a @ a), lam / 2)
         if len(features):
-            spread = np.square(beta @ design.columns(features, between=0)).sum()
+            spread = design.spread(features, beta[None, None]).item()
             objective = float(_objective(alternate.members, theta, features, beta, spread, lam))
             if best is None or objective < best.objective - 1e-9 * design.n:
                 best = _Direction(theta, features, beta, objective)

@@ -17,7 +17,7 @@ from sparseda.core.data import Array, Data
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation
 from sparseda.core.solution import Path
-from sparseda.fast.design import Design
+from sparseda.fast.design import Design, Whole
 
 _TILE = 256  # rows and columns of X in one step of a product
 _WORTH_THREADS = 2e-3  # seconds for one fit, under which joblib's start and polling cost more than they save
@@ -146,8 +146,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self._rule = self._learn(design, path, solution.coef, solution.support)
         return self
 
-    def _design(self, data: Data, rows: Array | None) -> Design:
-        return Design(data, self.formulation.name, rows, bool(self.standardize))
+    def _design(self, data: Data, rows: Array | None, whole: Whole | None = None) -> Design:
+        return Design(data, self.formulation.name, rows, bool(self.standardize), whole)
 
     def _options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.formulation.defaults}

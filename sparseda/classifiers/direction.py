@@ -38,36 +38,31 @@ class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cla
         return float(np.diff(bias + self._log_priors())[0] / slope - self.center_[features] @ beta)
 
     def _learn(self, design: Design, path: Path, coef: Array, features: Array) -> Rule:
-        values = np.atleast_2d(coef)[:, features] * design.scale[features]
-        _, slopes, bias = _lda(design, features, values[None])
+        values = np.atleast_2d(coef)[:, features]
+        slopes, bias = _lda(design, features, values[None])
         self.coef_ = coef * design.scale
         self.feature_importances_ = np.zeros(design.p)
         spread = design.within[features] + design.counts @ design.means[:, features] ** 2
-        squares = (np.atleast_2d(coef)[:, features] ** 2).sum(axis=0)
+        squares = (values**2).sum(axis=0)
         self.feature_importances_[features] = np.sqrt(squares * spread / (design.n - 1))
-        return Rule(features, slopes[0].T @ values, bias[0])
+        return Rule(features, slopes[0].T @ values * design.scale[features], bias[0])
 
     def _path_scores(self, design: Design, path: Path, rows: Array) -> Array:
-        values = path.coefs(path.features) * design.scale[path.features]
-        z, slopes, bias = _lda(design, path.features, values[:, None] if values.ndim == 2 else values)
-        return np.einsum("lqi,lqk->lik", z[..., rows], slopes) + bias[:, None]
+        features, values = path.features, path.coefs(path.features)
+        values = values[:, None] if values.ndim == 2 else values
+        slopes, bias = _lda(design, features, values)
+        weights = values.reshape(len(values) * values.shape[1], -1) * design.scale[features]
+        z = project(design.X, rows, features, design.center, weights).reshape(*values.shape[:2], -1)
+        return z.mT @ slopes + bias[:, None]
 
     def _in_given_units(self, design: Design, path: Path) -> Path:
         return _Rescaled(path, design.scale) if self.standardize else path
 
 
-def _lda(design: Design, features: Array, values: Array) -> tuple[Array, Array, Array]:
-    """For L sets of q directions on `features`, in the caller's units: every row of X projected,
-    (L, q, rows), and from the design's rows LDA's slopes, (L, q, K), and biases, (L, K).
-    """
-    shape = values.shape[:2]
-    z = project(design.X, None, features, design.center, values.reshape(shape[0] * shape[1], -1))
-    member = np.eye(design.n_classes)[design.y]
-    residuals = z.take(design.rows, axis=1)
-    means = residuals @ (member / design.counts)
-    residuals -= means @ member.T
-    z, means, residuals = (part.reshape(*shape, -1) for part in (z, means, residuals))
-    within = np.vecdot(residuals[:, None], residuals[:, :, None]) / (design.n - design.n_classes)
+def _lda(design: Design, features: Array, values: Array) -> tuple[Array, Array]:
+    """LDA's slopes, (L, q, K), and biases, (L, K), on L sets of q directions in the design's units."""
+    means = values @ design.means[:, features].T
+    within = design.spread(features, values) / (design.n - design.n_classes)
     total = (within.diagonal(axis1=1, axis2=2) + means**2 @ design.priors)[..., None]
     total[total == 0] = 1
     if values.shape[1] == 1:
@@ -76,7 +71,7 @@ def _lda(design: Design, features: Array, values: Array) -> tuple[Array, Array, 
         unit = total**-0.5
         variances, axes = np.linalg.eigh(unit * within * unit.mT)
         slopes = (unit * axes) @ ((unit * axes).mT @ means / np.maximum(variances, FLOOR)[..., None])
-    return z, slopes, -(slopes * means).sum(axis=1) / 2
+    return slopes, -(slopes * means).sum(axis=1) / 2
 
 
 class _Rescaled(Path):

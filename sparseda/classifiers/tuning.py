@@ -11,7 +11,7 @@ from sparseda.classifiers import folds
 from sparseda.core.data import Array, Data
 from sparseda.core.errors import InfeasibleError, InputError, UnboundedError
 from sparseda.core.solution import Path
-from sparseda.fast.design import Design
+from sparseda.fast.design import Design, Whole
 
 if TYPE_CHECKING:
     from sparseda.classifiers.base import Classifier
@@ -42,7 +42,7 @@ def cross_validate(
     """The scores of those λ on `path` that have a solution in every fold."""
     data, scorer = design.data, _scorer(model.scoring)
     parts = folds.split(data, design.rows, model.cv, groups, model.random_state)
-    job = partial(_fold, replace(model, cv=None), design.n, path.lams, scorer)
+    job = partial(_fold, replace(model, cv=None), design.n, path.lams, scorer, design.whole())
     found = folds.run(job, data, parts, model.n_jobs, worth_threads and scorer is None, progress)
     kept = min(map(len, found))
     values = np.array([scores[:kept] for scores in found], dtype=np.float64)
@@ -100,11 +100,12 @@ def _scorer(scoring: Any) -> Any:
 
 
 def _fold(
-    model: "Classifier", n: int, lams: Array, scorer: Any, data: Data, train: Array, test: Array
-) -> Any:
+    model: "Classifier", n: int, lams: Array, scorer: Any, whole: Whole | None, data: Data,
+    train: Array, test: Array,
+) -> Any:  # fmt: skip
     """For each λ with a solution: the scorer's value, or else the right predictions in each class."""
     model = replace(model, lams=lams)._carried(len(train) / n)
-    design = model._design(data, train)
+    design = model._design(data, train, whole)
     # Where even the first λ has no solution, the fold's own sparsest model stands for it.
     path = solvable(model, design, model.lams) or model._path(design, None, n_lams=1)
     if scorer is None:

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import sample
 
 from sparseda import InputError, fast, validation
-from sparseda.fast.hierarchy import minimise
+from sparseda.fast.centroids.hierarchy import minimise
 
 
 def objective(a, w, x, load):

@@ -83,6 +83,27 @@ def test_a_design_on_some_rows_is_the_standardised_copy(name):
     np.testing.assert_allclose(viewed.coefs(np.arange(600)), copied.coefs(np.arange(600)), atol=1e-8)
 
 
+@pytest.mark.parametrize("outlier", [0, 1e9])
+def test_a_tall_fold_by_subtraction_is_that_fold_by_itself(outlier):
+    X, y = sample((90, 60, 50), 12)
+    X[3, 4] += outlier
+    X[:, 5] += 1e6
+    data, rows = unscanned(X, y, "sos"), np.arange(30, 200)
+    whole = Design(data, "sos", standardize=True)
+    fast.sos.solve(whole, None, 10)
+    assert whole.whole() is not None
+    Z = standardized(X[rows])
+    W = Z - np.array([Z[y[rows] == k].mean(axis=0) for k in range(3)])[y[rows]]
+    np.testing.assert_allclose(Design(data, "sos", rows, True, whole.whole()).scatter, W.T @ W, atol=1e-11)
+
+
+@pytest.mark.parametrize("unit", [1e-60, 1e-15, 1e15, 1e60])
+def test_the_float32_check_misses_nothing_in_any_units(unit):
+    X, y = sample(p=1500)
+    plain, scaled = fast.dsda.path(X, y), fast.dsda.path(X * unit, y)
+    np.testing.assert_allclose(scaled.coefs(np.arange(1500)) * unit, plain.coefs(np.arange(1500)), atol=1e-9)
+
+
 def _last(seed):
     return fast.dsda.path(*sample(p=2000, seed=seed))[-1].coef
 

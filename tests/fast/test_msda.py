@@ -4,7 +4,8 @@ from samples import sample
 
 from sparseda import validation
 from sparseda.core.errors import InputError, NotUniqueError, SolverError, UnboundedError
-from sparseda.fast import group_lasso, msda
+from sparseda.fast import msda
+from sparseda.fast.covariance import group_lasso
 
 
 def certify(X, y, solutions):

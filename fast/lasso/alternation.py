@@ -8,12 +8,12 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
-from sparseda.fast.cholesky import dot
-from sparseda.fast.descent import SIZE, State, minimise, record
 from sparseda.fast.jit import kernel
-from sparseda.fast.refine import cancelling, refine
-from sparseda.fast.ridge import RowSpace
-from sparseda.fast.working_set import Crowded, WorkingSet
+from sparseda.fast.lasso.cholesky import dot
+from sparseda.fast.lasso.descent import SIZE, State, minimise, record
+from sparseda.fast.lasso.refine import cancelling, refine
+from sparseda.fast.lasso.ridge import RowSpace
+from sparseda.fast.lasso.working_set import Crowded, WorkingSet
 
 SETTLED = 1e-10  # the alternation ends when θ moves by less
 CREEP = 1e-2  # steps shorter than this may be lengthened, up to `LEAP`

@@ -5,9 +5,9 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
 from sparseda.fast.covariance import TOO_SINGULAR, Covariance, lengths
+from sparseda.fast.covariance.group_descent import sweep
+from sparseda.fast.covariance.group_newton import Point
 from sparseda.fast.design import Design
-from sparseda.fast.group_descent import sweep
-from sparseda.fast.group_newton import Point
 
 _NEWTON_ROUNDS = 500
 _DESCENT_WORK = 2e10  # multiplications that plain descent may spend on one working set

@@ -5,9 +5,9 @@ import numpy as np
 from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import NotUniqueError, SolverError
-from sparseda.fast.descent import ENTERING, ROUNDS, SIZE, WORK, State
 from sparseda.fast.design import Design
 from sparseda.fast.jit import kernel
+from sparseda.fast.lasso.descent import ENTERING, ROUNDS, SIZE, WORK, State
 
 NEAR = 0.9  # a feature is worth a place once its gradient reaches this share of μ
 STALE = 0.8  # and may lose it under this one
@@ -27,6 +27,7 @@ class WorkingSet:
     ) -> None:  # fmt: skip
         self.design, self.between, self.ridge = design, between, ridge
         self.norms = design.norms(between)
+        self._longest = float(self.norms.max() / min(between, 1))  # no centred column is longer
         self.outside = design.scale > 0
         self.usable = np.count_nonzero(self.outside)
         self.features = np.empty(0, dtype=np.intp)
@@ -51,7 +52,7 @@ class WorkingSet:
     def start(self, scores: Array) -> None:
         """Take the features with the highest `scores`, or all of them if that costs less than checking."""
         candidates = self.outside.nonzero()[0]
-        few = self.usable <= max(256, self.design.n // 8)
+        few = self.usable <= 256 or self.design.tall
         self._add(candidates if few else _highest(candidates, scores, self._intake))
 
     def seed(self, feature: int, value: float) -> None:
@@ -103,9 +104,24 @@ class WorkingSet:
         """
         self._refuse_crowd(self.size)
         violations, scores = np.zeros(len(mus)), np.zeros(self.design.p)
-        for part, block in self.design.products(residuals, self.between):
+        # float32 is quicker for many residuals. A feature that it leaves in doubt counts as a violator.
+        doubt = self.design.rough * max(self.between, 1) * np.sqrt(np.vecdot(residuals, residuals)) / mus
+        single = (len(mus) >= 10 or self.design.X.dtype == np.float32) and doubt.max() * self._longest < 2e-3
+        margins = self._longest * doubt if single else np.zeros(len(mus))
+        vectors = residuals * (self._longest / mus)[:, None]
+        for part, block in self.design.products(vectors, self.between, np.float32 if single else np.float64):
             scale, norms, outside = self.design.scale[part], self.norms[part], self.outside[part]
-            _scan(block, mus, noise, scale, norms, outside, violations, scores[part])
+            _scan(
+                block,
+                self._longest,
+                margins,
+                4 * noise / mus,
+                scale,
+                norms,
+                outside,
+                violations,
+                scores[part],
+            )
         wanted = _highest(((scores > NEAR) & self.outside).nonzero()[0], scores, self._intake + self.size)
         stale = None
         if self.state.m + len(wanted) > 768:
@@ -134,13 +150,12 @@ class WorkingSet:
         self.features = np.concatenate([self.features, features[: m - old]])
         self.features[slots] = features
         gram = self.state.gram
-        if old == 0 and self.complete:
-            # No residual will be needed, so the columns pass through in blocks and are not kept.
-            rows = max(64, min(2**19 // m, STEP // m**2) if m < 1024 else STEP // m**2)
-            blocks = (
-                design.columns(features, self.between, slice(a, a + rows)) for a in range(0, design.n, rows)
-            )
-            gram[:m, :m] = sum(block @ block.T for block in blocks)
+        if old == 0 and design.tall:
+            means = self.between * design.means[:, features]
+            gram[:m, :m] = design.scatter[np.ix_(features, features)] + (means.T * design.counts) @ means
+        elif old == 0:
+            self._columns[:m] = columns = design.columns(features, self.between)
+            np.matmul(columns, columns.T, out=gram[:m, :m])
         else:
             self._columns[slots] = columns = design.columns(features, self.between)
             step = max(8, STEP // (m * design.n))
@@ -200,14 +215,16 @@ def _scatter(gram: Array, slots: Array, block: Array) -> None:
 
 @kernel
 def _scan(
-    block: Array, mus: Array, noise: Array, scale: Array, norms: Array, outside: Array, violations: Array,
-    scores: Array,
+    block: Array, unit: float, margins: Array, noise: Array, scale: Array, norms: Array, outside: Array,
+    violations: Array, scores: Array,
 ) -> None:  # fmt: skip
     """Each feature's largest |gradient|/μ into `scores`, and each residual's outside `violations`."""
-    for i in range(len(mus)):
-        inverse, error, violated = 1 / mus[i], 4 * noise[i], 0
+    inverse = 1 / unit
+    for i in range(len(block)):
+        margin, error, violated = margins[i], noise[i], 0
         for j in range(len(scale)):
-            ratio = (abs(block[i, j]) * scale[j] - error * norms[j]) * inverse
+            ratio = abs(block[i, j]) * scale[j] * inverse + margin - error * norms[j]
+            ratio = ratio if ratio < 1e300 else 1e300  # an overflow in float32 may have left NaN
             scores[j] = ratio if ratio > scores[j] else scores[j]
             violated += (ratio > 1) & outside[j]
         violations[i] += violated

@@ -15,8 +15,8 @@ from sparseda.core.data import Array
 from sparseda.core.errors import NotUniqueError, SolverError
 from sparseda.fast import grid
 from sparseda.fast.covariance import EPS, Covariance, lambda_max, lengths
+from sparseda.fast.covariance.group_lasso import GroupLasso
 from sparseda.fast.design import Design
-from sparseda.fast.group_lasso import GroupLasso
 
 MARGIN = 1.02  # a default path ends no lower than this times the threshold
 _WIDTH = 1e-9  # the relative distance between the bounds at which the search ends

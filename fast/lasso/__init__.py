@@ -10,9 +10,9 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.fast import grid
-from sparseda.fast.descent import EPS, follow
-from sparseda.fast.refine import cancelling, refine
-from sparseda.fast.working_set import WorkingSet
+from sparseda.fast.lasso.descent import EPS, follow
+from sparseda.fast.lasso.refine import cancelling, refine
+from sparseda.fast.lasso.working_set import WorkingSet
 
 STRIDE = 28  # the most values of μ between two checks
 

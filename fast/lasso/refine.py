@@ -8,8 +8,8 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
-from sparseda.fast.descent import EPS
-from sparseda.fast.working_set import WorkingSet
+from sparseda.fast.lasso.descent import EPS
+from sparseda.fast.lasso.working_set import WorkingSet
 
 
 def cancelling(notes: Array, length: float) -> Array:
