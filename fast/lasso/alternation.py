@@ -32,6 +32,11 @@ class Alternation:
         self._crowded: tuple[float, RowSpace] | None = None
 
     def __call__(self, basis: Array, a: Array, mu: float) -> Settled:
+        if mu == 0 and len(a) > 1:  # the alternation is then a power iteration, perhaps a very slow one
+            design, one = self.members.design, np.ones(1)
+            fits = [self(scores[None], one, mu) for scores in basis]
+            M = np.array([design.means[:, used] @ beta for _, used, beta in fits]) @ (basis * design.counts).T
+            return self(np.linalg.eigh(M)[1][:, -1:].T @ basis, one, mu)
         if self._crowded is None or mu > self._crowded[0]:
             try:
                 return _on_members(self.members, basis, a.copy(), mu)

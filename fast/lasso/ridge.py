@@ -16,7 +16,8 @@ class RowSpace:
 
     def __init__(self, design: Design, ridge: float) -> None:
         self.design, self.ridge = design, ridge
-        self.residual, self.grad, self.signs = np.zeros(design.n), np.zeros(design.p), np.zeros(design.p)
+        self.residual: Array = np.zeros(design.n)
+        self.grad, self.signs = np.zeros(design.p), np.zeros(design.p)
         self.outer, self.signed = np.zeros((design.n, design.n)), np.zeros(design.n)
 
     def solve(self, scores: Array, mu: float) -> Array:

@@ -29,7 +29,7 @@ class WorkingSet:
         self.norms = design.norms(between)
         self._longest = float(self.norms.max() / min(between, 1))  # no centred column is longer
         self.outside = design.scale > 0
-        self.usable = np.count_nonzero(self.outside)
+        self.usable = int(np.count_nonzero(self.outside))
         self.features = np.empty(0, dtype=np.intp)
         self._columns = np.empty((0, design.n))
         self._intake = max(128, design.p // 1000)  # the dearer a check, the more features it brings in

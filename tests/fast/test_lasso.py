@@ -47,6 +47,11 @@ def test_a_ridge_may_select_every_feature_without_a_matrix_of_features(counts):
     assert_certified("sos", X, y, path, ridge=1e4)
 
 
+def test_a_tiny_ridge_at_lam_0_settles_although_every_score_nearly_fits():
+    X, y = sample((5, 4, 6), 1200)
+    assert_certified("sos", X, y, [fast.sos.solve(X, y, 0, ridge=1e-6)], ridge=1e-6)
+
+
 def test_near_copies_keep_the_digits_that_a_gram_matrix_loses():
     X, y = sample((7, 12), 2)
     X[:, 1] = X[:, 0] + 1e-7 * X[:, 1]
