@@ -119,6 +119,23 @@ def dsda_reads_256_rows(X, y, lam):
 
 
 @wrong
+def dsda_reads_1024_rows(X, y, lam):
+    return right("dsda", X[:1024], y[:1024], lam)
+
+
+@wrong
+def dsda_screens_above_10000_columns(X, y, lam):
+    return on_columns(
+        "dsda", X, y, lam, np.argsort(-np.abs(delta(X, y)))[: 5 if X.shape[1] > 10_000 else None]
+    )
+
+
+@wrong
+def dsda_floors_lam_when_wide(X, y, lam):
+    return right("dsda", X, y, max(lam, 0.005 * fast.dsda.lambda_max(X, y)) if X.shape[1] > len(X) else lam)
+
+
+@wrong
 def dsda_floors_lam(X, y, lam):
     return right("dsda", X, y, lam and max(lam, 1e-3 * fast.dsda.lambda_max(X, y)))
 

@@ -131,9 +131,15 @@ FAMILIES = {
     "balanced": Family("equal classes, with more rows than columns", sizes="equal", columns=_narrow),
     "unequal": Family("unequal classes, with more rows than columns", sizes="unequal", columns=_narrow),
     "wide": Family("more columns than rows", _sometimes_correlate, columns=lambda n: (n + 1, 5 * n)),
-    "tall": Family("up to 1,500 rows", _sometimes_correlate, rows=(10, 250), columns=lambda n: (2, 12)),
+    "tall": Family(
+        "up to hundreds of rows in a class", _sometimes_correlate, rows=(10, 600), columns=lambda n: (2, 12)
+    ),
     "large_p": Family(
-        "200 to 12,000 columns", _strongest_last, classes=(2, 3), rows=(2, 5), columns=lambda n: (200, 12_000)
+        "200 to about 12,000 columns",
+        _strongest_last,
+        classes=(2, 3),
+        rows=(2, 5),
+        columns=lambda n: (200, 12_000 + n),
     ),
     "large_support": Family(
         "dozens of selected features",
@@ -156,7 +162,9 @@ FAMILIES = {
     "scaled": Family("all of X scaled by 1e-8 to 1e8", _scale),
     "mixed_scales": Family("columns on scales up to 1e6 apart", _scale_columns),
     "offset": Family("columns shifted by up to 1e6", _offset),
-    "small_lam": Family("λ from 1e-4 to 0.01 of λ_max", bands=((1e-2, 1e-3), (1e-3, 1e-4))),
+    "small_lam": Family(
+        "λ from 1e-4 to 0.01 of λ_max", columns=lambda n: (2, 3 * n), bands=((1e-2, 1e-3), (1e-3, 1e-4))
+    ),
     "large_lam": Family("λ just under, at and above λ_max", bands=_TOP),
     "zero_lam": Family("λ = 0, where the answer is unique", rows=(6, 12), columns=_narrow, bands=((0, 0),)),
     "no_solution": Family(

@@ -158,8 +158,8 @@ def _cases(draw: st.DrawFn, name: str, keys: list[str], path: bool, options: dic
 
 
 def _between(low: int, high: int, place: float) -> int:
-    """A size on a logarithmic scale that leans toward `high`."""
-    return round(low * (high / low) ** place**0.7)
+    """A size on a logarithmic scale that leans toward `high`, since hypothesis leans toward small draws."""
+    return round(low * (high / low) ** min(1.25 * place, 1) ** 0.7)
 
 
 def _labels(rng: np.random.Generator, family: Family, n_classes: int, rows: int) -> Array:

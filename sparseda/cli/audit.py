@@ -39,7 +39,7 @@ family_option = click.option(
 @click.option("--convention", help="The package whose scale the candidate uses, such as glmnet.")
 @click.option("--stationary", is_flag=True, help="AHP: accept a stationary point.")
 @formulation_options
-@click.option("--patience", default=10.0, show_default=True, help="Seconds to go on for after a failure.")
+@click.option("--patience", default=8.0, show_default=True, help="Seconds to go on for after a failure.")
 @click.option("--save", type=click.Path(dir_okay=False), help="Where to write the counterexample.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 def command(
@@ -87,7 +87,8 @@ def command(
             digest = hashlib.sha256(json.dumps(found.to_dict()).encode()).hexdigest()[:8]
             found.save(file := save or f"counterexample-{name}-{digest}.json")
             words = ["--peer", peer] if peer else ["--", *candidate] if candidate[1:] else candidate
-            replay = shlex.join(["sparseda", "replay", file, *words])
+            limit = ["--timeout", f"{timeout:g}"] if found.outcome.kind == "hung" else []
+            replay = shlex.join(["sparseda", "replay", file, *limit, *words])
     finally:  # a file that cannot be written must not cost the report
         text = f"{report}\n\nSaved. To run it again:\n\n    {replay}" if replay else str(report)
         click.echo(json.dumps({**report.to_dict(), "replay": replay}, indent=2) if as_json else text)

@@ -84,6 +84,7 @@ def test_a_hang_is_reported():
     result = run("audit pam solver.py:hangs --family wide --cases 3 --timeout 0.2")
     assert result.exit_code == 1
     assert "no reply within 0.2 s" in result.stdout
+    assert result.stdout.endswith(".json --timeout 0.2 solver.py:hangs\n")
 
 
 def test_a_report_survives_a_file_that_cannot_be_written():

@@ -34,7 +34,7 @@ def audit(
     cases: int = 20,
     tol: float = 1e-8,
     convention: str | None = None,
-    patience: float = 10.0,
+    patience: float = 8.0,
     progress: Callable[[Report], None] | None = None,
     **options: Any,
 ) -> Report:
@@ -57,7 +57,7 @@ def audit_path(
     cases: int = 10,
     tol: float = 1e-8,
     convention: str | None = None,
-    patience: float = 10.0,
+    patience: float = 8.0,
     progress: Callable[[Report], None] | None = None,
     **options: Any,
 ) -> Report:
