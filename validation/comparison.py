@@ -16,8 +16,9 @@ from sparseda.core.solution import Solution
 from sparseda.validation.oracle import certify
 from sparseda.validation.theorems import FROM_DSDA, Image
 
-OBJECTIVE_TOLERANCE = 1e-9  # relative; for λ_max too
+OBJECTIVE_TOLERANCE = 1e-9  # relative
 COEF_TOLERANCE = 1e-6  # relative to the largest coefficient
+TOP_TOLERANCE = 1e-6  # FSDA's λ_max divides by the gap between the two largest |δ_j|, which can be tiny
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,7 @@ class _Job:
             f"the reference answer is {theirs.verdict}": theirs.ok,
             "the objectives differ": objective <= OBJECTIVE_TOLERANCE,
             "the coefficients differ": tied or self.same_fit(quick.coef, literal.coef),
-            f"lambda_max is {top!r} in fast": _distance(top, self.top) <= OBJECTIVE_TOLERANCE,
+            f"lambda_max is {top!r} in fast": _distance(top, self.top) <= TOP_TOLERANCE,
         }
         faults = [fault for fault, holds in checks.items() if not holds]
         coef = _distance(quick.coef, literal.coef)
