@@ -84,7 +84,7 @@ def _collinear(rng: Generator, X: Array, y: Array) -> Array:
 
 
 def _constant(rng: Generator, X: Array, y: Array) -> Array:
-    flat = _some(rng, X.shape[1])
+    flat = max(_some(rng, X.shape[1]), _some(rng, X.shape[1]), key=len)
     X[:, flat] = rng.choice([0, 1, 0.1, -7.3], len(flat))
     return X
 
@@ -145,8 +145,8 @@ FAMILIES = {
         "dozens of selected features",
         classes=(2, 3),
         rows=(30, 70),
-        columns=lambda n: (n // 2, min(2 * n, 200)),
-        bands=((0.1, 0.01),),
+        columns=lambda n: (n - 10, 2 * n),
+        bands=((0.05, 0.01),),
     ),
     "one_feature": Family("a single column", columns=lambda n: (1, 1)),
     "many_classes": Family("5 to 12 classes", classes=(5, 12), rows=(2, 4), columns=lambda n: (2, 12)),
@@ -154,7 +154,7 @@ FAMILIES = {
     "correlated": Family("columns that share strong factors", _correlate),
     "duplicates": Family("repeated and negated columns", _duplicate),
     "collinear": Family("near copies and sums of columns", _collinear),
-    "constant": Family("constant columns, often more than half", _constant),
+    "constant": Family("constant columns, often more than half", _constant, columns=lambda n: (3, 2 * n)),
     "ties": Family("integers, with tied mean differences", _tie, bands=(*_PATH, (2, 1))),
     "separator": Family("columns that are constant within each class", _separate),
     "counts": Family("skewed counts with many zeros", _counts),
