@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+from numba.core.cpu import CPUTargetOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,6 +20,14 @@ def kernel(function: F, **settings: Any) -> F:
         return numba.njit(cache=True, **settings)(function)
     except RuntimeError:
         return numba.njit(**settings)(function)
+
+
+def borrowing_kernel(function: F) -> F:
+    """A kernel that allocates nothing, and so can skip reference counts: a quarter of a small solve.
+
+    The option is numba's own, not a public one, so it is used only where it exists.
+    """
+    return kernel(function, **({"_nrt": False} if hasattr(CPUTargetOptions, "_nrt") else {}))
 
 
 def ordered_kernel(function: F) -> F:
