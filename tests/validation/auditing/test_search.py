@@ -7,15 +7,15 @@ from sparseda.validation.auditing.search import search
 from sparseda.validation.strategies import problems
 
 
-def test_steering_climbs():
-    def mean_width(steer):
+def test_steering_follows_the_score():
+    def mean_width(sign):
         widths = []
-        for case, score in search({"": problems("dsda", ["wide"])}, 120, 0, steer):
-            score(case.X.shape[1])
+        for case, score in search({"": problems("dsda", ["wide"])}, 120, 0, steer=True):
+            score(sign * case.X.shape[1])
             widths.append(case.X.shape[1])
         return np.mean(widths[60:])
 
-    assert mean_width(True) > 1.5 * mean_width(False)
+    assert mean_width(1) > 2 * mean_width(-1)
 
 
 def test_stopping_early_leaves_no_thread():
