@@ -1,4 +1,4 @@
-"""The data as the solvers see it: chosen rows, centred and perhaps standardised, and never copied whole."""
+"""The data as the solvers see it: chosen rows, centred and perhaps standardised, and copied only if small."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,6 +10,7 @@ from sparseda.core.data import MAX_MAGNITUDE, Array, Data, check_classes, refuse
 from sparseda.fast.jit import ordered_kernel
 
 _BLOCK = 2**20  # cells of X in one step of a pass, which bounds both the memory and the wait for Ctrl-C
+_HELD = 24 * 10**6  # cells of X of which a float32 copy may be kept: 96 MB
 Whole = tuple[Array, Array, Array]  # a design's rows, scale and scatter, which travel without X
 
 
@@ -21,6 +22,7 @@ class Design:
     - `scale`: 1, or 1/SD (ddof 1) when standardising; 0 for a constant column.
     - `means`: μ_k − x̄, (K, p), scaled.
     - `rough`: the relative error of `products` in float32, or infinity if X is out of its range.
+    - `held`: whether X is at hand in float32.
     - `within`: the within-class sums of squares, scaled; exactly 0 if no class varies.
     """
 
@@ -59,6 +61,7 @@ class Design:
         self._far = excess > 1e3
         fits = lengths.min() > 1e-40 and largest < 1e20
         self.rough = (self.n + 4) * 2.0**-24 * (1 if self._far else (1 + excess) ** 0.5) if fits else np.inf
+        self._single, self.held = self.X, self.X.dtype == np.float32
         self.scale = varies.astype(np.float64)
         if standardize:
             np.divide(np.sqrt(self.n - 1), np.sqrt(total), out=self.scale, where=varies)
@@ -82,7 +85,10 @@ class Design:
 
     @cached_property
     def scatter(self) -> Array:
-        """WᵀW, for a tall design. A fold's is that of the `whole` less the rows left out, if digits allow."""
+        """WᵀW, for a tall design, by the first of three routes that loses no more than a digit or so.
+
+        A fold's is that of the `whole` less the rows left out; all of X's is XᵀX less the class means'.
+        """
         if self._whole is not None:
             rows, scale, scatter = self._whole
             ratio = np.divide(self.scale, scale, out=np.zeros(self.p), where=scale > 0)
@@ -91,6 +97,10 @@ class Design:
                 squares, sums = self._squares(left)
                 counts = np.bincount(self.data.y[rows])
                 return scatter - squares + (sums / counts) @ sums.T
+        if self.n == len(self.X) and self.X.dtype == np.float64 and self.X.size * self.p <= 2**35:
+            means = self.means + self.center * self.scale
+            if (self.counts @ means**2 <= 16 * self.within).all() and (np.diff(self.rows) == 1).all():
+                return self.X.T @ self.X * self.scale * self.scale[:, None] - (means.T * self.counts) @ means
         return self._squares(self.rows)[0]
 
     def whole(self) -> Whole | None:
@@ -120,6 +130,11 @@ class Design:
         _gather(self.X, rows, self.data.y[rows], features, self._origin[features], scale, shift, out)
         return out
 
+    def hold(self) -> None:
+        """Many float32 products are coming, so convert X once, if it is small enough for that not to matter."""
+        if not self.held and self.X.size <= _HELD and self.rough < np.inf and not self._far:
+            self._single, self.held = self.X.astype(np.float32), True
+
     def products(
         self, vectors: Array, between: float = 1.0, dtype: type = np.float64
     ) -> Iterator[tuple[slice, Array]]:
@@ -133,11 +148,12 @@ class Design:
             vectors = vectors - (1 - between) * (vectors @ member / self.counts) @ member.T
         padded: Array = np.zeros((len(vectors), len(self.X)), dtype)
         padded[:, self.rows] = vectors - vectors.sum(axis=1, keepdims=True) / self.n
-        direct = not self._far and self.X.dtype == dtype and self.X.itemsize in self.X.strides
+        X = self._single if self.held and dtype is np.float32 else self.X
+        direct = not self._far and X.dtype == dtype and X.itemsize in X.strides
         width = max(64, min(_BLOCK // 4 // len(padded), (64 if direct else 1) * _BLOCK // len(self.X)))
         for start in range(0, self.p, width):
             features = slice(start, start + width)
-            block = self.X[:, features] - self.center[features] if self._far else self.X[:, features]
+            block = X[:, features] - self.center[features] if self._far else X[:, features]
             yield features, padded @ (block if direct else block.astype(dtype))
 
     def dot(self, vectors: Array, between: float = 1.0) -> Array:

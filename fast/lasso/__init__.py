@@ -46,6 +46,9 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
         batch, pending, betas, noted = batch[:count], pending[count:], betas[:count], noted[:count]
         notes[batch] = noted
         if count and not members.complete:
+            # A float32 copy pays at once if X is small, and else when many checks are still to come.
+            if len(pending) > (count if design.X.size <= 2**21 else 6 * count):
+                design.hold()
             ahead = mus[pending[: min(count, STRIDE // 2)][-1]] if len(pending) else None
             passed = _check(members, scores, betas, mus[batch], noted, ahead)
             batch, pending, betas = batch[passed], np.concatenate([batch[~passed], pending]), betas[passed]
@@ -66,14 +69,20 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
 def _check(
     members: WorkingSet, scores: Array, betas: Array, mus: Array, notes: Array, ahead: float | None
 ) -> Array:
-    residuals = members.residuals(notes[:, :1] * scores, betas)
-    noise = notes[:, 1].copy()
+    """Which solutions hold on all features. The features that come in are those needed down to `ahead`."""
+    # While the signs stay put the residual is linear in μ, so the ends of such a run vouch for all of it.
+    signs = np.sign(betas)
+    turns = (signs[1:] != signs[:-1]).any(axis=1)
+    ends = np.ones(len(mus), dtype=bool)
+    ends[1:-1] = turns[1:] | turns[:-1]
+    residuals = members.residuals(notes[ends, :1] * scores, betas[ends])
+    mus, noise = mus[ends], notes[ends, 1]
     if ahead is not None and len(mus) > 1 and ahead < mus[-1]:
-        # The residual is piecewise linear in μ, so its last piece tells which features come next.
         slope = (residuals[-1] - residuals[-2]) / (mus[-1] - mus[-2])
         residuals = np.concatenate([residuals, [residuals[-1] + (ahead - mus[-1]) * slope]])
-        mus, noise = np.append(mus, ahead), np.append(noise, noise[-1])
-    return members.check(residuals, mus, noise)[: len(betas)]
+        mus, noise = np.concatenate([mus, [ahead]]), np.concatenate([noise, noise[-1:]])
+    passed, before = members.check(residuals, mus, noise), np.cumsum(ends) - 1
+    return passed[before] & passed[before + ~ends]
 
 
 def _joined(pieces: list[tuple[Array, Array, Array]], count: int) -> tuple[Array, Array]:
@@ -87,11 +96,11 @@ def _joined(pieces: list[tuple[Array, Array, Array]], count: int) -> tuple[Array
 
 
 def _spread(members: WorkingSet, features: Array, values: Array, mus: Array, notes: Array) -> Array:
-    """‖Wβ‖², from βᵀGβ where the subtraction leaves the objective 12 digits, and else from the columns."""
+    """‖Wβ‖², from βᵀGβ where the subtraction leaves the objective 11 digits, and else from the columns."""
     design = members.design
     centres = members.between * values @ design.means[:, features].T
     spread = notes[:, 2] - centres**2 @ design.counts - members.ridge * (values**2).sum(axis=1)
-    blurred = notes[:, 1] ** 2 / EPS > 1e-12 * (spread + mus * np.abs(values).sum(axis=1))
+    blurred = notes[:, 1] ** 2 / EPS > 1e-11 * (spread + mus * np.abs(values).sum(axis=1))
     if blurred.any():
         spread[blurred] = np.square(values[blurred] @ design.columns(features, between=0)).sum(axis=1)
     return np.maximum(spread, 0)

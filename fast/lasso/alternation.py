@@ -59,6 +59,8 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settl
     """Every β-step is checked against all features, so the route is that of exact alternation."""
     design = members.design
     members.clear()
+    if len(a) > 1:  # every round will be checked
+        design.hold()
     if mu == 0:
         members.take_all()
     stride, rounds = 16, 0

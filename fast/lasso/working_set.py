@@ -106,28 +106,18 @@ class WorkingSet:
         violations, scores = np.zeros(len(mus)), np.zeros(self.design.p)
         # float32 is quicker for many residuals. A feature that it leaves in doubt counts as a violator.
         doubt = self.design.rough * max(self.between, 1) * np.sqrt(np.vecdot(residuals, residuals)) / mus
-        single = (len(mus) >= 10 or self.design.X.dtype == np.float32) and doubt.max() * self._longest < 2e-3
+        single = (len(mus) >= 10 or self.design.held) and doubt.max() * self._longest < 2e-3
         margins = self._longest * doubt if single else np.zeros(len(mus))
-        vectors = residuals * (self._longest / mus)[:, None]
+        vectors, errors = residuals * (self._longest / mus)[:, None], 4 * noise / mus
         for part, block in self.design.products(vectors, self.between, np.float32 if single else np.float64):
             scale, norms, outside = self.design.scale[part], self.norms[part], self.outside[part]
-            _scan(
-                block,
-                self._longest,
-                margins,
-                4 * noise / mus,
-                scale,
-                norms,
-                outside,
-                violations,
-                scores[part],
-            )
+            _scan(block, self._longest, margins, errors, scale, norms, outside, violations, scores[part])
         wanted = _highest(((scores > NEAR) & self.outside).nonzero()[0], scores, self._intake + self.size)
         stale = None
         if self.state.m + len(wanted) > 768:
-            held = scores[self.features]
-            stale = ((held < STALE) & (self.state.beta[: self.state.m] == 0)).nonzero()[0]
-            stale = stale[np.argsort(held[stale])[: len(wanted)]]
+            nearness = scores[self.features]
+            stale = ((nearness < STALE) & (self.state.beta[: self.state.m] == 0)).nonzero()[0]
+            stale = stale[np.argsort(nearness[stale])[: len(wanted)]]
         self._add(wanted, stale)
         return violations == 0
 

@@ -1,5 +1,6 @@
 """What all the classifiers share: the parameters, the fit and a linear decision rule."""
 
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import product
 from time import perf_counter
@@ -17,10 +18,11 @@ from sparseda.core.data import Array, Data
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation
 from sparseda.core.solution import Path
+from sparseda.fast.blas import single_threaded
 from sparseda.fast.design import Design, Whole
 
 _TILE = 256  # rows and columns of X in one step of a product
-_WORTH_THREADS = 2e-3  # seconds for one fit, under which joblib's start and polling cost more than they save
+_WORTH_THREADS = 3.5e-3  # seconds for one fit, under which joblib costs more than threads save
 
 
 class Rule(NamedTuple):
@@ -75,7 +77,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None, progress: Progress | None = None) -> Self:
         """Rows with the same `groups` value stay in one fold. `progress(done, total)` counts the folds."""
         data = inputs.training(X, y, self.formulation.name)
-        self._fit(data, None, groups, progress)
+        # On small data BLAS's threads gain little, and then spin on the cores that the folds need.
+        with single_threaded() if data.X.size <= 2**21 else nullcontext():
+            self._fit(data, None, groups, progress)
         self.__dict__.pop("feature_names_in_", None)
         if data.column_names is not None:
             self.feature_names_in_ = data.column_names
