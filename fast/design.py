@@ -38,6 +38,7 @@ class Design:
         if rows is not None:
             check_classes(self.classes[self.counts > 0], self.counts, name)
         self.priors = self.counts / self.n
+        self._repeats = rows is not None and np.bincount(self.rows).max() > 1  # as in a bootstrap sample
 
         self.means, self.within = np.zeros((self.n_classes, self.p)), np.zeros(self.p)
         self._origin, self._offset, total = np.empty((3, self.p))
@@ -131,7 +132,7 @@ class Design:
         return out
 
     def hold(self) -> None:
-        """Many float32 products are coming, so convert X once, if it is small enough for that not to matter."""
+        """Many float32 products are coming, so convert X once, if the copy is small."""
         if not self.held and self.X.size <= _HELD and self.rough < np.inf and not self._far:
             self._single, self.held = self.X.astype(np.float32), True
 
@@ -147,7 +148,11 @@ class Design:
             member = np.eye(self.n_classes)[self.y]
             vectors = vectors - (1 - between) * (vectors @ member / self.counts) @ member.T
         padded: Array = np.zeros((len(vectors), len(self.X)), dtype)
-        padded[:, self.rows] = vectors - vectors.sum(axis=1, keepdims=True) / self.n
+        vectors = vectors - vectors.sum(axis=1, keepdims=True) / self.n
+        if self._repeats:
+            np.add.at(padded.T, self.rows, vectors.T)
+        else:
+            padded[:, self.rows] = vectors
         X = self._single if self.held and dtype is np.float32 else self.X
         direct = not self._far and X.dtype == dtype and X.itemsize in X.strides
         width = max(64, min(_BLOCK // 4 // len(padded), (64 if direct else 1) * _BLOCK // len(self.X)))

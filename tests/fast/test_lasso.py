@@ -77,11 +77,11 @@ def test_plain_descent_raises_where_it_stalls():
 
 
 @pytest.mark.parametrize("name", ON_THE_ENGINE)
-def test_a_design_on_some_rows_is_the_standardised_copy(name):
+@pytest.mark.parametrize("rows", [np.arange(49, 4, -1), np.random.default_rng(0).integers(5, 50, 45)])
+def test_a_design_on_some_rows_is_the_standardised_copy(name, rows):
     X, y = sample((20, 30), 600)
     X[:, 7] += 1e6
     X[5:, 9] = 0.1
-    rows = np.arange(49, 4, -1)
     module = getattr(fast, name)
     copied = module.path(standardized(X[rows]), y[rows], n_lams=8)
     viewed = module.path(Design(unscanned(X, y, name), name, rows, standardize=True), None, copied.lams)
