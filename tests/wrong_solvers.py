@@ -159,7 +159,7 @@ def dsda_absolute_cutoff(X, y, lam):
 @wrong
 def dsda_caps_the_support(X, y, lam):
     coef = right("dsda", X, y, lam)
-    return on_columns("dsda", X, y, lam, np.argsort(-np.abs(coef))[:50])
+    return on_columns("dsda", X, y, lam, np.argsort(-np.abs(coef))[:100])
 
 
 @wrong

@@ -142,9 +142,9 @@ FAMILIES = {
         columns=lambda n: (200, 12_000 + n),
     ),
     "large_support": Family(
-        "dozens of selected features",
+        "dozens to hundreds of selected features",
         classes=(2, 3),
-        rows=(30, 70),
+        rows=(30, 110),
         columns=lambda n: (n - 10, 2 * n),
         bands=((0.05, 0.01),),
     ),

@@ -120,6 +120,8 @@ def _scores(asked: Neighbour) -> Neighbours:
         ("with m_k = √(1/n_k), which lacks the − 1/n", np.sqrt(1 - share)),
         ("with no s₀ added to s_j", np.where(s > 0, (s + s0) / s, 1.0)),
         ("with s₀ as the mean of the s_j, not their median", (s + s0) / (s + s.mean())),
+        ("with s₀ as the lower of the two middle s_j", (s + s0) / (s + np.quantile(s, 0.5, method="lower"))),
+        ("with s₀ as the upper of the two middle s_j", (s + s0) / (s + np.quantile(s, 0.5, method="higher"))),
     ):
         yield asked.but(text, means=data.means * factor)
     unit = centroids.units(data)

@@ -111,9 +111,18 @@ def _fold(
     if scorer is None:
         predicted = (model._path_scores(design, path, test) + model._log_priors(design)).argmax(axis=2)
         return (predicted == data.y[test]) @ np.eye(design.n_classes)[data.y[test]]
-    X, y = data.X[test], data.classes[data.y[test]]
+    # Named scorers such as "f1" look for the label 1. Where there is none, the second class stands for it.
+    coded = isinstance(model.scoring, str) and 1 not in data.classes.tolist()
+    classes = np.arange(design.n_classes) if coded else data.classes
+    X, y, scores = data.X[test], classes[data.y[test]], []
     model._scanned = X
-    return [scorer(model._adopt(design, path, i), X, y) for i in range(len(path))]
+    for i in range(len(path)):
+        model._adopt(design, path, i).classes_ = classes
+        try:
+            scores.append(scorer(model, X, y))
+        except ValueError as error:
+            raise InputError(f"scoring={model.scoring!r} does not suit these data: {error}") from error
+    return scores
 
 
 def _pooled_gmean(hits: Array, tested: Array) -> tuple[Array, Array]:

@@ -122,6 +122,8 @@ def command(
         click.echo(table(tables["features"][: top + 1], left=1 + (names is not None)))
 
     if report:
+        for file in files:  # an earlier report may have files that this one lacks
+            (report / file).unlink(missing_ok=True)
         for name, rows in tables.items():
             write_csv(rows, report / f"{name}.csv")
         results.save_plots(model, X, y, names, report, plot_format)

@@ -12,7 +12,7 @@ from sparseda.cli.data import reader_flags
 from sparseda.cli.output import check_outputs, write_csv
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
-from sparseda.io.names import align
+from sparseda.io.names import align, listing
 
 
 @click.command("predict")
@@ -37,10 +37,26 @@ def command(model_file: str, data: str, out: Path | None, reading: dict[str, Any
     names = list(vars(model).pop("feature_names_in_", []))
     dataset = io.read(data, features=names, **reading)
     proba = model.predict_proba(_in_model_order(model, names, dataset, data))
-    y = dataset.y if reading["label"] or reading["labels"] else None
+    y = _in_model_spelling(model.classes_, dataset.y) if reading["label"] or reading["labels"] else None
     write_csv(results.predictions(model, proba, results.sample_names(dataset), y), out)
     if y is not None:
         click.echo(results.performance(model, y, proba), err=True)
+
+
+def _in_model_spelling(classes: Array, y: Any) -> Array:
+    """The labels as the model writes them: 1 for 1.0, True for TRUE. Other labels stay as they are."""
+
+    def key(label: Any) -> str:
+        text = str(label).casefold().removesuffix(".0")
+        return {"true": "1", "false": "0"}.get(text, text)
+
+    own = classes.astype(str).tolist()
+    spellings = {key(label): label for label in own}
+    labels = [label if label in own else spellings.get(key(label), label) for label in y.astype(str).tolist()]
+    if set(labels).isdisjoint(own):
+        found = listing(dict.fromkeys(labels))
+        raise InputError(f"none of the labels ({found}) is a class of the model ({listing(own)})")
+    return np.array(labels)
 
 
 def _in_model_order(model: Any, names: list[str], dataset: io.Dataset, source: str) -> Array:

@@ -65,6 +65,8 @@ def _numbers(grid: Grid) -> Stored:
             grid.numbers[i, j], grid.kinds[i, j] = np.nan if "na" in text.lower() else float(text), PLAIN
     table = find_table(grid)
     rows = None
+    if len(table.names) > 2 and not table.names[0] and not table.is_numeric(1)[0]:
+        table = table.without({0})  # R's row numbers, before a column of names
     corner = table.headed and (not table.names[0] or FEATURE_HEADER.fullmatch(table.names[0]))
     # R's write.table puts one word over a numbered vector, and that word looks like a title.
     numbered = len(table.names) == 2 and table.rows[0] > 0 and is_counter(table.texts(0)) and not table.headed

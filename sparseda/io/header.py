@@ -53,7 +53,8 @@ def find_table(grid: Grid, words: Set[str] = frozenset(), known: Set[str] = froz
             continue
         texts = [text.casefold() for text in grid.texts(row, np.flatnonzero(filled[row]))]
         # With genes in rows, the label's name is the first cell of a row under the header.
-        headers = texts[1:] if counts[row] >= width > 1 else texts
+        under = best[3] >= width and filled[row, margin]
+        headers = texts[1:] if width > 1 and (counts[row] >= width or under) else texts
         named = not words.isdisjoint(headers)
         if named or not (numbers and best[0]):  # only the caller's word puts numbers over a row of text
             named = named or not LABEL_HEADERS.isdisjoint(headers)

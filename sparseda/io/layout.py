@@ -22,6 +22,9 @@ from sparseda.io.table import MISSING, Table
 
 # A measurement in a spelling that is not read, such as 12%, <0.1, 5 mg or TRUE: neither a name nor a remark.
 _AMOUNT = re.compile(r"(?i)[-+<>$€£( ]*[\d.,][\d., ]*([-)%€]| [^\d ]{1,6})?|true|false")
+_LOCUS = re.compile(
+    r"(?i)chr|chrom|chromosome|start|end|strand|length|gene[ _.-]?length"
+)  # as featureCounts writes
 
 
 def from_grid(grid: Grid, want: Request) -> Dataset:
@@ -39,7 +42,10 @@ def from_grid(grid: Grid, want: Request) -> Dataset:
     else:
         if want.id_column is None and table.headed:
             namers = [j for j in namers if not (_names_features(table.names[j]) and table.is_numeric(j)[0])]
-            namers = _numeric_names(table, namers, want) + namers
+        if want.id_column != "none" and table.headed:
+            named = bool(want.id_column) or not all(is_counter(table.texts(j)) for j in namers)
+            numeric = _numeric_names(table, namers, want, named)
+            namers = namers + numeric if named else numeric + namers
         samples = table.texts(namers[0]) if namers else []
 
     label = label_column(table, want.label, guess=not (want.known_features or want.known_samples))
@@ -103,6 +109,7 @@ def _name_columns(table: Table, want: Request) -> list[int]:
         free -= set(find(want.label, table.names))
     free -= {label}
     found = [j for j in sorted(free) if table.headed and SAMPLE_HEADER.fullmatch(table.names[j])]
+    found = [j for j in found if j < 2 or not _has_fractions(table, j)]  # a measurement called Index
     found += [j for j in (0, 1) if j in free and _names_features(table.names[j]) and j not in found]
     if want.id_column:
         chosen = table.position(want.id_column)
@@ -122,11 +129,14 @@ def _name_columns(table: Table, want: Request) -> list[int]:
     return sorted(texts, key=lambda j: (-_hits(texts[j], known), j in numbering, -len(set(texts[j])), j))
 
 
-def _numeric_names(table: Table, namers: list[int], want: Request) -> list[int]:
-    """The first or last column, if it names the samples by whole numbers under an unknown header."""
+def _numeric_names(table: Table, namers: list[int], want: Request, named: bool) -> list[int]:
+    """The first or last column, if it numbers the samples under an unknown header.
+
+    If they are `named` already, only serial numbers and leading zeros count as evidence.
+    """
     taken = want.words | LABEL_HEADERS
     free = [j for j, name in enumerate(table.names) if j not in namers and name.casefold() not in taken]
-    if len(free) < 2 or not all(is_counter(table.texts(j)) for j in namers):
+    if len(free) < 2 or (named and want.known_features):
         return []
     first, name = free[0], table.names[free[0]]
     values, last = (_distinct_wholes(table, j) for j in (first, free[-1]))
@@ -144,6 +154,8 @@ def _numeric_names(table: Table, namers: list[int], want: Request) -> list[int]:
         return []
     if any(re.match(r"0[0-9]", cell) for cell in table.texts(first)):
         return [first]
+    if named:
+        return []
     fractions = np.count_nonzero(table.grid.numbers[table.rows[0], table.columns[free]] % 1)
     if values == sorted(values) or max(values) < 2 * min(values) or 2 * fractions >= len(free):
         raise InputError(
@@ -151,6 +163,10 @@ def _numeric_names(table: Table, namers: list[int], want: Request) -> list[int]:
             f"hold their names; give --id {name!r} if it does, or --id none if it is a feature"
         )
     return []
+
+
+def _has_fractions(table: Table, j: int) -> bool:
+    return bool(table.is_numeric(j)[0]) and not all(number(cell)[0].is_integer() for cell in table.texts(j))
 
 
 def _distinct_wholes(table: Table, j: int) -> list[float]:
@@ -178,6 +194,7 @@ def _transposed(table: Table, namers: list[int], want: Request) -> tuple[Table, 
     if not namers and not table.is_numeric(0)[0]:
         namers = [0]
     notes = [j for j in np.flatnonzero(~table.is_numeric()).tolist() if _describes(table.texts(j))]
+    notes += [j for j, name in enumerate(table.names) if _names_features(name) or _LOCUS.fullmatch(name)]
     others = {j for j in (*namers, *notes) if table.names[j].casefold() not in want.known_samples}
     samples = table.without({*namers[:1], *others})
     if not samples.names:

@@ -176,3 +176,21 @@ def test_with_shuffled_labels_the_held_out_error_is_at_chance(kind, real):
     y = np.unique(data["y"], return_inverse=True)[1]
     assert accuracy(y) > 0.85
     assert np.mean([accuracy(rng.permutation(y)) for _ in range(5)]) == pytest.approx(0.5, abs=0.07)
+
+
+@pytest.mark.parametrize("scoring", ["f1", "average_precision", "neg_brier_score"])
+def test_a_named_scorer_takes_the_second_of_two_words_as_positive(scoring):
+    X, y = sample(p=10)
+    coded, worded = (PAM(scoring=scoring, cv=3, n_lams=5).fit(X, v) for v in (y, np.array(["no", "yes"])[y]))
+    assert_array_equal(worded.cv_results_["mean_score"], coded.cv_results_["mean_score"])
+
+
+def test_a_scorer_for_two_classes_is_refused_on_three():
+    with pytest.raises(InputError, match="scoring='f1' does not suit"):
+        PAM(scoring="f1", cv=3).fit(*sample((9, 9, 9), 10))
+
+
+@pytest.mark.parametrize("name", ["dsda", "sos", "road", "msda", "lpd", "pam"])
+def test_equal_class_means_give_the_priors(name):
+    X = np.tile([[1.0, 2], [2, 1]], (20, 1))
+    assert_allclose(CLASSIFIERS[name](cv=2).fit(X, [0] * 24 + [1] * 16).predict_proba(X[:1]), [[0.6, 0.4]])

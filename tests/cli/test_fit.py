@@ -153,3 +153,12 @@ def test_bad_input_leaves_an_earlier_model(tmp_path, flags, message):
     (tmp_path / "m").write_text("earlier")
     assert message in run(f"fit data.csv --out m {flags}", 2).stderr
     assert (tmp_path / "m").read_text() == "earlier"
+
+
+def test_a_report_keeps_nothing_of_an_earlier_one(tmp_path):
+    command = ["fit", "wine", "--outer-folds", "0", "--report", str(tmp_path / "r"), "--lam", "1"]
+    (tmp_path / "r").mkdir()
+    for name in ("tuning.csv", "notes.txt"):
+        (tmp_path / "r" / name).write_text("old")
+    assert CliRunner().invoke(main, command).exit_code == 0
+    assert [file.name for file in (tmp_path / "r").iterdir() if file.read_bytes() == b"old"] == ["notes.txt"]

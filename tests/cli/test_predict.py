@@ -98,3 +98,16 @@ def test_inputs_are_not_overwritten(name):
 def test_arguments_the_wrong_way_round():
     predict(FRAME)
     assert "not a sparseda model" in CliRunner().invoke(main, ["predict", "new.csv", "model"]).stderr
+
+
+@pytest.mark.parametrize(
+    ("trained", "given"), [([0.0, 1.0], [0, 1]), ([False, True], ["FALSE", "TRUE"]), (["a", "b"], ["A", "B"])]
+)
+def test_labels_match_the_classes_however_they_are_spelt(trained, given):
+    codes, command = (Y > 0).astype(int), ["predict", "model", "new.csv", "--label", "status"]
+    save_model(model := PAM(lam=1.2).fit(FRAME, np.array(trained)[codes]), "model")
+    FRAME.assign(status=np.array(given)[codes]).to_csv("new.csv")
+    wrong = (model.predict(FRAME) != np.array(trained)[codes]).sum()
+    assert f"({wrong} of 30)" in CliRunner().invoke(main, command).stderr
+    FRAME.assign(status="other").to_csv("new.csv")
+    assert "none of the labels ('other') is a class" in CliRunner().invoke(main, command).stderr

@@ -20,6 +20,7 @@ from sparseda.io import read_array
         '"x"\n"c" -2\n"a" 0\n"b" 1.5\n',
         ",0\n0,0\n1,1.5\n2,-2\n",
         "gene,coef\nc,-2\na,0\nb,1.5\n",
+        '"","gene","coef"\n"1","c",-2\n"2","b",1.5\n',
         "c,a,b\n-2,0,1.5\n",
         "c,-2\na,0\nb,1.5\n",
         "gene,coef\nc,-2\nb,1.5\n",
