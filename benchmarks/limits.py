@@ -55,7 +55,8 @@ def files(shape: str, limit: float) -> Results:
             whole = min(_python("-m", "sparseda", "fit", file, *flags) for _ in range(2))
             yield Timing(f"sparseda fit --method {method}", whole)
             rest = Timing("rest", whole - (mine.seconds or 0))
-            yield within(f"The rest of fit --method {method} over the reading", rest, mine, 1)
+            yield within(f"The rest of fit --method {method} over our reading", rest, mine, 1)
+            yield within(f"The rest of fit --method {method} over pandas' reading", rest, peer, 1)
 
 
 def memory(shape: str, limit: float) -> Results:
