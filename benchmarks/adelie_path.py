@@ -18,7 +18,7 @@ threads = os.cpu_count() if X.size > 5e6 else 1  # on small data, threads only s
 adelie.grpnet(X[:, :5], adelie.glm.gaussian(y), **settings)
 print("warm", flush=True)
 times: list[float] = []
-while sum(times) < budget:
+while len(times) < 2 or sum(times) < budget:
     start = time.perf_counter()
     state = adelie.grpnet(X, adelie.glm.gaussian(y), n_threads=threads, **settings)
     times.append(time.perf_counter() - start)

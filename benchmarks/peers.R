@@ -53,7 +53,7 @@ peers[[arguments[1]]](X[, varied])$call()
 peer <- peers[[arguments[1]]](X)
 say("warm")
 times <- c()
-while (sum(times) < as.numeric(arguments[3])) {
+while (length(times) < 2 || sum(times) < as.numeric(arguments[3])) {
   start <- Sys.time()
   fit <- peer$call()
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))

@@ -95,7 +95,7 @@ def figure(rows: list[Row]) -> Figure:
                 (handles[name],) = axes.plot(*zip(*points, strict=True), **style)
         axes.set(ylim=(1e-17, 3), yticks=[1e-16, 1e-12, 1e-8, 1e-4, 1])
         low, high = axes.get_xlim()
-        axes.set_xlim(low / 1.5, max(high * 1.5, low * 30))
+        axes.set_xlim(low / 2.5, max(high * 1.5, low * 30))
         axes.tick_params(axis="x", which="minor", labelbottom=False)
     picture.supxlabel("seconds for 100 values of λ", fontsize=11)
     picture.supylabel("worst relative duality gap", fontsize=11)

@@ -72,7 +72,7 @@ def within(what: str, one: Timing, other: Timing, target: float) -> Check:
 def best_of(call: Callable[[], Any], after_first: Callable[[], Any] = lambda: None) -> tuple[float, Any]:
     """The shortest time that `call` takes, and its result."""
     times: list[float] = []
-    while sum(times) < BUDGET:
+    while len(times) < 2 or sum(times) < BUDGET:
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
