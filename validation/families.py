@@ -28,6 +28,7 @@ class Family:
     twist: Callable[[Generator, Array, Array], Array] = lambda rng, X, y: X
     classes: tuple[int, int] = (2, 4)
     rows: tuple[int, int] = (2, 10)
+    two_class_rows: tuple[int, int] | None = None  # where two classes can afford more than several can
     sizes: Literal["any", "equal", "unequal", "tiny"] = "any"
     columns: Callable[[int], tuple[int, int]] = lambda n: (2, min(2 * n, 30))
     bands: tuple[Band, ...] = _PATH
@@ -144,7 +145,8 @@ FAMILIES = {
     "large_support": Family(
         "dozens to hundreds of selected features",
         classes=(2, 3),
-        rows=(30, 110),
+        rows=(30, 70),
+        two_class_rows=(30, 110),
         columns=lambda n: (n - 10, 2 * n),
         bands=((0.05, 0.01),),
     ),

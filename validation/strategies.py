@@ -137,7 +137,8 @@ def _cases(draw: st.DrawFn, name: str, keys: list[str], path: bool, options: dic
     # Hypothesis often repeats a case with one draw changed. All of them seed the values, so that is new data.
     seed = [draw(st.integers(0, 2**32 - 1)), n_classes, height, width, step, band, *key.encode()]
     rng = np.random.default_rng(seed)
-    y = _labels(rng, family, n_classes, _between(*family.rows, height / 20))
+    rows = family.two_class_rows if n_classes == 2 and family.two_class_rows else family.rows
+    y = _labels(rng, family, n_classes, _between(*rows, height / 20))
     X = _values(rng, family, y, _between(*family.columns(len(y)), width / 20), decimals)
     lower, upper = _thresholds(name, X, y)
     # FSDA's λ_max is 0 when its sparsest point is always optimal; any λ on the scale of X then serves.
