@@ -17,7 +17,7 @@ def table() -> str:
     rows = [["", *COLUMNS], ["---"] * (1 + len(COLUMNS))]
     for name, _ in sorted(FORMULATIONS.items(), key=lambda item: item[1].family != "direction"):
         cells = mathematics(name)
-        link = f"[{name.upper()}](formulations/{name}.md)"
+        link = f"[{name.upper()}](../sparseda/pages/{name}.md)"
         rows.append([link, *(cells[column].replace("|", r"\|") for column in COLUMNS)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
@@ -27,7 +27,7 @@ def refreshed() -> dict[Path, str]:
     parts = {DOCS / "side-by-side.md": table()}
     for name in FORMULATIONS:
         link = f"From [`reference/{name}.py`](../../reference/{name}.py):"
-        parts[DOCS / "formulations" / f"{name}.md"] = (
+        parts[DOCS.parent / "sparseda" / "pages" / f"{name}.md"] = (
             f"{link}\n\n<!-- generated -->\n```python\n{statement(name)}\n```"
         )
     pages = {}

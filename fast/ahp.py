@@ -67,7 +67,7 @@ class _Hierarchy(Shrinker):
     def __init__(self, X: Any, y: Any, lam_gamma: float, weights: Any, rounds: int) -> None:
         super().__init__(design := prepare(X, y, "ahp"))
         self.lam_gamma, self.rounds = lam_gamma, rounds
-        self.weights = options.ahp_weights(weights, design.n_classes, design.p)
+        self.weights = options.paired_weights(weights, design.n_classes, design.p)
 
     def _terms(self, features: Array) -> tuple[Array, Array, Array]:
         """|d|, λ_γ·w^γ and w^θ. An entry that an infinite weight removes has |d| = 0 and finite weights."""
@@ -198,7 +198,7 @@ class _Rounds(_Hierarchy):
 
 
 def _shrinker(X: Any, y: Any, lam_gamma: Any, weights: Any, rounds: Any) -> _Hierarchy:
-    lam_gamma = options.penalty(lam_gamma, "lam_gamma")
+    lam_gamma = options.nonnegative(lam_gamma, "lam_gamma")
     if rounds is not None:
         return _Rounds(X, y, lam_gamma, weights, options.count(rounds, "rounds"))
     return (_Global if lam_gamma else _Limit)(X, y, lam_gamma, weights, 0)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import alp_weights
+from sparseda.core.options import feature_weights
 from sparseda.core.solution import Solution
 from sparseda.fast.centroids import CentroidPath, Shrinker
 from sparseda.fast.design import prepare
@@ -46,7 +46,7 @@ def lambda_max(X: Any, y: Any, *, weights: Any = "adaptive") -> float:
 class _Clip(Shrinker):
     def __init__(self, X: Any, y: Any, weights: Any) -> None:
         super().__init__(design := prepare(X, y, "alp"))
-        self.weights = alp_weights(weights, design.p)
+        self.weights = feature_weights(weights, design.p)
 
     @cached_property
     def exits(self) -> Array:

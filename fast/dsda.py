@@ -14,7 +14,7 @@ from sparseda.fast.lasso.working_set import WorkingSet
 
 def solve(X: Any, y: Any, lam: float, *, tol: float = 1e-10, polish: bool = True) -> Solution:
     """The minimiser at `lam`, to a relative duality gap of `tol`. Without `polish`, by plain descent."""
-    return path(X, y, [options.penalty(lam)], tol=tol, polish=polish)[0]
+    return path(X, y, [options.nonnegative(lam)], tol=tol, polish=polish)[0]
 
 
 def path(

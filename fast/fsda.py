@@ -22,7 +22,7 @@ TIE = 1e-12  # values of |δ_j| this close, relatively, count as equal
 
 def solve(X: Any, y: Any, lam: float, *, tol: float = 1e-10, polish: bool = True) -> Solution:
     """The minimiser at `lam`, to a relative duality gap of `tol`. Without `polish`, by plain descent."""
-    return path(X, y, [options.penalty(lam)], tol=tol, polish=polish)[0]
+    return path(X, y, [options.nonnegative(lam)], tol=tol, polish=polish)[0]
 
 
 def path(
@@ -85,6 +85,6 @@ def _default_grid(top: float, unit: float, n_lams: int, ratio: float) -> Array:
     if top == 0:
         return np.array([unit])  # any λ gives the same point, and 0 might not have a unique one
     first = top / (top + unit)
-    ratio = options.penalty(ratio, "ratio", positive=True)
+    ratio = options.nonnegative(ratio, "ratio", positive=True)
     u = grid.geometric(first, n_lams, min(ratio / first, np.sqrt(ratio)))[1:]
     return np.concatenate([[top], unit * u / (1 - u)])

@@ -12,7 +12,7 @@ from sparseda.core.errors import InputError
 def geometric(top: float, n_lams: Any, ratio: Any) -> Array:
     """`n_lams` values from `top` down to `ratio·top`, or just 1 if `top` is 0 and all λ > 0 are alike."""
     n_lams = options.count(n_lams, "n_lams")
-    if (ratio := options.penalty(ratio, "ratio", positive=True)) > 1:
+    if (ratio := options.nonnegative(ratio, "ratio", positive=True)) > 1:
         raise InputError(f"ratio is the last lam over the first, so it cannot be above 1, as {ratio:g} is")
     return top * ratio ** (np.arange(n_lams) / max(n_lams - 1, 1)) if top > 0 else np.ones(1)
 

@@ -17,7 +17,7 @@ from sparseda.fast.design import prepare
 
 def solve(X: Any, y: Any, lam: float, *, tol: float = 1e-10) -> Solution:
     """The minimiser at one λ, with its multipliers as `dual`. Under `threshold`, an `InfeasibleError`."""
-    return path(X, y, [options.penalty(lam)], tol=tol)[0]
+    return path(X, y, [options.nonnegative(lam)], tol=tol)[0]
 
 
 @blas.single_threaded()
@@ -29,7 +29,7 @@ def path(
     `tol` bounds the relative violation of any constraint, of the problem or of its dual.
     """
     design = prepare(X, y, "lpd")
-    solver = Simplex(design, options.penalty(tol, "tol", positive=True))
+    solver = Simplex(design, options.nonnegative(tol, "tol", positive=True))
     lams = singular.default_lams(design, n_lams, ratio) if lams is None else options.grid(lams)
     distinct, back = grid.descending(lams)
     if found := singular.obstacle(design, distinct[-1]):

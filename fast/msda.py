@@ -21,7 +21,7 @@ _STRIDE = 0.8  # a warm start is from no further than this
 
 def solve(X: Any, y: Any, lam: float, *, tol: float = 1e-10, polish: bool = True) -> Solution:
     """The minimiser at one λ, with `coef` of shape (K−1, p). Under `threshold`, an `UnboundedError`."""
-    return path(X, y, [options.penalty(lam)], tol=tol, polish=polish)[0]
+    return path(X, y, [options.nonnegative(lam)], tol=tol, polish=polish)[0]
 
 
 @blas.single_threaded()
@@ -40,7 +40,7 @@ def path(
     `tol` is the relative duality gap. With `polish=False` this is plain block coordinate descent.
     """
     design = prepare(X, y, "msda")
-    solver = GroupLasso(design, options.penalty(tol, "tol", positive=True), polish)
+    solver = GroupLasso(design, options.nonnegative(tol, "tol", positive=True), polish)
     lams = singular.default_lams(design, n_lams, ratio) if lams is None else options.grid(lams)
     distinct, back = grid.descending(lams)
     if found := singular.obstacle(design, distinct[-1]):

@@ -20,7 +20,7 @@ def solve(
     X: Any, y: Any, lam: float, *, gamma: float = 10.0, tol: float = 1e-10, polish: bool = True
 ) -> Solution:
     """The minimiser at `lam`, to a relative duality gap of `tol`. Without `polish`, by plain descent."""
-    return path(X, y, [options.penalty(lam)], gamma=gamma, tol=tol, polish=polish)[0]
+    return path(X, y, [options.nonnegative(lam)], gamma=gamma, tol=tol, polish=polish)[0]
 
 
 def path(
@@ -43,5 +43,7 @@ def path(
 def lambda_max(X: Any, y: Any, *, gamma: float = 10.0) -> float:
     """The smallest λ at which w = 0: γ·max|δ_j|/2."""
     return (
-        options.penalty(gamma, "gamma", positive=True) * float(np.abs(prepare(X, y, "road").delta).max()) / 2
+        options.nonnegative(gamma, "gamma", positive=True)
+        * float(np.abs(prepare(X, y, "road").delta).max())
+        / 2
     )

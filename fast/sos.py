@@ -32,7 +32,7 @@ def solve(
     polish: bool = True,
 ) -> Solution:  # fmt: skip
     """The K − 1 directions at `lam`. `starts` are rows of class scores to alternate from."""
-    return path(X, y, [options.penalty(lam)], ridge=ridge, starts=starts, tol=tol, polish=polish)[0]
+    return path(X, y, [options.nonnegative(lam)], ridge=ridge, starts=starts, tol=tol, polish=polish)[0]
 
 
 def path(
@@ -42,8 +42,8 @@ def path(
     """The solutions at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
     design = prepare(X, y, "sos")
     lams = grid.geometric(lambda_max(design, y), n_lams, ratio) if lams is None else options.grid(lams)
-    starts = options.sos_starts(starts, design.n_classes)
-    members = WorkingSet(design, tol, polish, ridge=options.penalty(ridge, "ridge"))
+    starts = options.starting_scores(starts, design.n_classes)
+    members = WorkingSet(design, tol, polish, ridge=options.nonnegative(ridge, "ridge"))
     if design.n_classes == 2:
         with suppress(Crowded):
             return _two_classes(members, lams)

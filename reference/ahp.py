@@ -11,7 +11,7 @@ import cvxpy as cp
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.reference.centroids import finite, quotient, removed, sizes
 from sparseda.reference.hierarchy import Hierarchy
@@ -50,7 +50,7 @@ def solve(
 
     With λ_γ = 0, γ grows without bound and the penalty vanishes. The answer is then the iteration's limit.
     """
-    h, lam = Hierarchy.of(X, y, lam_gamma, weights, rounds), penalty(lam)
+    h, lam = Hierarchy.of(X, y, lam_gamma, weights, rounds), nonnegative(lam)
     if h.rounds:
         gamma, theta = h.published(alternate, lam, h.rounds)
         return h.solution(lam, gamma * theta, gamma, theta)

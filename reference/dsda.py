@@ -5,7 +5,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.reference.existence import require_unique
 from sparseda.reference.sample import describe
@@ -14,7 +14,7 @@ from sparseda.reference.solver import run
 
 def problem(X: Any, y: Any, lam: float) -> cp.Problem:
     """min ‖y − β₀ − Xβ‖² + λ‖β‖₁, with y = −n/n₁ in the first class and n/n₂ in the second."""
-    s, lam = describe(X, y, "dsda"), penalty(lam)
+    s, lam = describe(X, y, "dsda"), nonnegative(lam)
     response = s.Y @ ([-s.n, s.n] / s.counts)
     beta0 = cp.Variable(name="beta0")
     beta = cp.Variable(s.p, name="beta")
@@ -24,7 +24,7 @@ def problem(X: Any, y: Any, lam: float) -> cp.Problem:
 
 def solve(X: Any, y: Any, lam: float) -> Solution:
     """The minimiser β, with β₀ as `intercept`. Moving X's origin to its mean changes only β₀."""
-    s, lam = describe(X, y, "dsda"), penalty(lam)
+    s, lam = describe(X, y, "dsda"), nonnegative(lam)
     require_unique(s, s.centred, lam)
     solved = run(problem(s.centred, y, lam), {"beta": s.sizes(lam / s.n)})
     beta, beta0 = solved.var_dict["beta"].value, solved.var_dict["beta0"].value

@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from sparseda.core.errors import InfeasibleError
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.reference.existence import require_unique
 from sparseda.reference.sample import Sample, describe
@@ -18,7 +18,7 @@ from sparseda.reference.solver import run
 
 def problem(X: Any, y: Any, lam: float) -> cp.Problem:
     """min βᵀ((n − 2)/n·Σ̂)β + λ‖β‖₁ subject to δᵀβ = 1, where (n − 2)·Σ̂ = WᵀW."""
-    s, lam = describe(X, y, "fsda"), penalty(lam)
+    s, lam = describe(X, y, "fsda"), nonnegative(lam)
     beta = cp.Variable(s.p, name="beta")
     objective = cp.sum_squares(s.W @ beta) / s.n + lam * cp.norm1(beta)  # eq. 2
     return cp.Problem(cp.Minimize(objective), [s.delta @ beta == 1])
@@ -26,7 +26,7 @@ def problem(X: Any, y: Any, lam: float) -> cp.Problem:
 
 def solve(X: Any, y: Any, lam: float) -> Solution:
     """The minimiser β, with the constraint's `multiplier` ν."""
-    s, lam = describe(X, y, "fsda"), penalty(lam)
+    s, lam = describe(X, y, "fsda"), nonnegative(lam)
     largest = _largest_difference(s)
     require_unique(s, s.centred, lam)
     solved = run(problem(X, y, lam), {"beta": s.sizes(min(lam, largest))})

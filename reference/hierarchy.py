@@ -8,7 +8,7 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
-from sparseda.core.options import ahp_weights, count, penalty
+from sparseda.core.options import count, nonnegative, paired_weights
 from sparseda.core.solution import Solution
 from sparseda.reference.centroids import differences, finite, quotient
 
@@ -34,7 +34,9 @@ class Hierarchy:
         d = differences(X, y, "ahp")
         adaptive = quotient(1, np.abs(d).max(axis=0), np.inf), quotient(1, np.abs(d), np.inf)
         rounds = None if rounds is None else count(rounds, "rounds")
-        return cls(d, *(ahp_weights(weights, *d.shape) or adaptive), penalty(lam_gamma, "lam_gamma"), rounds)
+        return cls(
+            d, *(paired_weights(weights, *d.shape) or adaptive), nonnegative(lam_gamma, "lam_gamma"), rounds
+        )
 
     def take(self, j: Any) -> "Hierarchy":
         """Some columns."""

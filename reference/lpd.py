@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from sparseda.core.errors import InfeasibleError
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.reference.existence import above_threshold
 from sparseda.reference.sample import describe
@@ -15,7 +15,7 @@ from sparseda.reference.solver import run
 
 def problem(X: Any, y: Any, lam: float) -> cp.Problem:
     """min ‖β‖₁ subject to ‖Σ̂β − δ‖∞ ≤ λ. Σ̂β = Wᵀ(Wβ)/(n − 2) is taken in two steps, with no p×p matrix."""
-    s, lam = describe(X, y, "lpd"), penalty(lam)
+    s, lam = describe(X, y, "lpd"), nonnegative(lam)
     beta = cp.Variable(s.p, name="beta")
     projection = cp.Variable(s.n, name="projection")
     residual = cp.Variable(s.p, name="residual")
@@ -29,7 +29,7 @@ def problem(X: Any, y: Any, lam: float) -> cp.Problem:
 
 def solve(X: Any, y: Any, lam: float) -> Solution:
     """The minimiser β, with the multipliers as `dual`. Too small a λ raises `InfeasibleError`."""
-    s, lam = describe(X, y, "lpd"), penalty(lam)
+    s, lam = describe(X, y, "lpd"), nonnegative(lam)
     with above_threshold(s, lam, InfeasibleError):
         solved = run(problem(X, y, lam), {"beta": s.sizes(lam), "residual": 1 / s.sizes(lam)})
     dual = solved.constraints[1].dual_value

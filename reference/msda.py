@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from sparseda.core.errors import UnboundedError
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.reference.existence import above_threshold
 from sparseda.reference.sample import describe
@@ -15,7 +15,7 @@ from sparseda.reference.solver import run
 
 def problem(X: Any, y: Any, lam: float) -> cp.Problem:
     """min Σ_{k≥2} (½θ_kᵀΣ̂θ_k − (μ_k − μ₁)ᵀθ_k) + λΣ_j‖θ_·j‖₂, where Σ̂ = WᵀW/(n − K)."""
-    s, lam = describe(X, y, "msda"), penalty(lam)
+    s, lam = describe(X, y, "msda"), nonnegative(lam)
     theta = cp.Variable((s.K - 1, s.p), name="theta")
     variance = cp.sum_squares(s.W @ theta.T) / (s.n - s.K)
     separation = cp.sum(cp.multiply(s.means[1:] - s.means[0], theta))
@@ -25,7 +25,7 @@ def problem(X: Any, y: Any, lam: float) -> cp.Problem:
 
 def solve(X: Any, y: Any, lam: float) -> Solution:
     """The minimiser θ, a row for each class after the first. Too small a λ raises `UnboundedError`."""
-    s, lam = describe(X, y, "msda"), penalty(lam)
+    s, lam = describe(X, y, "msda"), nonnegative(lam)
     with above_threshold(s, lam, UnboundedError):
         solved = run(problem(X, y, lam), {"theta": s.sizes(lam)})
     theta = solved.var_dict["theta"].value

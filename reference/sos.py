@@ -12,7 +12,7 @@ import cvxpy as cp
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import penalty, sos_starts
+from sparseda.core.options import nonnegative, starting_scores
 from sparseda.core.solution import Solution
 from sparseda.reference.existence import require_unique
 from sparseda.reference.sample import describe
@@ -22,7 +22,7 @@ from sparseda.reference.solver import run
 
 def beta_step(X: Any, y: Any, lam: float, theta: Any, *, ridge: float = 0.0) -> cp.Problem:
     """With θ fixed, an elastic net in β."""
-    s, lam, ridge = describe(X, y, "sos"), penalty(lam), penalty(ridge, "ridge")
+    s, lam, ridge = describe(X, y, "sos"), nonnegative(lam), nonnegative(ridge, "ridge")
     beta = cp.Variable(s.p, name="beta")
     loss = cp.sum_squares(s.Y @ theta - s.centred @ beta)
     return cp.Problem(cp.Minimize(loss + lam * cp.norm1(beta) + ridge * cp.sum_squares(beta)))
@@ -39,8 +39,8 @@ def theta_step(X: Any, y: Any, beta: Any, earlier: Any = ()) -> cp.Problem:
 
 def solve(X: Any, y: Any, lam: float, *, ridge: float = 0.0, starts: Any = None) -> Solution:
     """K − 1 directions as the rows of `coef`, with their scores `theta` and their `objectives`."""
-    s, lam, ridge = describe(X, y, "sos"), penalty(lam), penalty(ridge, "ridge")
-    starts = sos_starts(starts, s.K)
+    s, lam, ridge = describe(X, y, "sos"), nonnegative(lam), nonnegative(ridge, "ridge")
+    starts = starting_scores(starts, s.K)
     require_unique(s, s.centred, lam + ridge)
     sizes = {"beta": s.sizes(max(lam / s.n, np.sqrt(ridge / s.n)))}
     found: list[Round] = []
@@ -62,5 +62,5 @@ def solve(X: Any, y: Any, lam: float, *, ridge: float = 0.0, starts: Any = None)
 def lambda_max(X: Any, y: Any, *, ridge: float = 0.0, starts: Any = None) -> float:
     """The smallest λ at which β = 0 for every θ, whatever the options: 2n·max_j √(Σ_k π_k(μ_kj − x̄_j)²)."""
     s = describe(X, y, "sos")
-    penalty(ridge, "ridge"), sos_starts(starts, s.K)
+    nonnegative(ridge, "ridge"), starting_scores(starts, s.K)
     return float(2 * s.n * np.sqrt(s.counts / s.n @ s.means**2).max())

@@ -7,9 +7,9 @@ from sparseda.core.lazy import exports
 if TYPE_CHECKING:
     from sparseda.validation import conventions, peers, strategies, theorems  # noqa: F401
     from sparseda.validation.auditing import Counterexample, Report, audit, audit_path  # noqa: F401
+    from sparseda.validation.certificates.verdict import Certificate  # noqa: F401
     from sparseda.validation.oracle import assert_optimal, certify  # noqa: F401
     from sparseda.validation.protocol.process import Command  # noqa: F401
-    from sparseda.validation.verdict import Certificate  # noqa: F401
 
 __getattr__, __dir__, __all__ = exports(
     __name__,
@@ -18,6 +18,6 @@ __getattr__, __dir__, __all__ = exports(
         "auditing": ["Counterexample", "Report", "audit", "audit_path"],
         "oracle": ["assert_optimal", "certify"],
         "protocol.process": ["Command"],
-        "verdict": ["Certificate"],
+        "certificates.verdict": ["Certificate"],
     },
 )

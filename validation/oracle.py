@@ -7,13 +7,13 @@ import numpy as np
 
 from sparseda.core.errors import UnboundedError
 from sparseda.core.formulations import Formulation, formulation
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 from sparseda.validation import certificates, conventions
-from sparseda.validation.answers import MalformedError, parse, without_dust
+from sparseda.validation.certificates.answers import MalformedError, parse, without_dust
 from sparseda.validation.certificates.moments import Moments, moments
+from sparseda.validation.certificates.verdict import Certificate
 from sparseda.validation.diagnosis import diagnosed
-from sparseda.validation.neighbours import Neighbour
-from sparseda.validation.verdict import Certificate
+from sparseda.validation.diagnosis.neighbours import Neighbour
 
 
 @np.errstate(all="ignore")  # an answer may be large enough to overflow, and that is a verdict too
@@ -41,7 +41,7 @@ def certify(
     - `stationary`: whether to accept a stationary point of AHP that is not the global minimum.
     """
     row = formulation(name)
-    options, lam, tol = row.options(options), penalty(lam), penalty(tol, "tol", positive=True)
+    options, lam, tol = row.filled(options), nonnegative(lam), nonnegative(tol, "tol", positive=True)
     data = moments(X, y, row.name)
     if not isinstance(convention, conventions.Convention):
         convention = conventions.convention("paper" if convention is None else convention, row.name)

@@ -9,9 +9,9 @@
 # %% [markdown]
 # # Write a solver, and let the oracle find its bug
 #
-# [DSDA](../formulations/dsda.md) minimises ‖y − β₀ − Xβ‖² + λ‖β‖₁, with y = −n/n₁ or n/n₂. Coordinate descent
-# solves it in a dozen lines: centre X, which disposes of β₀, and then minimise over one coefficient at a
-# time. Each such step is a soft threshold.
+# [DSDA](../../sparseda/pages/dsda.md) minimises ‖y − β₀ − Xβ‖² + λ‖β‖₁, with y = −n/n₁ or n/n₂.
+# Coordinate descent solves it in a dozen lines: centre X, which disposes of β₀, and then minimise over one
+# coefficient at a time. Each such step is a soft threshold.
 #
 # The solver below has two bugs. Look for them before you read on.
 

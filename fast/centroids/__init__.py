@@ -55,7 +55,7 @@ class Shrinker(ABC):
 
     def solve(self, lam: Any) -> Solution:
         """The solution at one λ."""
-        lam = options.penalty(lam)
+        lam = options.nonnegative(lam)
         features = np.flatnonzero(self.exits > lam)
         size = self.shrink(features, np.array([lam]))[:, 0]
         coef = np.zeros(self.d.shape)

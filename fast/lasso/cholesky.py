@@ -6,10 +6,10 @@ The factor is the leading `size` × `size` corner of a larger array. Every inner
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.fast.jit import borrowing_kernel
+from sparseda.fast.jit import kernel
 
 
-@borrowing_kernel
+@kernel
 def dot(a: Array, b: Array, size: int) -> float:
     total = 0.0
     for i in range(size):
@@ -17,7 +17,7 @@ def dot(a: Array, b: Array, size: int) -> float:
     return total
 
 
-@borrowing_kernel
+@kernel
 def subtract_rows(out: Array, matrix: Array, rows: Array, weights: Array, start: int, stop: int) -> None:
     """out −= weights @ matrix[rows], over columns start:stop. Four rows share each write to `out`."""
     lo, hi, whole = np.uint64(start), np.uint64(stop), len(rows) // 4 * 4
@@ -32,7 +32,7 @@ def subtract_rows(out: Array, matrix: Array, rows: Array, weights: Array, start:
             out[j] -= wa * matrix[a, j]
 
 
-@borrowing_kernel
+@kernel
 def forward(U: Array, size: int, sides: Array, count: int) -> None:
     """Solve Uᵀx = b in place, for each b in the first `count` rows of `sides`, reading U once."""
     for top in range(0, size, 4):
@@ -48,7 +48,7 @@ def forward(U: Array, size: int, sides: Array, count: int) -> None:
                     sides[k, j] -= a * U[top, j] + b * U[top + 1, j] + c * U[top + 2, j] + d * U[top + 3, j]
 
 
-@borrowing_kernel
+@kernel
 def backward(U: Array, size: int, b: Array, x: Array) -> None:
     """Solve Ux = b."""
     for i in range(size - 1, -1, -1):
@@ -58,7 +58,7 @@ def backward(U: Array, size: int, b: Array, x: Array) -> None:
         x[i] = (b[i] - total) / U[i, i]
 
 
-@borrowing_kernel
+@kernel
 def delete(U: Array, size: int, position: int, sides: Array, spare: Array) -> None:
     """Remove one feature by Givens rotations. The first two `sides`, results of `forward`, stay valid."""
     one, last = np.uint64(1), np.uint64(size - 1)

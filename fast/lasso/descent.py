@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.fast.jit import borrowing_kernel
+from sparseda.fast.jit import kernel
 from sparseda.fast.lasso.cholesky import backward, delete, dot, forward, subtract_rows
 
 EPS = 2.0**-52
@@ -44,7 +44,7 @@ class State(NamedTuple):
     constrained: bool
 
 
-@borrowing_kernel
+@kernel
 def follow(state: State, c: Array, length: float, mus: Array, most: int, betas: Array, notes: Array) -> int:
     """Solve at each of `mus` into the rows of `betas` and `notes`, and return how many were solved.
 
@@ -59,7 +59,7 @@ def follow(state: State, c: Array, length: float, mus: Array, most: int, betas: 
     return len(mus)
 
 
-@borrowing_kernel
+@kernel
 def record(state: State, c: Array, beta: Array, note: Array) -> None:
     """Copy out β, and note ν, the rounding error of a unit column's gradient, and βᵀGβ."""
     nu, square = state.tally[NU], 0.0
@@ -69,7 +69,7 @@ def record(state: State, c: Array, beta: Array, note: Array) -> None:
     note[0], note[1], note[2] = nu, state.tally[NOISE], square
 
 
-@borrowing_kernel
+@kernel
 def minimise(state: State, c: Array, length: float, mu: float, current: bool) -> bool:
     """Go on from `state.beta`; False means a pause. `length` is ‖t‖ for the target t with c = Xᵀt.
 
@@ -109,7 +109,7 @@ def minimise(state: State, c: Array, length: float, mu: float, current: bool) ->
     return False
 
 
-@borrowing_kernel
+@kernel
 def _gradient(state: State, c: Array, length: float, mu: float) -> None:
     """grad = ν·c − Gβ, afresh."""
     beta, grad, tally, m = state.beta, state.grad, state.tally, state.m
@@ -130,7 +130,7 @@ def _gradient(state: State, c: Array, length: float, mu: float) -> None:
     tally[WORK] += (size + 20) * m + 1000
 
 
-@borrowing_kernel
+@kernel
 def _enlist(state: State, excess: Array) -> int:
     """List the worst violators in order, after the support in `active`, and return their number."""
     listed, priorities, count = state.active[int(state.tally[SIZE]) :], state.spare[1], 0
@@ -144,7 +144,7 @@ def _enlist(state: State, excess: Array) -> int:
     return count
 
 
-@borrowing_kernel
+@kernel
 def _enter(state: State, c: Array, mu: float, count: int) -> None:
     """Add violators to the factor at β_j = 0, and forward-solve the two sides that `_finish` needs."""
     G, U, active, signs, sides = state.gram, state.factor, state.active, state.signs, state.sides
@@ -188,7 +188,7 @@ def _enter(state: State, c: Array, mu: float, count: int) -> None:
     state.tally[WORK] += (2 + new - old) * size * size / 2
 
 
-@borrowing_kernel
+@kernel
 def _finish(state: State) -> None:
     """Move to the exact minimum on the support, dropping each feature whose sign would change."""
     beta, active, signs, sides, tally = state.beta, state.active, state.signs, state.sides, state.tally
@@ -220,7 +220,7 @@ def _finish(state: State) -> None:
     tally[SIZE] = size
 
 
-@borrowing_kernel
+@kernel
 def _sweep(state: State, c: Array, mu: float) -> None:
     """One cycle of coordinate descent. Under the constraint, the leading feature k offsets each step."""
     G, beta, grad, m = state.gram, state.beta, state.grad, state.m

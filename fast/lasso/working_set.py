@@ -36,7 +36,7 @@ class WorkingSet:
         vector, matrix = np.empty(0), np.empty((0, 0))
         self.state = State(
             matrix, vector, vector, vector, matrix, self.features, vector, matrix, matrix, np.zeros(6),
-            0, options.penalty(tol, "tol", positive=True), bool(polish), constrained,
+            0, options.nonnegative(tol, "tol", positive=True), bool(polish), constrained,
         )  # fmt: skip
 
     @property

@@ -128,7 +128,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         design = self._design(data, rows)
         self._priors(design)  # bad ones are refused before any solving
         if self.lam is not None:
-            path = chosen = self._path(design, [options.penalty(self.lam)])
+            path = chosen = self._path(design, [options.nonnegative(self.lam)])
             i = 0
         elif self.n_features is not None:
             path = self._candidates(design)
@@ -169,8 +169,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _carried(self, share: float) -> Self:
         """An unfitted model that asks the same of a share of the rows."""
-        factor = share ** self.formulation.fold_exponent(self._options())
-        lam = None if self.lam is None else options.penalty(self.lam) * factor
+        factor = self.formulation.in_fold(self._options(), share)[0]
+        lam = None if self.lam is None else options.nonnegative(self.lam) * factor
         return replace(self, lam=lam, lams=None if self.lams is None else options.grid(self.lams) * factor)
 
     def _priors(self, design: Design) -> Array:

@@ -37,7 +37,7 @@ class SOS(DirectionClassifier):
     starts: Any = None
 
     def _carried(self, share: float) -> Self:
-        return replace(super()._carried(share), ridge=options.penalty(self.ridge, "ridge") * share)
+        return replace(super()._carried(share), ridge=options.nonnegative(self.ridge, "ridge") * share)
 
     def _default_grid(self, design: Design) -> dict[str, Any]:
         if design.n_classes == 2:

@@ -16,7 +16,7 @@ from sparseda.core.formulations import FORMULATIONS
 from sparseda.io import Dataset
 
 if TYPE_CHECKING:
-    from sparseda.validation.comparison import Comparison
+    from sparseda.validation.theorems.comparison import Comparison
 
 
 @click.command()
@@ -52,7 +52,10 @@ def command(
     DATA is a named set (prostate, srbct, breast_cancer, wine) or a file. The default, breast_cancer, needs
     no download.
     """
-    from sparseda.validation.comparison import chosen, compare  # cvxpy and numba, which --help does not need
+    from sparseda.validation.theorems.comparison import (  # cvxpy and numba, which --help does not need
+        chosen,
+        compare,
+    )
 
     if dataset.y is None:
         raise InputError("the data have no classes; name them with --label or --labels")

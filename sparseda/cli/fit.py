@@ -69,7 +69,7 @@ def command(
 
     DATA is a CSV, TSV, xlsx, .npz or R file, or one of prostate, srbct, breast_cancer and wine.
     """
-    FORMULATIONS[method].options(options)
+    FORMULATIONS[method].filled(options)
     if params["lam"] is not None and params["n_features"]:
         raise click.UsageError("give --lam or --n-features, not both")
     if outer_folds == 1:

@@ -18,8 +18,8 @@ from sparseda.cli.data import data_argument
 from sparseda.core.data import Array
 from sparseda.io.atomic import atomic
 from sparseda.plots import COLORS, _names
-from sparseda.validation import reproduction
-from sparseda.validation.reproduction import Panel
+from sparseda.validation.theorems import reproduction
+from sparseda.validation.theorems.reproduction import Panel
 
 MARKERS = "os^Dv<>ph*"  # one for each curve, in five colours and two line styles
 

@@ -1,7 +1,4 @@
-"""`sparseda show`: the mathematics of each formulation's page, and the code of its reference file.
-
-The pages in docs/formulations are installed as `sparseda/pages`.
-"""
+"""`sparseda show`: the mathematics of each formulation's page, and the code of its reference file."""
 
 import ast
 import re

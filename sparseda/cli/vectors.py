@@ -7,7 +7,7 @@ import click
 from sparseda.cli.audit import family_option
 from sparseda.cli.options import formulation_options
 from sparseda.core.formulations import FORMULATIONS
-from sparseda.validation import vectors
+from sparseda.validation.auditing import vectors
 
 
 @click.command()

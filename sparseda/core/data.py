@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import FORMULATIONS, formulation
-
-Array = NDArray[Any]
+from sparseda.core.options import Array as Array
 
 MAX_DENSE_BYTES = 4 * 2**30  # the most that a sparse matrix may need once dense
 MAX_MAGNITUDE = 1e100  # sums of squares, and their products, stay finite below this

@@ -1,15 +1,17 @@
-"""Checked penalties and options."""
+"""The checks on λ, and on the kinds of option that the table of formulations declares."""
 
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 
+Array = NDArray[Any]
 
-def penalty(value: Any, name: str = "lam", *, positive: bool = False) -> float:
+
+def nonnegative(value: Any, name: str = "lam", *, positive: bool = False) -> float:
     """A finite number that is not negative, and not 0 either if `positive`."""
     number = _numbers(value, name)
     if number.ndim or not 0 <= number < np.inf or (positive and number == 0):
@@ -24,7 +26,7 @@ def grid(lams: Any) -> Array:
     if values.ndim != 1 or values.size == 0:
         raise InputError(f"lams must be a non-empty sequence of numbers, but has shape {values.shape}")
     for i in np.flatnonzero(~((values >= 0) & (values < np.inf)))[:1]:
-        penalty(values[i], f"lams[{i}]")
+        nonnegative(values[i], f"lams[{i}]")
     return values
 
 
@@ -35,14 +37,14 @@ def count(value: Any, name: str, least: int = 1) -> int:
     return int(value)
 
 
-def alp_weights(weights: Any, n_features: int) -> Array | None:
+def feature_weights(weights: Any, n_features: int) -> Array | None:
     """One weight per feature, or None for "adaptive": each witness works those out for itself."""
     if isinstance(weights, str):
         return None if _is_adaptive(weights) else np.ones(n_features)
     return _weights(weights, "weights", (n_features,))
 
 
-def ahp_weights(weights: Any, n_classes: int, n_features: int) -> tuple[Array, Array] | None:
+def paired_weights(weights: Any, n_classes: int, n_features: int) -> tuple[Array, Array] | None:
     """The pair (w_gamma, w_theta), of shapes (p,) and (K, p), or None for "adaptive"."""
     if isinstance(weights, str):
         if _is_adaptive(weights):
@@ -54,7 +56,7 @@ def ahp_weights(weights: Any, n_classes: int, n_features: int) -> tuple[Array, A
     return w_gamma, _weights(weights[1], "w_theta", (n_classes, n_features))
 
 
-def sos_starts(starts: Any, n_classes: int) -> Array | None:
+def starting_scores(starts: Any, n_classes: int) -> Array | None:
     """The caller's starting scores, one per row, or None for the standard ones."""
     if starts is None:
         return None

@@ -10,7 +10,8 @@ from samples import sample
 
 from sparseda import FORMULATIONS, fast, reference
 from sparseda.cli import main
-from sparseda.validation import comparison, theorems
+from sparseda.validation import theorems
+from sparseda.validation.theorems import comparison
 
 
 def compare(*arguments):

@@ -10,7 +10,7 @@ from samples import sample
 
 from sparseda import fast, io, reference
 from sparseda.cli import main
-from sparseda.validation import reproduction
+from sparseda.validation.theorems import reproduction
 
 
 @pytest.fixture

@@ -71,14 +71,14 @@ def test_a_huge_sparse_matrix_is_refused_with_its_dense_size():
 @pytest.mark.parametrize("lam", [-1, np.nan, np.inf, "big", None, [1, 2]])
 def test_a_bad_penalty_is_refused(lam):
     with pytest.raises(InputError, match="lam must be"):
-        options.penalty(lam)
+        options.nonnegative(lam)
 
 
 def test_an_unknown_name_or_option_lists_the_known_ones():
     with pytest.raises(InputError, match="dsda, fsda"):
         formulation("lda")
     with pytest.raises(InputError, match="no option 'gamma'; its options are: ridge"):
-        formulation("SOS").options({"gamma": 1})
+        formulation("SOS").filled({"gamma": 1})
 
 
 def test_a_stored_path_is_a_sequence_of_dense_solutions():

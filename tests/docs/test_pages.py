@@ -19,7 +19,11 @@ import pytest
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted(page.relative_to(ROOT).as_posix() for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+PAGES = sorted(
+    page.relative_to(ROOT).as_posix()
+    for pattern in ("*.md", "docs/**/*.md", "sparseda/pages/*.md")
+    for page in ROOT.glob(pattern)
+)
 MARKDOWN = MarkdownIt("commonmark").enable("table")
 
 CHECKED_ELSEWHERE = {"run by .ci/run", "benchmark", "generated"}

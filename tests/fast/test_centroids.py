@@ -113,7 +113,7 @@ def test_new_rows_are_checked():
         path.predict(X)
 
 
-def test_alp_weights_of_zero_and_infinity():
+def test_feature_weights_of_zero_and_infinity():
     X, y = sample((6, 9, 12), 6)
     weights, d = np.array([0, np.inf, 0.5, 1, 2, 4]), contrasts(X, y, np.median)
     top = fast.alp.lambda_max(X, y, weights=weights)

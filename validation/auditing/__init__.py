@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.core.options import count, penalty
+from sparseda.core.options import count, nonnegative
 from sparseda.validation import strategies
 from sparseda.validation.auditing.counterexample import Counterexample
 from sparseda.validation.auditing.invariance import VARIANTS
@@ -71,7 +71,7 @@ def _run(
     cases: int, patience: float, progress: Callable[[Report], None] | None,
 ) -> Report:  # fmt: skip
     keys = strategies.applicable(judge.name, families, path=path)
-    seed, cases, patience = count(seed, "seed", 0), count(cases, "cases"), penalty(patience, "patience")
+    seed, cases, patience = count(seed, "seed", 0), count(cases, "cases"), nonnegative(patience, "patience")
     report = Report(judge, path, seed, {key: Tally() for key in keys})
     failures: list[tuple[Case, Outcome]] = []
     deadline = np.inf

@@ -12,7 +12,7 @@ import numpy as np
 
 from sparseda.core.data import Array, checked
 from sparseda.core.errors import InputError
-from sparseda.core.options import grid, penalty
+from sparseda.core.options import grid, nonnegative
 from sparseda.io.atomic import atomic
 from sparseda.validation.auditing.judge import Candidate, Judge, Outcome
 from sparseda.validation.strategies import FAMILIES, Case
@@ -83,7 +83,7 @@ class Counterexample:
                 raise InputError(f"it has version {saved['version']!r}, which needs a newer sparseda")
             judge = Judge(saved["formulation"], saved["tol"], saved["convention"], dict(saved["options"]))
             data = checked(saved["X"], saved["y"], judge.name)
-            lam = grid(saved["lam"]) if isinstance(saved["lam"], list) else penalty(saved["lam"])
+            lam = grid(saved["lam"]) if isinstance(saved["lam"], list) else nonnegative(saved["lam"])
             if saved["family"] not in FAMILIES:
                 raise InputError(f"its family, {saved['family']!r}, is unknown")
             outcome = Outcome(str(saved["failure"]), str(saved["message"]))

@@ -9,13 +9,13 @@ import numpy as np
 
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 from sparseda.validation import conventions
+from sparseda.validation.certificates.verdict import Certificate
 from sparseda.validation.oracle import certify
 from sparseda.validation.protocol.call import Answer, Reply, quietly
 from sparseda.validation.protocol.process import Command
 from sparseda.validation.strategies import FAMILIES, Case
-from sparseda.validation.verdict import Certificate
 
 Candidate = Callable[..., Any] | Command
 
@@ -45,7 +45,7 @@ class Judge:
     """What a candidate is held to: a formulation and its options, a tolerance and a convention."""
 
     def __init__(self, name: str, tol: float, convention: str | None, options: Mapping[str, Any]) -> None:
-        self.name, self.tol = formulation(name).name, penalty(tol, "tol", positive=True)
+        self.name, self.tol = formulation(name).name, nonnegative(tol, "tol", positive=True)
         self.convention = convention
         self.options = {key: _plain(key, value) for key, value in options.items()}
         # `stationary` tells the certificate what to accept, and is no part of the problem.

@@ -23,4 +23,4 @@ def module(name: str) -> ModuleType:
 
 def lambda_max(name: str, X: Any, y: Any, **options: Any) -> float:
     """The λ from which the solution no longer changes, worked out with no solver."""
-    return module(name).lambda_max(X, y, **formulation(name).options(options))
+    return module(name).lambda_max(X, y, **formulation(name).filled(options))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import ahp_weights, count, penalty
+from sparseda.core.options import count, nonnegative, paired_weights
 from sparseda.validation.certificates.centroids import Scores, chosen, soft, thresholds, weighted
 from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Answer, Evidence, loose
 from sparseda.validation.certificates.moments import Moments, moments
@@ -23,10 +23,10 @@ class _Problem(Scores):
     def __init__(self, data: Moments, lam_gamma: float, weights: Any) -> None:
         super().__init__(data)
         size = np.abs(self.d)
-        w_gamma, w_theta = ahp_weights(weights, *size.shape) or (1 / size.max(axis=0), 1 / size)
+        w_gamma, w_theta = paired_weights(weights, *size.shape) or (1 / size.max(axis=0), 1 / size)
         self.w = np.where(np.isinf(w_gamma), np.inf, w_theta)
         self.target = np.where(np.isinf(self.w), 0.0, self.d)
-        self.cost = penalty(lam_gamma, "lam_gamma") * np.where(np.isinf(w_gamma), 0.0, w_gamma)
+        self.cost = nonnegative(lam_gamma, "lam_gamma") * np.where(np.isinf(w_gamma), 0.0, w_gamma)
 
     def load(self, coef: Array) -> Array:
         return weighted(self.w, np.abs(coef)).sum(axis=0)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import alp_weights
+from sparseda.core.options import feature_weights
 from sparseda.validation.certificates.centroids import Scores, chosen, thresholds, weighted
 from sparseda.validation.certificates.evidence import Answer, Evidence
 from sparseda.validation.certificates.moments import Moments, moments
@@ -38,5 +38,5 @@ def implied(data: Moments, coef: Array, weights: Any) -> Array:
 
 @np.errstate(divide="ignore", over="ignore")
 def _weights(d: Array, weights: Any) -> Array:
-    given = alp_weights(weights, d.shape[1])
+    given = feature_weights(weights, d.shape[1])
     return 1 / np.abs(d).max(axis=0) if given is None else given

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 from sparseda.validation.certificates import quadratic
 from sparseda.validation.certificates.evidence import Answer, Evidence
 from sparseda.validation.certificates.moments import Moments, moments
@@ -18,7 +18,7 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float, gamma: float)
 
 
 def lambda_max(X: Any, y: Any, gamma: float = 10.0) -> float:
-    return penalty(gamma, "gamma", positive=True) * float(np.abs(moments(X, y, "road").delta).max()) / 2
+    return nonnegative(gamma, "gamma", positive=True) * float(np.abs(moments(X, y, "road").delta).max()) / 2
 
 
 def implied(data: Moments, coef: Array, gamma: float) -> Array:
@@ -26,6 +26,6 @@ def implied(data: Moments, coef: Array, gamma: float) -> Array:
 
 
 def _problem(data: Moments, gamma: float) -> quadratic.Quadratic:
-    root = (penalty(gamma, "gamma", positive=True) / 2) ** 0.5
+    root = (nonnegative(gamma, "gamma", positive=True) / 2) ** 0.5
     mix = np.array([[-root, root]]) / 2
     return quadratic.Quadratic(data, (2 * data.dof) ** -0.5, mix, np.array([[root]]))

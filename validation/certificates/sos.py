@@ -11,7 +11,7 @@ import numpy as np
 from numpy.linalg import norm
 
 from sparseda.core.data import Array
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 from sparseda.validation.certificates import quadratic
 from sparseda.validation.certificates.evidence import Answer, Evidence
 from sparseda.validation.certificates.moments import Moments, moments
@@ -71,7 +71,7 @@ def implied(data: Moments, coef: Array, ridge: float, starts: Any) -> Array:
 
 def _problem(data: Moments, score: Array, ridge: float) -> quadratic.Quadratic:
     mix = np.diag(np.sqrt(data.counts))
-    return quadratic.Quadratic(data, 1.0, mix, data.n**0.5 * score[None], ridge=penalty(ridge, "ridge"))
+    return quadratic.Quadratic(data, 1.0, mix, data.n**0.5 * score[None], ridge=nonnegative(ridge, "ridge"))
 
 
 def _unit(vector: Array) -> Array:

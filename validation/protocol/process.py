@@ -18,7 +18,7 @@ from typing import IO, Any, Self
 
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 from sparseda.validation.protocol import wire
 from sparseda.validation.protocol.call import Reply
 
@@ -34,7 +34,7 @@ class Command:
 
     def __init__(self, words: str | Sequence[str], timeout: float = 60.0) -> None:
         self.argv = _command_line([words] if isinstance(words, str) else list(words))
-        self.timeout = min(penalty(timeout, "timeout", positive=True), threading.TIMEOUT_MAX)
+        self.timeout = min(nonnegative(timeout, "timeout", positive=True), threading.TIMEOUT_MAX)
         self._process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:

@@ -11,12 +11,13 @@ from sparseda import fast
 from sparseda.core.data import Array
 from sparseda.core.errors import NoSolutionError, SolverError, UnboundedError
 from sparseda.core.formulations import FORMULATIONS
-from sparseda.validation import certificates, scalings
+from sparseda.validation import certificates
 from sparseda.validation.certificates import msda
 from sparseda.validation.certificates.evidence import NEAR, Evidence
-from sparseda.validation.neighbours import Neighbour, neighbours
-from sparseda.validation.scalings import Scaling
-from sparseda.validation.verdict import Certificate
+from sparseda.validation.certificates.verdict import Certificate
+from sparseda.validation.diagnosis import scalings
+from sparseda.validation.diagnosis.neighbours import Neighbour, neighbours
+from sparseda.validation.diagnosis.scalings import Scaling
 
 
 def diagnosed(certificate: Certificate, asked: Neighbour, X: Any, y: Any) -> Certificate:

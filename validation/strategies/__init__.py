@@ -11,7 +11,7 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
 from sparseda.validation import certificates
-from sparseda.validation.families import FAMILIES, Family
+from sparseda.validation.strategies.families import FAMILIES, Family
 
 __all__ = ["FAMILIES", "Case", "applicable", "paths", "problems"]
 
@@ -117,7 +117,7 @@ def _informative(X: Array, y: Array) -> bool:
 
 
 def _strategy(name: str, families: Any, path: bool, options: dict[str, Any]) -> st.SearchStrategy[Case]:
-    formulation(name).options(options)
+    formulation(name).filled(options)
     keys = [
         key
         for key in applicable(name, families, path=path)

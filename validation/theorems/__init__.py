@@ -11,7 +11,7 @@ import numpy as np
 
 from sparseda.core.data import Array, checked
 from sparseda.core.errors import InputError
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 
 
 class Image(NamedTuple):
@@ -63,7 +63,7 @@ def dsda_to_msda(X: Any, y: Any, lam: float, coef: Any) -> Image:
 
 def dsda_to_road(X: Any, y: Any, lam: float, coef: Any, *, gamma: float = 10.0) -> Image:
     """a·θ solves ROAD at a·λ_M, where θ solves MSDA at λ_M and a = 2γ/(4 + γ·δᵀθ). Here h is cancelled."""
-    fit, gamma = _fit(X, y, lam, coef), penalty(gamma, "gamma", positive=True)
+    fit, gamma = _fit(X, y, lam, coef), nonnegative(gamma, "gamma", positive=True)
     b = 2 * gamma / (4 * fit.n * (1 - fit.balance * fit.separation) + gamma * (fit.n - 2) * fit.separation)
     return Image(b * fit.lam / 2, b * (fit.n - 2) * fit.beta)
 
@@ -95,5 +95,10 @@ def _fit(X: Any, y: Any, lam: float, coef: Any) -> _Fit:
     means = np.bincount(data.y, scores) / data.counts
     within = float(np.mean((scores - means[data.y]) ** 2))
     return _Fit(
-        penalty(lam), beta.ravel(), n, float(data.counts.prod() / n**2), float(means[1] - means[0]), within
+        nonnegative(lam),
+        beta.ravel(),
+        n,
+        float(data.counts.prod() / n**2),
+        float(means[1] - means[0]),
+        within,
     )

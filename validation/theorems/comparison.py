@@ -11,7 +11,7 @@ from sparseda import fast, reference
 from sparseda.core.data import Array, checked, labels
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import FORMULATIONS, Formulation, formulation
-from sparseda.core.options import penalty
+from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.validation.oracle import certify
 from sparseda.validation.theorems import FROM_DSDA, Image
@@ -92,7 +92,7 @@ def compare(
     Each of `options` goes to the formulations that have it.
     """
     wanted = chosen(names, len(labels(y)[0]))
-    lams = {formulation(name).name: penalty(lam) for name, lam in (lams or {}).items()}
+    lams = {formulation(name).name: nonnegative(lam) for name, lam in (lams or {}).items()}
     known = {key for row in wanted for key in (row.name, *row.defaults)}
     if unused := [key for key in (*lams, *options) if key not in known]:
         raise InputError(f"{unused[0]!r} applies to none of {', '.join(row.name for row in wanted)}")

@@ -61,7 +61,7 @@ def _other_formulations(asked: Neighbour) -> Neighbours:
         shape = row.coef_shape(k, p)
         if row.name != asked.name and (k == 2 or not row.two_class) and np.prod(shape) == asked.coef.size:
             text = f"for {row.name.upper()} rather than {asked.name.upper()}"
-            yield Neighbour(row.name, asked.data, row.options({}), asked.coef.reshape(shape), text)
+            yield Neighbour(row.name, asked.data, row.filled({}), asked.coef.reshape(shape), text)
 
 
 def _no_intercept(asked: Neighbour) -> Neighbours:
