@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from sparseda.classifiers import *  # noqa: F403
     from sparseda.core.errors import *  # noqa: F403
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __getattr__, __dir__, __all__ = exports(
     __name__,

@@ -1,9 +1,12 @@
 """The `sparseda` command. Each subcommand is the `command` of the module with its name, loaded on use.
 
 Exit codes: 0 for success, 1 for an answer that fails its check, 2 for input that cannot be used or a
-solver that cannot finish, and 3 for an inconclusive check.
+run that cannot finish, 3 for an inconclusive check, and 130 for Ctrl-C.
 """
 
+import io
+import sys
+import traceback
 from importlib import import_module
 from typing import Any
 
@@ -30,6 +33,16 @@ class _Failure(click.ClickException):
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):  # the mathematics needs more letters than a code page has
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        try:
+            return super().main(*args, **kwargs)
+        except Exception:  # a fault of ours; Python's own exit code for it would read as a failed check
+            traceback.print_exc()
+            sys.exit(_Failure.exit_code)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -45,6 +58,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:  # click ends quietly on this one
             raise
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            sys.exit(130)
         except (InputError, SolverError, OSError) as error:
             raise _Failure(str(error)) from error
 

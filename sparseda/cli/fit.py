@@ -1,8 +1,9 @@
 """`sparseda fit`: from a data file to a tuned classifier, an honest error and a list of features."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from sparseda.cli.output import check_outputs, printable, table, write_csv
 from sparseda.core.data import Array, labels
 from sparseda.core.errors import InputError, SolverError
 from sparseda.core.formulations import FORMULATIONS
+from sparseda.io.atomic import together
 
 _PATH = click.Path(path_type=Path)
 _METHOD = click.Choice(list(FORMULATIONS), case_sensitive=False)
@@ -93,13 +95,6 @@ def command(
     model: Any = CLASSIFIERS[method](**{name: value for name, value in params.items() if value is not None})
     with _progress(f"Fitting {method.upper()}") as progress:
         model.fit(X, y, by, progress)
-    if names is not None:
-        model.feature_names_in_ = names.astype(object)
-    if report:
-        report.mkdir(parents=True, exist_ok=True)
-    if out:
-        save_model(model, out)
-    vars(model).pop("feature_names_in_", None)  # from here on it sees only this file's columns
     click.echo(_summary(model))
 
     tables = {"features": results.features(model, names)}
@@ -122,11 +117,16 @@ def command(
         click.echo(table(tables["features"][: top + 1], left=1 + (names is not None)))
 
     if report:
-        for file in files:  # an earlier report may have files that this one lacks
-            (report / file).unlink(missing_ok=True)
-        for name, rows in tables.items():
-            write_csv(rows, report / f"{name}.csv")
-        results.save_plots(model, X, y, names, report, plot_format)
+        report.mkdir(parents=True, exist_ok=True)
+    with together(stale=outputs):  # an earlier report may have files that this one lacks
+        if report:
+            for name, rows in tables.items():
+                write_csv(rows, report / f"{name}.csv")
+            results.save_plots(model, X, y, names, report, plot_format)
+        if names is not None:
+            model.feature_names_in_ = names.astype(object)
+        if out:
+            save_model(model, out)
     for what, path in (("the model to", out), ("tables and plots in", report)):
         if path:
             click.echo(f"Saved {what} {printable(path)}", err=True)
@@ -170,16 +170,14 @@ def _priors(text: str | None, y: Array) -> Any:
     if text is None or text.lower() == "uniform":
         return text and "uniform"
     classes = {str(label): label for label in np.unique(y).tolist()}
-    pairs = [item.rpartition("=") for item in text.split(",")]
-    try:
-        if not any(name for name, _, _ in pairs):
-            return [float(share) for _, _, share in pairs]
-        return {classes[name.strip()]: float(share) for name, _, share in pairs}
-    except (KeyError, ValueError):
-        example = ",".join(f"{name}=1" for name in classes)
-        raise InputError(
-            f"--priors is uniform, or a number for each class as in {example!r}, not {text!r}"
-        ) from None
+    # A class's name may hold a comma or an equals sign, so look for the names, the longest first.
+    pair = rf" *({'|'.join(map(re.escape, sorted(classes, key=len, reverse=True)))}) *=([^,=]+)(?:,|$)"
+    with suppress(ValueError):
+        if re.fullmatch(f"(?:{pair})+", text):
+            return {classes[name]: float(share) for name, share in re.findall(pair, text)}
+        return [float(share) for share in text.split(",")]
+    example = ",".join(f"{name}=1" for name in classes)
+    raise InputError(f"--priors is uniform, or a number for each class as in {example!r}, not {text!r}")
 
 
 @contextmanager

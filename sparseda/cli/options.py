@@ -1,4 +1,4 @@
-"""The flags for a formulation's options, which several commands share."""
+"""The flags for the formulations' options, which come from the table and which several commands share."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -6,27 +6,36 @@ from typing import Any
 
 import click
 
-_FLAGS: dict[str, dict[str, Any]] = {
-    "ridge": {"type": float, "help": "SOS: the ridge penalty.  [default: 0]"},
-    "weights": {
-        "type": click.Choice(["adaptive", "unit"], case_sensitive=False),
-        "help": "ALP and AHP: the penalty weights.  [default: adaptive]",
-    },
-    "lam_gamma": {"type": float, "help": "AHP: the penalty on γ.  [default: 1]"},
-    "rounds": {"type": int, "help": "AHP: this many rounds of the published iteration, not the minimum."},
-    "gamma": {"type": float, "help": "ROAD: the weight of its constraint.  [default: 10]"},
-}
+from sparseda.core.formulations import FORMULATIONS, Option
 
 
 def formulation_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the flags, and pass the command `options`, a dict of those that were given."""
+    flags: dict[str, dict[str, Option]] = {}
+    for row in FORMULATIONS.values():
+        for name, option in row.options.items():
+            if option.flag:
+                flags.setdefault(name, {})[row.name.upper()] = option
 
     @wraps(command)
     def with_options(*args: Any, **kwargs: Any) -> Any:
-        flags = {name: kwargs.pop(name) for name in _FLAGS}
-        given = {name: value for name, value in flags.items() if value is not None}
+        given = {name: value for name in flags if (value := kwargs.pop(name)) is not None}
         return command(*args, options=given, **kwargs)
 
-    for name, settings in reversed(_FLAGS.items()):
-        click.option(f"--{name.replace('_', '-')}", **settings)(with_options)
+    for name, owners in reversed(flags.items()):
+        click.option(f"--{name.replace('_', '-')}", type=_type(owners), help=_help(owners))(with_options)
     return with_options
+
+
+def _type(owners: dict[str, Option]) -> Any:
+    kinds = [option.flag for option in owners.values()]
+    words = dict.fromkeys(word for kind in kinds if isinstance(kind, tuple) for word in kind)
+    return click.Choice(list(words), case_sensitive=False) if words else kinds[0]
+
+
+def _help(owners: dict[str, Option]) -> str:
+    sentences: dict[str, list[str]] = {}
+    for owner, option in owners.items():
+        default = "" if option.default is None else f" ({option.default} by default)"
+        sentences.setdefault(f"{option.help}{default}.", []).append(owner)
+    return " ".join(f"{', '.join(names)}: {sentence}" for sentence, names in sentences.items())

@@ -1,12 +1,12 @@
 """Writing results: paths that are checked first, CSV that is safe to open, and tables for the terminal."""
 
 import csv
-import io
 import os
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import click
@@ -44,16 +44,18 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[str | None], folder:
 
 def write_csv(rows: Rows, path: Path | None = None) -> None:
     """UTF-8 CSV, to a file or standard output. Text that a spreadsheet would run gets a leading '."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
+    lines: list[str] = []
+    # The writer quotes a cell for a line break only if that is in its own line ending, which is CR LF.
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(
         [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
         for row in rows
     )
+    text = "".join(line.removesuffix("\r\n") + "\n" for line in lines).encode()
     if path is None:
-        click.echo(text.getvalue().encode(), nl=False)
+        click.echo(text, nl=False)
     else:
         with atomic(path) as file:
-            file.write(text.getvalue().encode())
+            file.write(text)
 
 
 def table(rows: Rows, left: int = 1) -> str:

@@ -49,14 +49,14 @@ def command(names: tuple[str, ...], code: bool) -> None:
 
 def mathematics(name: str) -> dict[str, str]:
     """The rows of the table that opens a formulation's page, as plain text."""
-    page = (files("sparseda") / "pages" / f"{name}.md").read_text(encoding="utf-8")
+    page = (files(formulation(name).home) / "pages" / f"{name}.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| (\S.*?) \| (.*) \|$", page.split("\n## ")[1], re.MULTILINE)
     return {label.strip("`"): cell.replace(r"\|", "|") for label, cell in rows}
 
 
 def statement(name: str) -> str:
     """The source of a formulation's cvxpy problem, or of the steps that it alternates."""
-    source = (files("sparseda") / "reference" / f"{name}.py").read_text(encoding="utf-8")
+    source = (files(formulation(name).home) / "reference" / f"{name}.py").read_text(encoding="utf-8")
     lines = source.splitlines()
     return "\n\n\n".join(
         "\n".join(lines[node.lineno - 1 : node.end_lineno])

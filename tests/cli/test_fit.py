@@ -162,3 +162,24 @@ def test_a_report_keeps_nothing_of_an_earlier_one(tmp_path):
         (tmp_path / "r" / name).write_text("old")
     assert CliRunner().invoke(main, command).exit_code == 0
     assert [file.name for file in (tmp_path / "r").iterdir() if file.read_bytes() == b"old"] == ["notes.txt"]
+
+
+@pytest.mark.parametrize("where", ["sparseda.classifiers.held_out_proba", "sparseda.plots.samples"])
+def test_ctrl_c_leaves_the_earlier_model_and_report(tmp_path, monkeypatch, where):
+    def interrupt(*args, **kwargs):
+        raise KeyboardInterrupt
+
+    (tmp_path / "r").mkdir()
+    old = {tmp_path / name for name in ("r/m", "r/features.csv", "r/tuning.csv", "r/samples.png")}
+    for file in old:
+        file.write_text("old")
+    monkeypatch.setattr(where, interrupt)
+    run("fit data.csv --label status --lam 1 --out r/m --report r", 130)
+    assert {file: file.read_bytes() for file in tmp_path.glob("r/*")} == dict.fromkeys(old, b"old")
+
+
+def test_priors_take_any_class_name(frame):
+    frame.assign(status=frame.status.replace({"healthy": "a=1, b", "ill": "a"})).to_csv("data.csv")
+    words = ["fit", "data.csv", "--label", "status", "--lam", "1", "--out", "m", "--priors", "a=1, b=3, a=1"]
+    assert CliRunner().invoke(main, words).exit_code == 0
+    assert load_model("m").priors_.tolist() == [0.25, 0.75]

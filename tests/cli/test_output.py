@@ -1,0 +1,56 @@
+"""What every command does with its output."""
+
+import csv
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from sparseda.cli import main
+from sparseda.cli.output import table, write_csv
+from sparseda.io.atomic import atomic, together
+
+
+@pytest.mark.parametrize("words", ["compare wine --method pam", "fit wine --lam 1", "show sos", "fit --help"])
+def test_a_narrow_code_page_is_no_failure(words):
+    command = [sys.executable, "-m", "sparseda", *words.split()]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert "λ" in done.stdout.decode()
+
+
+def test_a_crash_does_not_read_as_a_failed_check(monkeypatch):
+    monkeypatch.setattr("sparseda.cli.show.mathematics", lambda name: 1 / 0)
+    result = CliRunner().invoke(main, ["show"])
+    assert (result.exit_code, "ZeroDivisionError" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["x\r=2+2", "x\n=2+2", "x\r\n", 'x",=2+2'])
+def test_a_name_stays_one_cell(name, tmp_path):
+    write_csv([[name, 1], [2, name]], tmp_path / "t.csv")
+    with open(tmp_path / "t.csv", newline="") as file:
+        assert list(csv.reader(file)) == [[name, "1"], ["2", name]]
+    assert len(table([[name, 1]]).splitlines()) == 1
+
+
+def test_ctrl_c_waits_until_all_files_are_in_place(tmp_path, monkeypatch):
+    def replace(*paths, real=os.replace):
+        real(*paths)
+        signal.raise_signal(signal.SIGINT)
+
+    def write():
+        with together(stale=[tmp_path / "a", tmp_path / "old"]):
+            for name in "ab":
+                with atomic(tmp_path / name) as file:
+                    file.write(b"new")
+
+    (tmp_path / "old").touch()
+    monkeypatch.setattr(os, "replace", replace)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        write()
+    signal.signal(signal.SIGINT, handler)
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == {"a": b"new", "b": b"new"}

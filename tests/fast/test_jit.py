@@ -1,0 +1,48 @@
+"""The kernels' cache lies outside the package, and mends itself."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from sparseda import fast
+from sparseda.fast.jit import kernel
+
+PROGRAM = """
+from sparseda.fast.jit import kernel
+
+@kernel
+def double(x):
+    return 2 * x
+
+print(double(21), sum(double.stats.cache_hits.values()))
+"""
+
+
+def run(folder, **variables):
+    (folder / "program.py").write_text(PROGRAM)
+    env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
+    done = subprocess.run([sys.executable, folder / "program.py"], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+def test_a_damaged_cache_is_rebuilt(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert run(tmp_path, **cache) == ["42", "0"]
+    for pattern, kept in (("*.nbi", 0), ("*.nbi", 60), ("*.nbc", 500)):
+        (file,) = tmp_path.rglob(pattern)
+        file.write_bytes(file.read_bytes()[:kept])
+        assert run(tmp_path, **cache) == ["42", "0"]
+    assert run(tmp_path, **cache) == ["42", "1"]
+
+
+def test_with_no_writable_cache_nothing_is_kept(tmp_path):
+    assert run(tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "program.py" / "cache")) == ["42", "0"]
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_nothing_is_kept_inside_the_package():
+    kept = Path(kernel(lambda x: x).stats.cache_path)
+    assert not kept.is_relative_to(Path(__file__).parent)
+    assert not kept.is_relative_to(Path(fast.__file__).resolve().parent)
