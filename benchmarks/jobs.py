@@ -38,7 +38,7 @@ def ours(name: str, what: str, problem: Problem, call: Callable[[Array, Array], 
 
 def allow(mine: Timing, target: float, limit: float) -> float:
     """A peer's time: the limit asked for, or longer if it takes longer to settle the target."""
-    return max(limit, 1.1 * target * (mine.seconds or 0))
+    return limit and max(limit, 1.1 * target * (mine.seconds or 0))
 
 
 def path(shape: str, limit: float) -> Results:
@@ -50,13 +50,19 @@ def path(shape: str, limit: float) -> Results:
     for name, target in (("fsda", 1.3), ("sos", 1.3), ("road", 1.5)):
         yield (other := ours(name, "path", problem, getattr(fast, name).path))
         yield within(f"{name.upper()} path over DSDA's", other, mine, target)
+    if limit:  # it is compared with the peers alone
+        yield (descent := ours("dsda", "descent", problem, partial(fast.dsda.path, polish=False)))
+        limit = max(allow(mine, 5 if p > n else 2, limit), allow(descent, 2, limit))
 
-    X, alphas, limit = np.asfortranarray(problem.X), lams / (2 * n), allow(mine, 5 if p > n else 2, limit)
+    X, alphas = np.asfortranarray(problem.X), lams / (2 * n)
     theirs = [
         forked(
-            name, partial(peer, X, y, alphas), lambda r: problem.gap(lams, peers.on_grid(*r, alphas)), limit
+            name,
+            partial(peer, X, y, alphas),
+            lambda r: problem.gap(lams, peers.on_grid(*r, alphas)),
+            limit=limit,
         )
-        if peers.warmed(name)
+        if not limit or peers.warmed(name)
         else Timing(name, None, note="not installed")
         for name, peer in peers.PATHS.items()
     ]
@@ -64,11 +70,14 @@ def path(shape: str, limit: float) -> Results:
     theirs += [in_adelie(name, limit=limit, **shared) for name in ("adelie", "adelie tight")]
     theirs += [in_r(name, limit=limit, **shared) for name in ("glmnet", "glmnet tight")]
     yield from theirs
+    exact = [t for t in theirs if (t.gap or 0) <= TIGHT]  # one that was stopped might have reached the gap
+    if limit:
+        cyclic = [t for t in exact if t.solver != "lars_path"]
+        yield faster("polish=False against coordinate descent at 1e-8", descent, cyclic, 2)
     if n > p:
         yield faster("DSDA path against any peer", mine, theirs, 2)
         return
-    # A peer that was stopped might have reached the gap, so it counts.
-    yield faster("DSDA path against peers at 1e-8", mine, (t for t in theirs if (t.gap or 0) <= TIGHT), 5)
+    yield faster("DSDA path against peers at 1e-8", mine, exact, 5)
     yield faster("DSDA path against default peers", mine, (t for t in theirs if "tight" not in t.solver), 2)
 
 
@@ -86,7 +95,7 @@ def tuning(shape: str, limit: float) -> Results:
     model = LassoCV(alphas=lams / scale, cv=problem.folds, n_jobs=-1)
     for peer in (
         in_r("cv.glmnet", inputs=inputs, judge=partial(problem.gap, lams), limit=limit),
-        forked("LassoCV", partial(model.fit, X, y), judge, limit),
+        forked("LassoCV", partial(model.fit, X, y), judge, limit=limit),
     ):
         yield peer
         yield faster(f"DSDA fit against {peer.solver}", mine, [peer], 5)
@@ -122,7 +131,7 @@ def centroids(shape: str, limit: float) -> Results:
         for name in ("alp", "ahp"):
             yield (other := ours(name, what, problem, partial(calls[what], name)))
             yield within(f"{name.upper()} {what} over PAM's", other, mine, 3)
-    yield forked("NearestCentroid", nearest, judge, limit)
+    yield forked("NearestCentroid", nearest, judge, limit=limit)
 
 
 def scoring(shape: str, limit: float) -> Results:
@@ -167,7 +176,9 @@ def _against_reference(
     name: str, what: str, problem: Problem, lam: float, mine: Timing, target: float, limit: float
 ) -> Results:
     call = partial(getattr(reference, name).solve, problem.X, problem.y, lam)
-    yield (peer := forked(f"reference {what}", call, _gap(name, problem, lam), allow(mine, target, limit)))
+    yield (
+        peer := forked(f"reference {what}", call, _gap(name, problem, lam), limit=allow(mine, target, limit))
+    )
     yield faster(f"{name.upper()} {what} against reference", mine, [peer], target)
 
 

@@ -9,6 +9,7 @@ import traceback
 import warnings
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from typing import Any
 import click
 from threadpoolctl import threadpool_info
 
-from benchmarks import jobs, limits, report, shapes
+from benchmarks import baseline, jobs, limits, report, shapes
 from benchmarks.timing import Check, Timing
 from sparseda.io.atomic import atomic
 
@@ -37,7 +38,8 @@ JOBS: dict[str, tuple[Callable[[str, float], jobs.Results], tuple[str, ...]]] = 
 ROWS = [(job, shape) for job, (_, its_shapes) in JOBS.items() for shape in its_shapes]
 _PACKAGES = {"sparseda", "numpy", "numba", "scikit-learn", "celer", "skglm", "pandas", "highspy"}
 _VERSIONS = {
-    "SPARSEDA_ADELIE": ("-c", "from importlib.metadata import version; print('adelie', version('adelie'))"),
+    "SPARSEDA_ADELIE": ("-c", "from functools import partial
+from importlib.metadata import version; print('adelie', version('adelie'))"),
     "SPARSEDA_RSCRIPT": ("-e", "for (p in c('glmnet', 'pamr')) cat(p, format(packageVersion(p)), '\\n')"),
 }
 
@@ -50,7 +52,8 @@ _VERSIONS = {
 )  # fmt: skip
 @click.option("--limit", default=3.0, help="Seconds that a peer may take; more if its target needs more.")
 @click.option("--out", type=click.Path(path_type=Path), default=report.RESULTS, help="The results file.")
-def main(only_jobs: tuple[str, ...], only_shapes: tuple[str, ...], limit: float, out: Path) -> None:
+@click.option("--baseline", "checkout", type=click.Path(exists=True, path_type=Path), help="A checkout to compare with.")
+def main(only_jobs: tuple[str, ...], only_shapes: tuple[str, ...], limit: float, out: Path, checkout: Path | None) -> None:
     """Time sparseda and its peers. Each finished row replaces that row in the results file."""
     warnings.simplefilter("ignore")  # a peer's failure to converge shows in its gap
     chosen = [
@@ -66,16 +69,19 @@ def main(only_jobs: tuple[str, ...], only_shapes: tuple[str, ...], limit: float,
         else {}
     )
     setting, failed = _setting(), False
+    other = checkout and baseline.Baseline(checkout)
     for job, shape in chosen:
-        rows[job, shape] = row = _row(job, shape, limit)
+        rows[job, shape] = row = measure(job, shape, limit)
         failed |= bool(row["error"])
+        if other:
+            failed |= not other.keeps_up(row, partial(measure, job, shape, 0))
         results = {"version": 1, **setting, "rows": [rows[key] for key in ROWS if key in rows]}
         with atomic(out) as file:
             file.write(json.dumps(results, indent=1).encode() + b"\n")
     raise SystemExit(failed)
 
 
-def _row(job: str, shape: str, limit: float) -> dict[str, Any]:
+def measure(job: str, shape: str, limit: float) -> dict[str, Any]:
     """One job on one shape. An error, such as an answer of ours that is not certified, is recorded."""
     row: dict[str, Any] = {"job": job, "shape": shape, "timings": [], "checks": [], "error": None}
     click.echo(f"{job} on {shape}")

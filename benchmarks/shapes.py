@@ -14,7 +14,12 @@ from sparseda.validation.certificates.moments import Moments, moments
 
 SIZES = ("50x200", "200x50000", "1000x20000", "20000x500")
 CORRELATIONS = {"weak": 0.5, "strong": 0.9}
-TWO_CLASS = ("prostate", "colon", *(f"{size}-{strength}" for size in SIZES for strength in CORRELATIONS))
+TWO_CLASS = (
+    "prostate",
+    "colon",
+    "golub",
+    *(f"{size}-{strength}" for size in SIZES for strength in CORRELATIONS),
+)
 # The centroid methods take one feature at a time, so correlation does not change their work.
 ANY_CLASSES = ("prostate", "colon", "srbct", "penicillium", "gds1615", *(f"{size}-weak" for size in SIZES))
 

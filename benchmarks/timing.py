@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
@@ -69,15 +70,14 @@ def within(what: str, one: Timing, other: Timing, target: float) -> Check:
     return Check(what, ratio, "×", target, at_most=True)
 
 
-def best_of(call: Callable[[], Any], after_first: Callable[[], Any] = lambda: None) -> tuple[float, Any]:
+def best_of(call: Callable[[], Any], after_each: Callable[[], Any] = lambda: None) -> tuple[float, Any]:
     """The shortest time that `call` takes, and its result."""
     times: list[float] = []
     while len(times) < 2 or sum(times) < BUDGET:
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
-        if len(times) == 1:
-            after_first()
+        after_each()
     return min(times), result
 
 
@@ -88,6 +88,23 @@ def here(solver: str, call: Callable[[], Any], judge: Judge = lambda _: None) ->
     return Timing(solver, seconds, judge(result))
 
 
+def twice(attempt: Callable[..., Timing]) -> Callable[..., Timing]:
+    """Give a stopped peer a second run, so that the limit is a lower bound on the best of two.
+
+    With a limit of 0, no peer runs.
+    """
+
+    @wraps(attempt)
+    def run(solver: str, *args: Any, limit: float, **kwargs: Any) -> Timing:
+        if not limit:
+            return Timing(solver, None, note="not run")
+        first = attempt(solver, *args, limit=limit, **kwargs)
+        return attempt(solver, *args, limit=limit, **kwargs) if first.stopped else first
+
+    return run
+
+
+@twice
 def forked(solver: str, call: Callable[[], Any], judge: Judge, limit: float) -> Timing:
     """Time a call in a fork, which shares the data and the compiled code, and can be stopped."""
 
@@ -101,8 +118,9 @@ def forked(solver: str, call: Callable[[], Any], judge: Judge, limit: float) -> 
     try:
         if not receiver.poll(limit):
             return Timing(solver, limit, stopped=True)
-        receiver.recv()
-        seconds, result = receiver.recv()
+        while (message := receiver.recv()) is None:
+            pass
+        seconds, result = message
     except EOFError:
         return Timing(solver, None, note="failed")
     finally:
@@ -111,6 +129,7 @@ def forked(solver: str, call: Callable[[], Any], judge: Judge, limit: float) -> 
     return Timing(solver, seconds, judge(result))
 
 
+@twice
 def program(
     solver: str, variable: str, script: str, inputs: dict[str, Array], judge: Judge, limit: float
 ) -> Timing:

@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture
 def bench(monkeypatch):
     monkeypatch.syspath_prepend(ROOT)
-    names = "jobs", "peers", "report", "run", "shapes", "timing"
+    names = "baseline", "jobs", "peers", "report", "run", "shapes", "timing"
     modules = SimpleNamespace(**{name: import_module(f"benchmarks.{name}") for name in names})
     monkeypatch.setattr(modules.timing, "BUDGET", 1e-6)
     return modules
@@ -45,12 +45,36 @@ def test_an_uncertified_answer_of_ours_is_not_timed(bench):
 
 
 def test_a_peer_is_stopped_or_reported_as_failed(bench):
-    slow = bench.timing.forked("slow", lambda: time.sleep(600), float, 0.1)
-    broken = bench.timing.forked("broken", lambda: 1 / 0, float, 60)
+    slow = bench.timing.forked("slow", lambda: time.sleep(600), float, limit=0.1)
+    broken = bench.timing.forked("broken", lambda: 1 / 0, float, limit=60)
     assert (slow.stopped, slow.seconds, broken.seconds) == (True, 0.1, None)
-    assert bench.timing.forked("fine", lambda: 0.25, float, 60).gap == 0.25
+    assert bench.timing.forked("fine", lambda: 0.25, float, limit=60).gap == 0.25
     check = bench.timing.faster("job", bench.timing.Timing("ours", 0.01), [slow, broken], 5)
     assert (check.verdict, bench.report.measured(check)) == ("met", "> 10× (without broken)")
+
+
+def test_a_peer_that_is_slow_only_once_is_timed(bench, tmp_path):
+    def call():
+        if not (tmp_path / "warm").exists():
+            (tmp_path / "warm").touch()
+            time.sleep(600)
+        return 0.25
+
+    timing = bench.timing.forked("cold", call, float, limit=1)
+    assert (timing.stopped, timing.gap) == (False, 0.25)
+
+
+def test_a_baseline_is_compared_on_our_own_cells(bench):
+    def row(ours, peer, memory):
+        timings = [bench.timing.Timing("sparseda path", ours), bench.timing.Timing("celer", peer)]
+        checks = [
+            bench.timing.Check("Memory", memory, " of X", 1, True),
+            bench.timing.Check("Gain", 2, "×", 1),
+        ]
+        return {"timings": list(map(asdict, timings)), "checks": list(map(asdict, checks))}
+
+    ratios = bench.baseline.ratios([row(3, 1, 0.5), row(4, 1, 0.5)], [row(2, None, 1)])
+    assert ratios == {"sparseda path": 1.5, "Memory": 0.5}
 
 
 def test_a_miss_and_a_failure_reach_the_page(bench, tmp_path):
