@@ -17,6 +17,13 @@ settings.register_profile("explore", max_examples=500, derandomize=False, print_
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "missing" in item.fixturenames:
+            item.add_marker("outside")
+
+
 @pytest.fixture(scope="session")
 def missing():
     """missing(reason) skips a test for want of a resource, or fails it if SPARSEDA_NO_SKIP is set."""
