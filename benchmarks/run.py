@@ -38,8 +38,7 @@ JOBS: dict[str, tuple[Callable[[str, float], jobs.Results], tuple[str, ...]]] = 
 ROWS = [(job, shape) for job, (_, its_shapes) in JOBS.items() for shape in its_shapes]
 _PACKAGES = {"sparseda", "numpy", "numba", "scikit-learn", "celer", "skglm", "pandas", "highspy"}
 _VERSIONS = {
-    "SPARSEDA_ADELIE": ("-c", "from functools import partial
-from importlib.metadata import version; print('adelie', version('adelie'))"),
+    "SPARSEDA_ADELIE": ("-c", "from importlib.metadata import version; print('adelie', version('adelie'))"),
     "SPARSEDA_RSCRIPT": ("-e", "for (p in c('glmnet', 'pamr')) cat(p, format(packageVersion(p)), '\\n')"),
 }
 
@@ -52,8 +51,12 @@ from importlib.metadata import version; print('adelie', version('adelie'))"),
 )  # fmt: skip
 @click.option("--limit", default=3.0, help="Seconds that a peer may take; more if its target needs more.")
 @click.option("--out", type=click.Path(path_type=Path), default=report.RESULTS, help="The results file.")
-@click.option("--baseline", "checkout", type=click.Path(exists=True, path_type=Path), help="A checkout to compare with.")
-def main(only_jobs: tuple[str, ...], only_shapes: tuple[str, ...], limit: float, out: Path, checkout: Path | None) -> None:
+@click.option(
+    "--baseline", "checkout", type=click.Path(exists=True, path_type=Path), help="A checkout to compare with."
+)
+def main(
+    only_jobs: tuple[str, ...], only_shapes: tuple[str, ...], limit: float, out: Path, checkout: Path | None
+) -> None:
     """Time sparseda and its peers. Each finished row replaces that row in the results file."""
     warnings.simplefilter("ignore")  # a peer's failure to converge shows in its gap
     chosen = [
