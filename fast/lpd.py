@@ -8,7 +8,7 @@ import numpy as np
 from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import InfeasibleError
-from sparseda.core.solution import Path, Solution, StoredPath
+from sparseda.core.solution import Path, Solution, StoredPath, merged
 from sparseda.fast import blas, covariance, grid
 from sparseda.fast.covariance import singular
 from sparseda.fast.covariance.simplex import Simplex
@@ -45,8 +45,8 @@ def path(
         solver.solve(lam / cov.unit)
         betas.append((cov.features, solver.beta / cov.unit))
         duals.append((cov.features, solver.dual / cov.unit**2))
-    features, values = covariance.stacked(betas)
-    return _Path(lams, design.p, features, values[back, 0], [duals[i] for i in back])
+    features, values = merged([(used, beta.T) for used, beta in betas])
+    return _Path(lams, design.p, features, values[back], [duals[i] for i in back])
 
 
 def lambda_max(X: Any, y: Any) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import UnboundedError
-from sparseda.core.solution import Path, Solution, StoredPath
+from sparseda.core.solution import Path, Solution, StoredPath, merged
 from sparseda.fast import blas, covariance, grid
 from sparseda.fast.covariance import singular
 from sparseda.fast.covariance.group_lasso import GroupLasso
@@ -57,7 +57,7 @@ def path(
             solver.solve(max(lam / cov.unit, _STRIDE * solver.lam))
         points.append((cov.features, solver.theta / cov.unit))
         objectives.append(_objective(cov, solver.theta, solver.lam))
-    features, values = covariance.stacked(points)
+    features, values = merged([(used, theta.T[None]) for used, theta in points])
     return StoredPath(lams, design.p, features, values[back], objective=np.array(objectives)[back])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
-from sparseda.core.solution import Path, Solution, StoredPath
+from sparseda.core.solution import Path, Solution, StoredPath, merged
 from sparseda.fast import grid
 from sparseda.fast.design import prepare
 from sparseda.fast.lasso import lasso
@@ -52,10 +52,8 @@ def path(
     distinct, back = grid.descending(lams)
     alternate = Alternation(members)
     found = [list(_directions(alternate, lam, starts)) for lam in distinct]
-    features = np.unique(np.concatenate([one.features for row in found for one in row]))
-    values = np.zeros((len(distinct), design.n_classes - 1, len(features)))
-    for i, k in np.ndindex(values.shape[:2]):
-        values[i, k, np.searchsorted(features, found[i][k].features)] = found[i][k].beta
+    features, values = merged([(one.features, one.beta[None]) for row in found for one in row])
+    values = values.reshape(len(distinct), design.n_classes - 1, len(features))
     theta = np.array([[one.theta for one in row] for row in found])[back]
     each = np.array([[one.objective for one in row] for row in found])[back]
     return StoredPath(

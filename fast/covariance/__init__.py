@@ -93,12 +93,3 @@ class Covariance:
         """Refuse coefficients so large that rounding hides whether they are right."""
         if not self.rounding(coefs, self.features).max(initial=0) <= 1e-5 * max(lam, 1e-4):
             raise SolverError(TOO_SINGULAR)
-
-
-def stacked(points: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-    """The features that pairs of (features, coefs) use, and all coefs on them: (pairs, K−1, features)."""
-    union = np.unique(np.concatenate([features for features, _ in points]))
-    values = np.zeros((len(points), points[0][1].shape[1], len(union)))
-    for row, (features, coefs) in zip(values, points, strict=True):
-        row[:, np.searchsorted(union, features)] = coefs.T
-    return union, values

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseda.core.data import Array
+from sparseda.core.solution import merged
 from sparseda.fast import grid
 from sparseda.fast.lasso.descent import EPS, follow
 from sparseda.fast.lasso.refine import cancelling, refine
@@ -34,7 +35,7 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
         members.start(np.abs((scores * design.counts) @ design.means))
     if mus[-1] == 0:
         members.take_all()
-    pending, pieces, notes = np.arange(len(mus)), [], np.empty((len(mus), 3))
+    pending, solved, pieces, notes = np.arange(len(mus)), [], [], np.empty((len(mus), 3))
     while len(pending):
         features, size = members.features, members.size
         batch = pending if members.complete else pending[:STRIDE]
@@ -48,20 +49,23 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
         if count and not members.complete:
             # A float32 copy pays at once if X is small, and else when many checks are still to come.
             if len(pending) > (count if design.X.size <= 2**21 else 6 * count):
-                design.hold()
+                design.matrix.hold()
             ahead = mus[pending[: min(count, STRIDE // 2)][-1]] if len(pending) else None
             passed = _check(members, scores, betas, mus[batch], noted, ahead)
             batch, pending, betas = batch[passed], np.concatenate([batch[~passed], pending]), betas[passed]
         used = betas.any(axis=0)
-        pieces.append((batch, features[used], betas[:, used]))
+        solved.append(batch)
+        pieces.append((features[used], betas[:, used]))
 
-    features, values = _joined(pieces, len(mus))
+    features, values = merged(pieces)
+    values = values[np.argsort(np.concatenate(solved))]
     faint = notes[:, 1] * members.norms[features].max(initial=0) > 1e-7 * mus
     if (doubtful := cancelling(notes, length) | faint).any():
-        pieces = [(np.flatnonzero(~doubtful), features, values[~doubtful])]
-        for i in np.flatnonzero(doubtful):
-            pieces.append((np.array([i]), *refine(members, scores, mus[i], features, values[i])))
-        features, values = _joined(pieces, len(mus))
+        pieces = [
+            refine(members, scores, mu, features, beta) if doubt else (features, beta)
+            for mu, beta, doubt in zip(mus, values, doubtful, strict=True)
+        ]
+        features, values = merged([(used, beta.reshape(1, -1)) for used, beta in pieces])
         notes[doubtful, 1] = np.inf
     return Fits(features, values[back], _spread(members, features, values, mus, notes)[back])
 
@@ -83,16 +87,6 @@ def _check(
         mus, noise = np.concatenate([mus, [ahead]]), np.concatenate([noise, noise[-1:]])
     passed, before = members.check(residuals, mus, noise), np.cumsum(ends) - 1
     return passed[before] & passed[before + ~ends]
-
-
-def _joined(pieces: list[tuple[Array, Array, Array]], count: int) -> tuple[Array, Array]:
-    if len(pieces) == 1:
-        return pieces[0][1:]
-    features = np.unique(np.concatenate([used for _, used, _ in pieces]))
-    values = np.zeros((count, len(features)))
-    for rows, used, betas in pieces:
-        values[rows[:, None], np.searchsorted(features, used)] = betas
-    return features, values
 
 
 def _spread(members: WorkingSet, features: Array, values: Array, mus: Array, notes: Array) -> Array:

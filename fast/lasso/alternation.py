@@ -60,7 +60,7 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settl
     design = members.design
     members.clear()
     if len(a) > 1:  # every round will be checked
-        design.hold()
+        design.matrix.hold()
     if mu == 0:
         members.take_all()
     stride, rounds = 16, 0

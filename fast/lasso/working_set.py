@@ -105,8 +105,10 @@ class WorkingSet:
         self._refuse_crowd(self.size)
         violations, scores = np.zeros(len(mus)), np.zeros(self.design.p)
         # float32 is quicker for many residuals. A feature that it leaves in doubt counts as a violator.
-        doubt = self.design.rough * max(self.between, 1) * np.sqrt(np.vecdot(residuals, residuals)) / mus
-        single = (len(mus) >= 10 or self.design.held) and doubt.max() * self._longest < 2e-3
+        doubt = (
+            self.design.matrix.rough * max(self.between, 1) * np.sqrt(np.vecdot(residuals, residuals)) / mus
+        )
+        single = (len(mus) >= 10 or self.design.matrix.held) and doubt.max() * self._longest < 2e-3
         margins = self._longest * doubt if single else np.zeros(len(mus))
         vectors, errors = residuals * (self._longest / mus)[:, None], 4 * noise / mus
         for part, block in self.design.products(vectors, self.between, np.float32 if single else np.float64):

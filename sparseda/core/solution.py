@@ -14,7 +14,8 @@ from sparseda.core.data import Array
 class Solution:
     """The answer at one λ. The last axis of `coef` runs over features, and classes are in sorted order.
 
-    The optional parts belong to some formulations only:
+    `gap` is the relative duality gap that the solver reached, or None where there is none.
+    The other optional parts belong to some formulations only:
 
     - `intercept`: DSDA's least-squares β₀.
     - `multiplier`: FSDA's ν = 2q + λ‖β‖₁, where q = ‖Wβ‖²/n.
@@ -33,6 +34,7 @@ class Solution:
     gamma: Array | None = None
     objectives: Array | None = None
     dual: Array | None = None
+    gap: float | None = None
 
     @property
     def support(self) -> Array:
@@ -82,6 +84,20 @@ class Path(Sequence[Solution]):
 
     def __repr__(self) -> str:
         return f"Path({len(self)} values of lam from {self.lams[0]:.6g} to {self.lams[-1]:.6g})"
+
+
+def merged(pieces: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """Sparse solutions on one sorted list of features, as (features, values).
+
+    Each piece is (features, values) with values of shape (m, ..., len(features)), for m solutions.
+    They are joined in order along the first axis.
+    """
+    features = np.unique(np.concatenate([used for used, _ in pieces]))
+    ends = np.cumsum([len(part) for _, part in pieces])
+    values = np.zeros((ends[-1], *pieces[0][1].shape[1:-1], len(features)))
+    for end, (used, part) in zip(ends, pieces, strict=True):
+        values[end - len(part) : end, ..., np.searchsorted(features, used)] = part
+    return features, values
 
 
 class StoredPath(Path):

@@ -1,0 +1,135 @@
+"""The one layer that reads X: class sums, products and columns. X is copied only if it is small."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.fast.jit import ordered_kernel
+
+BLOCK = 2**20  # cells of X in one step of a pass, which bounds both the memory and the wait for Ctrl-C
+_HELD = 24 * 10**6  # cells of X of which a float32 copy may be kept: 96 MB
+
+
+class Dense:
+    """The columns of a dense X, centred over `rows`. `y` has a class code for every row of X.
+
+    - `center`, `means`: x̄, and μ_k − x̄ as (K, p).
+    - `within`, `total`: the sums of squares about the class means and about x̄; exactly 0 if nothing varies.
+    - `largest`: a bound on the size of any entry. It is not finite if some entry is not.
+    - `rough`: the relative error of `products` in float32, or infinity if X is out of its range.
+    - `held`: whether X is at hand in float32.
+
+    `means` and `within` are the caller's to scale in place: nothing here reads them again.
+    """
+
+    def __init__(self, X: Array, y: Array, rows: Array, counts: Array) -> None:
+        self._X, self._y, self._rows = X, y, rows
+        self._repeats = np.bincount(rows).max() > 1  # as in a bootstrap sample
+        n, p = len(rows), X.shape[1]
+        self.means, self.within = np.zeros((len(counts), p)), np.zeros(p)
+        self._origin, self._offset, self.total = np.empty((3, p))
+        grouped, width = rows[np.argsort(y[rows], kind="stable")], max(64, 16 * BLOCK // n)
+        for start in range(0, p, width):
+            _moments(
+                X, grouped, counts, start, min(start + width, p),
+                self._origin, self._offset, self.means, self.within, self.total,
+            )  # fmt: skip
+        self.center = self._origin + self._offset
+        self.largest = np.sqrt(self.total.max()) + np.abs(self.center).max()
+        # A product with raw X loses the digits by which a column's mean exceeds its spread.
+        squares = np.where(self.total > 0, self.total, np.inf)
+        with np.errstate(over="ignore", invalid="ignore"):
+            excess = n * float((self.center**2 / squares).max())
+        self._far = excess > 1e3
+        fits = squares.min() > 1e-40 and self.largest < 1e20
+        self.rough = (n + 4) * 2.0**-24 * (1 if self._far else (1 + excess) ** 0.5) if fits else np.inf
+        self._single, self.held = X, X.dtype == np.float32
+
+    def columns(self, features: Array, rows: Array, scale: Array, shifts: Array) -> Array:
+        """(x_j − x̄_j)·scale_j − shifts[j, class] on any `rows` of X, with a row for each of `features`."""
+        out, shifts = (
+            np.empty((len(features), len(rows))),
+            self._offset[features, None] * scale[:, None] + shifts,
+        )
+        _gather(self._X, rows, self._y[rows], features, self._origin[features], scale, shifts, out)
+        return out
+
+    def hold(self) -> None:
+        """Many float32 products are coming, so convert X once, if the copy is small."""
+        if not self.held and self._X.size <= _HELD and self.rough < np.inf and not self._far:
+            self._single, self.held = self._X.astype(np.float32), True
+
+    def products(self, vectors: Array, dtype: type) -> Iterator[tuple[slice, Array]]:
+        """`vectors @ (X[rows] − x̄)`, in blocks of features.
+
+        In float32, an entry is off by at most `rough` times the lengths of its vector and centred column.
+        """
+        X = self._single if self.held and dtype is np.float32 else self._X
+        padded: Array = np.zeros((len(vectors), len(X)), dtype)
+        vectors = vectors - vectors.sum(axis=1, keepdims=True) / len(self._rows)
+        if self._repeats:
+            np.add.at(padded.T, self._rows, vectors.T)
+        else:
+            padded[:, self._rows] = vectors
+        direct = not self._far and X.dtype == dtype and X.itemsize in X.strides
+        width = max(64, min(BLOCK // 4 // len(padded), (64 if direct else 1) * BLOCK // len(X)))
+        for start in range(0, X.shape[1], width):
+            features = slice(start, start + width)
+            block = X[:, features] - self.center[features] if self._far else X[:, features]
+            yield features, padded @ (block if direct else block.astype(dtype))
+
+    def gram(self) -> Array | None:
+        """The uncentred XᵀX of `rows`, if one short call can give it without a copy of X."""
+        X = self._X
+        direct = X.dtype == np.float64 and np.array_equal(self._rows, np.arange(len(X)))
+        return X.T @ X if direct and X.size * X.shape[1] <= 2**35 else None
+
+
+@ordered_kernel
+def _moments(
+    X: Array, grouped: Array, counts: Array, start: int, stop: int,
+    origin: Array, offset: Array, means: Array, within: Array, total: Array,
+) -> None:  # fmt: skip
+    """Sums start from each class's first row, so equal values cancel exactly and offsets cost nothing."""
+    tile = 1024 if X.strides[1] <= X.strides[0] else 32
+    base, sums, squares = np.empty(tile), np.empty(tile), np.empty(tile)
+    for a in range(start, stop, tile):
+        b = min(a + tile, stop)
+        for j in range(a, b):
+            origin[j], offset[j] = X[grouped[0], j], 0.0
+        first = 0
+        for k in range(len(counts)):
+            if counts[k] == 0:
+                continue
+            row = X[grouped[first], a:b]
+            for j in range(b - a):
+                base[j], sums[j], squares[j] = row[j], 0.0, 0.0
+            for i in range(first, first + counts[k]):
+                row = X[grouped[i], a:b]
+                for j in range(b - a):
+                    step = row[j] - base[j]
+                    sums[j] += step
+                    squares[j] += step * step
+            for j in range(b - a):
+                mean = sums[j] / counts[k]
+                within[a + j] += squares[j] - mean * sums[j]
+                means[k, a + j] = (base[j] - origin[a + j]) + mean
+                offset[a + j] += means[k, a + j] * (counts[k] / len(grouped))
+            first += counts[k]
+        for j in range(a, b):
+            total[j] = within[j]
+            for k in range(len(counts)):
+                means[k, j] -= offset[j]
+                total[j] += counts[k] * means[k, j] ** 2
+
+
+@ordered_kernel
+def _gather(
+    X: Array, rows: Array, y: Array, features: Array, origin: Array, scale: Array, shift: Array, out: Array
+) -> None:
+    for a in range(0, len(rows), 32):
+        for m in range(len(features)):
+            j, zero, unit = np.uint64(features[m]), origin[m], scale[m]
+            for i in range(np.uint64(a), np.uint64(min(a + 32, len(rows)))):
+                out[m, i] = (X[np.uint64(rows[i]), j] - zero) * unit - shift[m, np.uint64(y[i])]
