@@ -9,11 +9,11 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
 from sparseda.fast.jit import kernel
-from sparseda.fast.lasso.cholesky import dot
 from sparseda.fast.lasso.descent import SIZE, State, minimise, record
 from sparseda.fast.lasso.refine import cancelling, refine
 from sparseda.fast.lasso.ridge import RowSpace
 from sparseda.fast.lasso.working_set import Crowded, WorkingSet
+from sparseda.fast.vectors import dot
 
 SETTLED = 1e-10  # the alternation ends when θ moves by less
 CREEP = 1e-2  # steps shorter than this may be lengthened, up to `LEAP`

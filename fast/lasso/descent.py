@@ -13,7 +13,8 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.fast.jit import kernel
-from sparseda.fast.lasso.cholesky import backward, delete, dot, forward, subtract_rows
+from sparseda.fast.lasso.cholesky import backward, delete, forward
+from sparseda.fast.vectors import dot, subtract_rows
 
 EPS = 2.0**-52
 ENTERING = 32  # the most features that come in at once
