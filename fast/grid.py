@@ -8,6 +8,13 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 
+N_LAMS, RATIO = 100, 0.01  # the default grid of every `path`
+
+
+def chosen(lams: Any, top: float, n_lams: Any, ratio: Any) -> Array:
+    """The caller's `lams`, checked, or else the geometric grid."""
+    return geometric(top, n_lams, ratio) if lams is None else options.grid(lams)
+
 
 def geometric(top: float, n_lams: Any, ratio: Any) -> Array:
     """`n_lams` values from `top` down to `ratio·top`, or just 1 if `top` is 0 and all λ > 0 are alike."""
