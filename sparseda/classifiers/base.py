@@ -1,6 +1,7 @@
 """What all the classifiers share: the parameters, the fit and a linear decision rule."""
 
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import product
 from time import perf_counter
@@ -21,6 +22,7 @@ from sparseda.core.solution import Path
 from sparseda.fast.blas import single_threaded
 from sparseda.fast.design import Design, Whole
 
+_BY_FEATURE = {"coef_", "center_", "spread_", "feature_importances_", "feature_names_in_"}
 _TILE = 256  # rows and columns of X in one step of a product
 _WORTH_THREADS = 3.5e-3  # seconds for one fit, under which joblib costs more than threads save
 
@@ -113,6 +115,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The indices of the selected features, the most important first."""
         features = self.get_support(indices=True)
         return features[np.argsort(-self.feature_importances_[features], kind="stable")]
+
+    def restricted(self) -> Self:
+        """A copy that takes only the selected features, in their order in X, and predicts the same."""
+        features, model = self.get_support(indices=True), copy(self)
+        vars(model).pop("path_", None)
+        for name in vars(self).keys() & _BY_FEATURE:
+            setattr(model, name, getattr(self, name)[..., features])
+        model.n_features_in_ = len(features)
+        model._rule = self._rule._replace(features=np.arange(len(features)))
+        return model
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -42,6 +42,8 @@ def column_names(X: Any) -> Array | None:
 
 def new_rows(X: Any, n_features: int, names: Array | None, owner: str) -> Array:
     """X with the columns of the fit: by name if both have names, and otherwise by position."""
+    if not n_features:  # a restricted model that selected nothing
+        return np.empty((np.shape(X)[0], 0))
     given = column_names(X)
     if names is not None and given is not None and not np.array_equal(names, given):
         places = align(names.tolist(), range(n_features), given.tolist())

@@ -159,3 +159,15 @@ def test_defaults_classify_the_srbct_test_rows(name, real):
     data = real("srbct")
     X, y, test = data["X"], data["y"], data["is_test"]
     assert CLASSIFIERS[name]().fit(X[~test], y[~test]).score(X[test], y[test]) >= 0.9
+
+
+@every
+@pytest.mark.parametrize("params", [{"n_features": 3}, {"lam": 1e9}], ids=["three", "empty"])
+def test_a_restricted_model_predicts_from_the_selected_columns_alone(kind, params):
+    X, y = sample(p=12)
+    frame = pd.DataFrame(X[:, ::-1]).add_prefix("g")
+    model = kind(**params).fit(frame, y)
+    small, columns = model.restricted(), frame.loc[:, model.get_support()]
+    assert (small.n_features_in_, model.n_features_in_) == (columns.shape[1], 12)
+    for given in (columns, columns.to_numpy(), frame):
+        assert_array_equal(small.predict_proba(given), model.predict_proba(frame))
