@@ -14,24 +14,28 @@ from threadpoolctl import ThreadpoolController
 
 _controller = ThreadpoolController().select(user_api="blas")
 _lock, _limit = threading.RLock(), ExitStack()
-_users = 0
+_holders: list[threading.Thread] = []  # the thread that set the limit, once for each of its uses
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """The setting is the whole process's, so the first thread in changes it and the last out restores it."""
-    global _users
+    """The first thread in limits the whole process, until its own last use ends.
+
+    It cannot leave that to a later thread: threadpoolctl lets only the one that set a limit lift it.
+    """
     with _lock:
-        if not _users:
+        if not _holders:
             _limit.enter_context(_controller.limit(limits=1))
-        _users += 1
+        if holds := not _holders or _holders[0] is threading.current_thread():
+            _holders.append(threading.current_thread())
     try:
         yield
     finally:
         with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()
+            if holds:
+                _holders.pop()
+                if not _holders:
+                    _limit.close()
 
 
 if hasattr(os, "register_at_fork"):  # a child must not inherit the lock from a thread that it lacks
