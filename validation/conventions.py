@@ -8,7 +8,7 @@ import numpy as np
 
 from sparseda.core.data import Array, labels
 from sparseda.core.errors import InputError
-from sparseda.core.formulations import FORMULATIONS, formulation
+from sparseda.core.formulations import FORMULATIONS, Formulation, formulation
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,21 @@ class Convention:
         return self.factors(int(counts.sum()), float(np.prod(counts / counts.sum())))
 
 
+_PAPER = Convention("paper")
 _GLMNET = Convention("glmnet", lambda n, pp: (2 * n, 1))  # it minimises RSS/(2n) + α‖β‖₁
 _TULIP = Convention("TULIP", lambda n, pp: (2 * n / pp, 1 / pp))  # glmnet on y ∈ {1, 2}
 _LASSO = {"dsda": _GLMNET, "sos": _GLMNET}
 
 CONVENTIONS: dict[str, dict[str, Convention]] = {
-    "paper": dict.fromkeys(FORMULATIONS, Convention("paper")),
+    "paper": dict.fromkeys(FORMULATIONS, _PAPER),
     **dict.fromkeys(["glmnet", "celer", "skglm", "adelie"], _LASSO),
     "sklearn": {**_LASSO, "pam": Convention("scikit-learn")},
     "tulip": {
         "dsda": _TULIP,
         "sos": _TULIP,
-        "fsda": Convention("TULIP", lambda n, pp: (n, 1)),  # what it calls ROAD
+        "fsda": Convention(
+            "TULIP", lambda n, pp: (n, 1)
+        ),  # its lasso direction, normalised to meet the constraint
         "msda": Convention("TULIP"),
     },
     "sparselda": {"sos": Convention("sparseLDA")},
@@ -57,10 +60,11 @@ CONVENTIONS: dict[str, dict[str, Convention]] = {
 }
 
 
-def convention(peer: str, name: str) -> Convention:
+def convention(peer: str, name: str | Formulation) -> Convention:
     """The convention of the package `peer` for the formulation `name`, both in any letter case."""
     name, key = formulation(name).name, str(peer).lower().replace("scikit-learn", "sklearn")
-    if name not in CONVENTIONS.get(key, {}):
-        known = ", ".join(peer for peer, covered in CONVENTIONS.items() if name in covered)
-        raise InputError(f"{name.upper()} has no convention {peer!r}; choose from {known}")
-    return CONVENTIONS[key][name]
+    known = {peer: covered[name] for peer, covered in CONVENTIONS.items() if name in covered}
+    known = {"paper": _PAPER, **known}  # also for a row that was added later
+    if key not in known:
+        raise InputError(f"{name.upper()} has no convention {peer!r}; choose from {', '.join(known)}")
+    return known[key]

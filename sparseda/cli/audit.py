@@ -3,7 +3,9 @@
 import hashlib
 import json
 import shlex
+import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,7 +13,9 @@ from rich.console import Console
 
 from sparseda.cli.candidate import EXIT_CODES, candidate_arguments, running
 from sparseda.cli.options import formulation_options
-from sparseda.core.formulations import FORMULATIONS
+from sparseda.cli.output import check_outputs
+from sparseda.core.errors import InputError
+from sparseda.core.formulations import formulation
 from sparseda.validation import auditing
 from sparseda.validation.strategies import FAMILIES, applicable
 
@@ -28,7 +32,7 @@ family_option = click.option(
 
 
 @click.command(epilog=f"\b\nFamilies:\n{_FAMILIES}")
-@click.argument("name", metavar="FORMULATION", type=click.Choice(list(FORMULATIONS), case_sensitive=False))
+@click.argument("name", metavar="FORMULATION")
 @candidate_arguments
 @click.option("--path", is_flag=True, help="The candidate takes several λ, and returns an answer for each.")
 @family_option
@@ -37,15 +41,17 @@ family_option = click.option(
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same cases.")
 @click.option("--tol", default=1e-8, show_default=True, help="The largest relative gap that passes.")
 @click.option("--convention", help="The package whose scale the candidate uses, such as glmnet.")
-@click.option("--stationary", is_flag=True, help="AHP: accept a stationary point.")
+@click.option("--stationary", is_flag=True, help="Accept a stationary point of a problem that is not convex.")
 @formulation_options
 @click.option("--patience", default=8.0, show_default=True, help="Seconds to go on for after a failure.")
-@click.option("--save", type=click.Path(dir_okay=False), help="Where to write the counterexample.")
+@click.option(
+    "--save", type=click.Path(dir_okay=False, path_type=Path), help="Where to write the counterexample."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 def command(
     name: str, candidate: tuple[str, ...], peer: str | None, timeout: float, path: bool,
     families: list[str], skip: list[str], stationary: bool, options: dict[str, Any],
-    save: str | None, as_json: bool, **settings: Any,
+    save: Path | None, as_json: bool, **settings: Any,
 ) -> None:  # fmt: skip
     """Search for a small input on which a solver fails.
 
@@ -58,8 +64,9 @@ def command(
       sparseda audit dsda --peer glmnet
 
     A counterexample is written to counterexample-*.json unless --save names a file. The exit code is 0
-    if the solver passes, 1 if it fails, 2 if it cannot be run, and 3 if no answer could be certified.
+    if the solver passes, 1 if it fails, 2 if it cannot be run, and 3 if too little could be certified.
     """
+    name = formulation(name).name
     if peer and (path or settings["convention"]):
         raise click.UsageError("--peer takes neither --path nor --convention")
     applicable(name, [*skip, "balanced"])  # refuses an unknown name
@@ -72,6 +79,8 @@ def command(
         running(name, candidate, peer, timeout) as (solver, convention),
         Console(stderr=True).status("Starting") as status,
     ):
+        if save:
+            _check_save(save, solver.argv)
         report = (auditing.audit_path if path else auditing.audit)(
             name,
             solver,
@@ -85,11 +94,25 @@ def command(
         if found:
             # Named by its contents, so that it never replaces another.
             digest = hashlib.sha256(json.dumps(found.to_dict()).encode()).hexdigest()[:8]
-            found.save(file := save or f"counterexample-{name}-{digest}.json")
+            found.save(file := str(save or f"counterexample-{name}-{digest}.json"))
             words = ["--peer", peer] if peer else ["--", *candidate] if candidate[1:] else candidate
             limit = ["--timeout", f"{timeout:g}"] if found.outcome.kind == "hung" else []
-            replay = shlex.join(["sparseda", "replay", file, *limit, *words])
+            join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+            replay = join(["sparseda", "replay", file, *limit, *words])
     finally:  # a file that cannot be written must not cost the report
         text = f"{report}\n\nSaved. To run it again:\n\n    {replay}" if replay else str(report)
         click.echo(json.dumps({**report.to_dict(), "replay": replay}, indent=2) if as_json else text)
     sys.exit(EXIT_CODES[report.verdict])
+
+
+def _check_save(save: Path, words: list[str]) -> None:
+    """A candidate may import or read any file, so the only one that can be replaced is a counterexample."""
+    check_outputs([save], [*words, *(word.partition("=")[2] for word in words)])
+    if save.is_file() and save.stat().st_size:
+        try:
+            auditing.Counterexample.load(save)
+        except InputError:
+            raise InputError(
+                f"{save} is no counterexample and may be an input, so it will not be overwritten; "
+                "choose another name"
+            ) from None

@@ -6,12 +6,12 @@ import click
 
 from sparseda.cli.audit import family_option
 from sparseda.cli.options import formulation_options
-from sparseda.core.formulations import FORMULATIONS
+from sparseda.core.formulations import formulation
 from sparseda.validation.auditing import vectors
 
 
 @click.command()
-@click.argument("name", metavar="FORMULATION", type=click.Choice(list(FORMULATIONS), case_sensitive=False))
+@click.argument("name", metavar="FORMULATION")
 @click.option("--out", required=True, type=click.Path(dir_okay=False), help="The JSON file to write.")
 @family_option
 @click.option("--cases", default=5, show_default=True, help="Cases per family.")
@@ -22,5 +22,6 @@ def command(name: str, out: str, families: list[str], cases: int, seed: int, opt
 
     Each case has X, y and λ, a solution and its objective. `sparseda audit --help` lists the families.
     """
+    name = formulation(name).name
     found = vectors.vectors(name, families or None, cases, seed, **options)
     click.echo(f"Wrote {vectors.write(out, name, found, **options)} certified cases to {out}", err=True)

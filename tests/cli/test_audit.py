@@ -1,9 +1,11 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -32,11 +34,17 @@ def crashes(X, y, lam):
 def declines(X, y, lam):
     raise NotImplementedError
 
+def tidies(X, y, lam):
+    if os.path.isdir("out"):
+        os.rmdir("out")
+    return plus(X, y, lam)
+
 def hangs(X, y, lam):
     with open("started", "w") as file:
         file.write(str(os.getpid()))
     time.sleep(600)
 """
+RELEASED = Path(__file__).parents[1] / "validation/auditing/released/pam_plus_in_m.json"
 FEW = "--family balanced,wide,one_feature --cases 3 --patience 1e6"
 
 
@@ -88,10 +96,41 @@ def test_a_hang_is_reported():
 
 
 def test_a_report_survives_a_file_that_cannot_be_written():
-    result = run(f"audit pam solver.py:plus {FEW} --save absent/case.json")
+    os.mkdir("out")
+    result = run(f"audit pam solver.py:tidies {FEW} --save out/case.json")
     assert result.exit_code == 2
     assert "FAILED" in result.stdout
     assert "could not write" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "--save solver.py solver.py:hangs",
+        "--save ./link.py solver.py:hangs",
+        "--save solver.py solver:hangs",
+        "--save solver.py wrapper.py:hangs",
+        "--save solver.py -- python -m solver",
+        "--save case.json -- python solver.py case.json",
+        "--save case.json 'python solver.py --from=case.json'",
+    ],
+)
+def test_an_input_is_never_overwritten(line):
+    os.symlink("solver.py", "link.py")
+    Path("wrapper.py").write_text("from solver import hangs")
+    shutil.copy(RELEASED, "case.json")
+    before = {file: file.read_bytes() for file in Path().iterdir()}
+    result = run(f"audit pam {FEW} --timeout 0.1 {line}")
+    assert result.exit_code == 2
+    assert "will not be overwritten" in result.stderr
+    assert {file: file.read_bytes() for file in Path().iterdir()} == before
+
+
+def test_an_earlier_counterexample_replays_and_can_be_replaced():
+    shutil.copy(RELEASED, "case.json")
+    assert [run(f"replay case.json solver.py:{name}").exit_code for name in ("plus", "solve")] == [1, 0]
+    assert run(f"audit pam solver.py:crashes {FEW} --save case.json").exit_code == 1
+    assert json.loads(Path("case.json").read_bytes())["failure"] == "crashed"
 
 
 def test_declining_everything_is_no_pass():
@@ -103,6 +142,8 @@ def test_declining_everything_is_no_pass():
     [
         ("audit pam", "either CANDIDATE"),
         ("audit pam solver.py:solve --skip constants", "unknown family"),
+        ("audit pan solver.py:solve", "choose from dsda"),
+        ("audit pam solver.py:hangs --save absent/case.json", "cannot write"),
         ("audit pam --peer glmnet", "its peers are"),
         ("replay solver.py solver.py:solve", "could not read"),
     ],

@@ -45,6 +45,20 @@ def test_centroids_are_exact_unless_most_columns_are_constant(peer):
     assert [key for key, tally in report.families.items() if tally.failed] == ["constant"]
 
 
+@pytest.mark.parametrize(
+    ("formals", "thresh"),
+    [("thresh = 1e-7, ...", "thresh"), ("thresh = 1e-7, control = list(), ...", "control$thresh")],
+    ids=["glmnet 4", "glmnet 5"],
+)
+def test_the_tight_tolerance_reaches_glmnet(rscript, formals, thresh):
+    code = (
+        f"library <- function(...) NULL; glmnet <- function(x, y, {formals}) list(jerr = 0, beta = {thresh});"
+        "source(commandArgs(TRUE)); cat(tight(diag(2), 0:1, 1)$coef)"
+    )
+    line = [rscript, "-e", code, Path(peers.__file__).with_name("glmnet.R")]
+    assert subprocess.check_output(line, text=True) == "1e-24"
+
+
 @pytest.mark.slow
 def test_every_r_adapter_parses_and_defines_its_function(rscript):
     for found in {

@@ -1,11 +1,7 @@
 """Judge a whole solver: search for an input on which it fails, and make that input small."""
 
 import time
-from collections.abc import Callable, Iterable
-from contextlib import closing
-from copy import deepcopy
-from functools import lru_cache
-from itertools import chain, cycle, groupby
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,20 +9,20 @@ import numpy as np
 from sparseda.core.options import count, nonnegative
 from sparseda.validation import strategies
 from sparseda.validation.auditing.counterexample import Counterexample
-from sparseda.validation.auditing.invariance import VARIANTS
+from sparseda.validation.auditing.invariance import variant
 from sparseda.validation.auditing.judge import Candidate, Judge, Outcome
 from sparseda.validation.auditing.report import Report, Tally
-from sparseda.validation.auditing.search import search
 from sparseda.validation.auditing.shrink import smallest
-from sparseda.validation.strategies import Case
+from sparseda.validation.strategies import Case, Name
 
 __all__ = ["Counterexample", "Report", "audit", "audit_path"]
 
-_BATCH = 25  # cases of one family that are held at a time
+_BATCH = 20  # cases of one family that are held at a time
+_CLOSE = 1e-3  # a gap above this share of the tolerance earns its family a second round
 
 
 def audit(
-    name: str,
+    name: Name,
     solve: Candidate,
     *,
     seed: int = 0,
@@ -49,7 +45,7 @@ def audit(
 
 
 def audit_path(
-    name: str,
+    name: Name,
     path: Candidate,
     *,
     seed: int = 0,
@@ -70,61 +66,51 @@ def _run(
     judge: Judge, candidate: Candidate, path: bool, seed: int, families: Iterable[str] | None,
     cases: int, patience: float, progress: Callable[[Report], None] | None,
 ) -> Report:  # fmt: skip
-    keys = strategies.applicable(judge.name, families, path=path)
+    keys = strategies.applicable(judge.row, families, path=path)
     seed, cases, patience = count(seed, "seed", 0), count(cases, "cases"), nonnegative(patience, "patience")
     report = Report(judge, path, seed, {key: Tally() for key in keys})
     failures: list[tuple[Case, Outcome]] = []
     deadline = np.inf
 
-    def attempt(case: Case) -> Outcome:
+    def attempt(case: Case, drawn: bool = False) -> Outcome:
         nonlocal deadline
         outcome = judge(candidate, case)
-        report.record(case, outcome)
+        report.record(case, outcome, drawn)
         if outcome.failed:
             deadline = min(deadline, time.monotonic() + 0.6 * patience)
             if len(failures) < 500:
-                failures.append((deepcopy(case), outcome))
+                failures.append((case, outcome))
         if progress:
             progress(report)
         return outcome
 
-    problem = (judge.name, path, tuple(keys), tuple(judge.problem.items()))
-    batches = (_batch(*problem, seed, start, min(_BATCH, cases - start)) for start in range(0, cases, _BATCH))
-    variants = cycle(VARIANTS.items())
-    for i, case in enumerate(chain.from_iterable(batches)):
+    series = {key: strategies.series(judge.row, key, seed, path, **judge.problem) for key in keys}
+    for number, case in _cheapest_first(list(series.values()), cases):
         if time.monotonic() > deadline:
             report.complete = False
             break
         if {"hung", "crashed"} & set(report.families[case.family].failures):
             continue
-        if attempt(case).kind == "passed" and i % 2:
-            change, transform = next(variants)
-            if strategies.sound(judge.name, variant := transform(judge.name, case)):
-                report.changes[change] += attempt(variant).failed
+        if attempt(case, drawn=True).kind == "passed" and number % 2:
+            change, changed = variant(judge.row, case, number // 2)
+            if strategies.sound(judge.row, changed):
+                report.changes[change] += attempt(changed).failed
 
-    # A solver that is only just inexact shows it on few inputs, so hypothesis now climbs toward them.
-    if not failures and (answered := [key for key in keys if report.families[key].worst_gap > 0]):
-        mixed = (strategies.paths if path else strategies.problems)(judge.name, answered, **judge.problem)
-        with closing(search({"steered": mixed}, cases * min(5, len(answered)), seed, steer=True)) as steps:
-            for case, score in steps:
-                if (outcome := attempt(case)).failed:
-                    break
-                score(np.log10(max(outcome.gap, 1e-20)))
+    # A solver that is only just inexact shows it on few inputs.
+    gaps = {key: tally.worst_gap for key, tally in report.families.items()}
+    closest = sorted((key for key in keys if gaps[key] > _CLOSE * judge.tol), key=lambda key: -gaps[key])
+    if not failures:
+        for _, case in _cheapest_first([series[key] for key in closest[:5]], cases):
+            if attempt(case).failed:
+                break
 
     if failures:
         report.counterexample = smallest(judge, candidate, failures, 0.4 * patience)
     return report
 
 
-@lru_cache(maxsize=1)  # drawing costs more than a fast solver does, and a test suite audits several in a row
-def _batch(
-    name: str, path: bool, keys: tuple[str, ...], options: Any, seed: int, start: int, size: int
-) -> list[Case]:
-    """Cases of every family, the cheapest first, so that a slow solver's faults show early."""
-    draw = strategies.paths if path else strategies.problems
-    each = {key: draw(name, [key], **dict(options)) for key in keys}
-    # Hypothesis always begins with its simplest case, which the first batch is enough to cover.
-    skip = 1 if start else 0
-    drawn = groupby((case for case, _ in search(each, skip + size, (seed, start))), lambda case: case.family)
-    batch = [case for _, family in drawn for case in list(family)[skip:]]
-    return sorted(batch, key=lambda case: case.X.size * len(case.lams))
+def _cheapest_first(series: list[Iterator[Case]], cases: int) -> Iterator[tuple[int, Case]]:
+    """The next `cases` of each series, numbered, in an order that shows a slow solver's faults early."""
+    for start in range(0, cases, _BATCH):
+        batch = [(i, next(each)) for each in series for i in range(start, min(start + _BATCH, cases))]
+        yield from sorted(batch, key=lambda item: item[1].X.size * len(item[1].lams))

@@ -19,6 +19,10 @@ from sparseda.validation.strategies import FAMILIES, Case
 
 _FORMAT, _VERSION = "sparseda-counterexample", 1
 _PRINTED = 200  # the most cells of X that a snippet spells out
+_REFUSE = (
+    "No solution exists at this λ, so the solver should refuse on purpose: "
+    'by its own `raise ValueError`, R\'s `stop`, or the reply "refuse".'
+)
 
 
 @dataclass
@@ -29,6 +33,7 @@ class Counterexample:
     case: Case
     outcome: Outcome
     file: str | None = None
+    diagnosis: str | None = None  # as the file has it
 
     @property
     def X(self) -> Array:
@@ -58,7 +63,7 @@ class Counterexample:
             "convention": self.judge.convention,
             "failure": self.outcome.kind,
             "message": self.outcome.message,
-            "diagnosis": None if certificate is None else certificate.diagnosis,
+            "diagnosis": self.diagnosis if certificate is None else certificate.diagnosis,
             "family": self.case.family,
             "lam": np.asarray(self.case.lam).tolist(),
             "y": self.y.tolist(),
@@ -90,7 +95,8 @@ class Counterexample:
         except (ValueError, TypeError, KeyError) as error:
             why = f"it lacks the field {error}" if isinstance(error, KeyError) else error
             raise InputError(f"could not read {path} as a counterexample: {why}") from None
-        return cls(judge, Case(np.array(data.X), data.y, lam, saved["family"]), outcome, os.fspath(path))
+        case = Case(np.array(data.X), data.y, lam, saved["family"])
+        return cls(judge, case, outcome, os.fspath(path), saved.get("diagnosis"))
 
     def snippet(self) -> str:
         """Python that fails in the same way, given the solver as `solve` (or `path`)."""
@@ -140,7 +146,7 @@ class Counterexample:
             where += f", which is lams[{outcome.index}]"
         details = [f"{outcome.kind}: {outcome.message}" if outcome.certificate is None else outcome.message]
         if not FAMILIES[self.case.family].solvable:
-            details.append("No solution exists at this λ, so the solver should raise an error.")
+            details.append(_REFUSE)
         if outcome.answer and outcome.answer["coef"].size <= 24:
             details.append(
                 "It returned " + np.array2string(outcome.answer["coef"], separator=", ", prefix=" " * 12)

@@ -1,42 +1,28 @@
 """Changes of input under which a problem stays the same.
 
-A minimiser need not be unique, and SOS may stop at another local minimum, so the two answers are not
-compared with each other. Each is certified, which for a convex problem makes their objectives agree.
+A minimiser need not be unique, and a local one is not, so the two answers are not compared with each other.
+Each is certified, which for a convex problem makes their objectives agree.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from sparseda.core.formulations import formulation
-from sparseda.validation.strategies import Case
+from sparseda.core.formulations import Formulation
+from sparseda.validation.strategies import FAMILIES, Case
 
 
-def _sort_rows(name: str, case: Case) -> Case:
-    order = np.argsort(case.y, kind="stable")
-    return replace(case, X=case.X[order], y=case.y[order])
-
-
-def _reverse_columns(name: str, case: Case) -> Case:
-    return replace(case, X=case.X[:, ::-1].copy())
-
-
-def _shift(name: str, case: Case) -> Case:
-    return replace(case, X=case.X + 2 ** np.ceil(np.log2(np.ptp(case.X, axis=0).min() or 1)))
-
-
-def _change_units(name: str, case: Case) -> Case:
-    return replace(case, X=case.X / 16, lam=case.lam / (16 if formulation(name).family == "direction" else 1))
-
-
-def _relabel(name: str, case: Case) -> Case:
-    return replace(case, y=case.y.max() - case.y)
-
-
-VARIANTS = {
-    "sorting the rows by class": _sort_rows,
-    "reversing the columns": _reverse_columns,
-    "adding a constant to X": _shift,
-    "changing the units": _change_units,
-    "relabelling the classes": _relabel,
-}
+def variant(row: Formulation, case: Case, number: int) -> tuple[str, Case]:
+    """A change, and the changed case. The changes take turns by `number`, from another in each family."""
+    X, y, order = case.X, case.y, np.argsort(case.y, kind="stable")
+    shift = 2 ** np.ceil(np.log2(np.ptp(X, axis=0).min() or 1))
+    # The options stay as they are, since a candidate may have them built in.
+    lam = case.lam * row.in_units({}, 1 / 16)[0]
+    changes = [
+        ("sorting the rows by class", replace(case, X=X[order], y=y[order])),
+        ("reversing the columns", replace(case, X=X[:, ::-1].copy())),
+        ("adding a constant to X", replace(case, X=X + shift)),
+        ("changing the units", replace(case, X=X / 16, lam=lam)),
+        ("relabelling the classes", replace(case, y=y.max() - y)),
+    ]
+    return changes[(number + list(FAMILIES).index(case.family)) % len(changes)]

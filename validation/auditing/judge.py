@@ -13,9 +13,10 @@ from sparseda.core.options import nonnegative
 from sparseda.validation import conventions
 from sparseda.validation.certificates.verdict import Certificate
 from sparseda.validation.oracle import certify
-from sparseda.validation.protocol.call import Answer, Reply, quietly
+from sparseda.validation.protocol.call import Answer, Reply, call
+from sparseda.validation.protocol.capture import captured
 from sparseda.validation.protocol.process import Command
-from sparseda.validation.strategies import FAMILIES, Case
+from sparseda.validation.strategies import FAMILIES, Case, Name
 
 Candidate = Callable[..., Any] | Command
 
@@ -35,6 +36,7 @@ class Outcome:
     index: int = 0
     answer: Answer = field(default_factory=dict)
     certificate: Certificate | None = None
+    asked: bool = True  # false if the caller's convention ruled the case out
 
     @property
     def failed(self) -> bool:
@@ -44,25 +46,27 @@ class Outcome:
 class Judge:
     """What a candidate is held to: a formulation and its options, a tolerance and a convention."""
 
-    def __init__(self, name: str, tol: float, convention: str | None, options: Mapping[str, Any]) -> None:
-        self.name, self.tol = formulation(name).name, nonnegative(tol, "tol", positive=True)
-        self.convention = convention
+    def __init__(self, name: Name, tol: float, convention: str | None, options: Mapping[str, Any]) -> None:
+        self.row, self.tol = formulation(name), nonnegative(tol, "tol", positive=True)
+        self.name, self.convention = self.row.name, convention
         self.options = {key: _plain(key, value) for key, value in options.items()}
         # `stationary` tells the certificate what to accept, and is no part of the problem.
         self.problem = {key: value for key, value in self.options.items() if key != "stationary"}
         # Bad settings are refused now, before a candidate can be blamed for them.
         probe = Case(np.array([[0.0], [1.0], [3.0]]), np.array([0, 0, 1]), 1.0, "tiny_class")
-        self._certify(probe, 0, {"coef": np.zeros(formulation(name).coef_shape(2, 1))})
+        self._certify(probe, 0, {"coef": np.zeros(self.row.coef_shape(2, 1))})
 
     def __call__(self, candidate: Candidate, case: Case) -> Outcome:
         try:
             lam = self.lam(case)
         except InputError as error:  # the convention does not cover this many classes
-            return Outcome("declined", str(error))
+            return Outcome("declined", str(error), asked=False)
         if isinstance(candidate, Command):
             reply = candidate.ask(self.name, case.X, case.y, lam, self.problem)
         elif callable(candidate):
-            reply = quietly(candidate, case.X, case.y, lam, self.problem)
+            with captured() as noise:
+                reply = call(candidate, case.X, case.y, lam, self.problem)
+            reply = replace(reply, noise=noise().strip())
         else:
             raise InputError(f"the candidate must be a function, not {candidate!r:.100}")
         return replace(self._outcome(case, reply), noise=reply.noise)
@@ -71,7 +75,7 @@ class Judge:
         """The case's λ on the candidate's scale."""
         if self.convention is None:
             return case.lam
-        convention = conventions.convention(self.convention, self.name)
+        convention = conventions.convention(self.convention, self.row)
         lams = np.array([convention.from_paper_lam(lam, case.y) for lam in case.lams])
         return lams if np.ndim(case.lam) else float(lams[0])
 
@@ -84,8 +88,10 @@ class Judge:
 
     def _outcome(self, case: Case, reply: Reply) -> Outcome:
         family = FAMILIES[case.family]
-        if reply.status == "raised" and family.may_refuse:
-            return Outcome("declined" if family.solvable else "passed", reply.message)
+        if reply.status == "refused" and not family.solvable:
+            return Outcome("passed", reply.message)
+        if reply.status in ("refused", "raised"):
+            return Outcome("declined" if family.solvable and family.may_refuse else "raised", reply.message)
         if reply.status != "answered":
             return Outcome(reply.status, reply.message)
         if len(reply.answers) != len(case.lams):
@@ -111,7 +117,7 @@ class Judge:
     def _certify(self, case: Case, index: int, answer: Answer, diagnose: bool = False) -> Certificate:
         lam = np.atleast_1d(self.lam(case))[index]
         settings = {"tol": self.tol, "convention": self.convention, "diagnose": diagnose, **self.options}
-        return certify(self.name, case.X, case.y, lam, answer, **settings)
+        return certify(self.row, case.X, case.y, lam, answer, **settings)
 
 
 def _failure(certificate: Certificate) -> str:

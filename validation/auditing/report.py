@@ -9,6 +9,7 @@ from typing import Any
 from sparseda.validation.auditing.counterexample import Counterexample, printable
 from sparseda.validation.auditing.judge import Judge, Outcome
 from sparseda.validation.strategies import Case
+from sparseda.validation.strategies.families import UNUSUAL
 
 
 @dataclass
@@ -44,11 +45,15 @@ class Report:
     complete: bool = True  # false if the solver had failed, and the audit's patience ran out
     changes: Counter[str] = field(default_factory=Counter)  # changes of input that made a passing case fail
     reasons: Counter[str] = field(default_factory=Counter)  # why cases were declined
+    core: Counter[str] = field(default_factory=Counter)  # how the core's cases ended, variants aside
     noisy: int = 0
     noise: str = ""
 
-    def record(self, case: Case, outcome: Outcome) -> None:
+    def record(self, case: Case, outcome: Outcome, drawn: bool) -> None:
+        """Count a case. Only those `drawn` whatever the solver did are a fair sample of the core."""
         tally = self.families[case.family]
+        if drawn and outcome.asked and (case.family not in UNUSUAL or UNUSUAL.issuperset(self.families)):
+            self.core[outcome.kind] += 1
         if outcome.failed:
             tally.failures[outcome.kind] = tally.failures.get(outcome.kind, 0) + 1
         else:
@@ -67,9 +72,16 @@ class Report:
         return {state: sum(getattr(tally, state) for tally in self.families.values()) for state in states}
 
     @property
+    def declined_core(self) -> bool:
+        """Whether the solver declined most cases of the core or, if the audit has no core, most cases."""
+        return 2 * self.core["declined"] > self.core.total()
+
+    @property
     def verdict(self) -> str:
-        """One of "failed", "passed" and, if no answer could be certified, "inconclusive"."""
-        return "failed" if self.counts["failed"] else "passed" if self.counts["passed"] else "inconclusive"
+        """One of "failed", "passed" and, if too little could be certified, "inconclusive"."""
+        if self.counts["failed"]:
+            return "failed"
+        return "passed" if self.counts["passed"] and not self.declined_core else "inconclusive"
 
     @property
     def ok(self) -> bool:
@@ -100,6 +112,7 @@ class Report:
             "verdict": self.verdict,
             "complete": self.complete,
             "counts": self.counts,
+            "core": {"cases": self.core.total(), "declined": self.core["declined"]},
             "families": {
                 key: {"status": tally.status, **vars(tally)} for key, tally in self.families.items()
             },
@@ -111,6 +124,9 @@ class Report:
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{number} {state}" for state, number in self.counts.items())
+        if self.declined_core:
+            declined = f"{self.core['declined']} of the {self.core.total()} core cases"
+            counts = f"the solver declined {declined}, so it has not passed. In all, {counts}"
         title = f"{self.judge.name.upper()}{' path' * self.path} audit {self.verdict.upper()}"
         return f"{title}: {counts} (seed {self.seed}, tolerance {self.judge.tol:g})"
 

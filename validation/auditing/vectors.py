@@ -3,8 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from importlib import import_module
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from sparseda.core.options import count
 from sparseda.io.atomic import atomic
 from sparseda.validation import strategies
 from sparseda.validation.auditing.judge import Judge
-from sparseda.validation.auditing.search import search
 from sparseda.validation.oracle import certify
 from sparseda.validation.protocol.call import parts
 
@@ -25,29 +23,23 @@ def vectors(
     name: str, families: Iterable[str] | None = None, cases: int = 5, seed: int = 0, **options: Any
 ) -> Iterator[dict[str, Any]]:
     """Up to `cases` problems of each family, each with a solution. One that rounding hides is left out."""
-    judge = Judge(name, _TOL, None, options)
-    solve = import_module(f"sparseda.fast.{judge.name}").solve
-    keys = [key for key in strategies.applicable(name, families) if strategies.FAMILIES[key].solvable]
+    row = Judge(name, _TOL, None, options).row
+    seed, cases = count(seed, "seed", 0), count(cases, "cases")
+    keys = [key for key in strategies.applicable(row, families) if strategies.FAMILIES[key].solvable]
     if not keys:
         raise InputError("test vectors need a family that has solutions")
-    each = {key: strategies.problems(name, [key], **options) for key in keys}
-    with closing(search(each, count(cases, "cases"), count(seed, "seed", 0))) as drawn:
-        for case, _ in drawn:
-            solution = solve(case.X, case.y, case.lam, **options)
-            proof = certify(name, case.X, case.y, case.lam, solution, tol=_TOL, diagnose=False, **options)
-            if proof.verdict == "inconclusive":
-                continue
-            if not proof.ok:
-                raise SolverError(f"a solution in the family {case.family!r} failed its certificate: {proof}")
-            arrays = {"objective": solution.objective, **parts(solution), "y": case.y, "X": case.X}
-            lists = {key: np.asarray(value).tolist() for key, value in arrays.items()}
-            yield {
-                "family": case.family,
-                "lam": case.lam,
-                "verdict": proof.verdict,
-                "gap": proof.gap,
-                **lists,
-            }
+    for case in (
+        case for key in keys for case in islice(strategies.series(row, key, seed, **options), cases)
+    ):
+        solution = row.witness("fast").solve(case.X, case.y, case.lam, **options)
+        proof = certify(row, case.X, case.y, case.lam, solution, tol=_TOL, diagnose=False, **options)
+        if proof.verdict == "inconclusive":
+            continue
+        if not proof.ok:
+            raise SolverError(f"a solution in the family {case.family!r} failed its certificate: {proof}")
+        arrays = {"objective": solution.objective, **parts(solution), "y": case.y, "X": case.X}
+        lists = {key: np.asarray(value).tolist() for key, value in arrays.items()}
+        yield {"family": case.family, "lam": case.lam, "verdict": proof.verdict, "gap": proof.gap, **lists}
 
 
 def write(path: str | os.PathLike[str], name: str, cases: Iterable[dict[str, Any]], **options: Any) -> int:

@@ -1,31 +1,33 @@
 """One call of a candidate, and all that came of it."""
 
+import dis
 import inspect
-import io
 import sys
 import traceback
-import warnings
 from collections.abc import Callable, Mapping
-from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from sparseda.core.data import Array
+from sparseda.core.errors import NoSolutionError
 from sparseda.core.solution import Solution
 
 Answer = dict[str, Array]
 
-_PARTS = [part.name for part in fields(Solution) if part.name not in ("lam", "objective", "objectives")]
+_PARTS = [
+    part.name for part in fields(Solution) if part.name not in ("lam", "objective", "objectives", "gap")
+]
+_BUGS = (NameError, TypeError, AttributeError, LookupError, AssertionError, ImportError, OSError, SystemExit)
 
 
 @dataclass(frozen=True)
 class Reply:
-    """`answers` has one entry per λ. Without them, `message` says why."""
+    """`answers` has one entry per λ. Without them, `message` says why. "refused" is an error on purpose."""
 
-    status: Literal["answered", "declined", "raised", "unreadable", "hung", "crashed"]
+    status: Literal["answered", "declined", "refused", "raised", "unreadable", "hung", "crashed"]
     answers: list[Answer] = field(default_factory=list)
     message: str = ""
     changed: str = ""  # the arguments that the candidate wrote to
@@ -45,20 +47,9 @@ def call(function: Callable[..., Any], X: Array, y: Array, lam: Any, options: Ma
     except Unreadable as error:
         return Reply("unreadable", message=str(error))
     except (Exception, SystemExit) as error:
-        return Reply("raised", message=_describe(error))
+        return Reply("refused" if _deliberate(error) else "raised", message=_describe(error))
     changed = [name for name in given if not np.array_equal(given[name], copies[name])]
     return Reply("answered", results, changed=" and ".join(changed))
-
-
-def quietly(function: Callable[..., Any], X: Array, y: Array, lam: Any, options: Mapping[str, Any]) -> Reply:
-    """As `call`, keeping what the candidate prints or warns in the reply."""
-    output = io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", write_through=True)
-    with redirect_stdout(output), redirect_stderr(output), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        reply = call(function, X, y, lam, options)
-    output.seek(0)
-    noise = output.read(2000) + "".join(f"{each.category.__name__}: {each.message}\n" for each in caught[:3])
-    return replace(reply, noise=noise.strip())
 
 
 class Unreadable(Exception):
@@ -88,6 +79,20 @@ def _taken(function: Callable[..., Any], options: Mapping[str, Any]) -> dict[str
         return {}
     takes_all = any(each.kind is each.VAR_KEYWORD for each in takes.values())
     return {name: value for name, value in options.items() if takes_all or name in takes}
+
+
+def _deliberate(error: BaseException) -> bool:
+    """Whether the candidate meant this error, and did not trip over Python, NumPy or SciPy."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None or isinstance(error, (NoSolutionError, *_BUGS)):
+        return isinstance(error, NoSolutionError)
+    by_statement = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    return by_statement and last.tb_frame.f_globals.get("__name__", "").split(".")[0] not in (
+        "numpy",
+        "scipy",
+    )
 
 
 def _describe(error: BaseException) -> str:

@@ -53,10 +53,11 @@ class Command:
         return line if isinstance(line, Reply) else replace(wire.read_reply(line), noise=self._output())
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        pipe = subprocess.PIPE
+        # The protocol is UTF-8, and a solver in Python must not fail because it prints a λ.
+        pipe, env = subprocess.PIPE, {**os.environ, "PYTHONIOENCODING": "utf-8:backslashreplace"}
         try:
             process = subprocess.Popen(
-                self.argv, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+                self.argv, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True
             )
         except OSError as error:
             raise InputError(
@@ -134,8 +135,12 @@ def _command_line(words: list[str]) -> list[str]:
             return [rscript, str(Path(__file__).with_name("worker.R")), place, function]
         return [sys.executable, "-u", "-P", "-m", f"{__package__}.worker", place, function]
     if len(words) == 1 and not os.path.isfile(words[0]):
+        lexer = shlex.shlex(words[0], posix=True)
+        lexer.whitespace_split, lexer.commenters = True, ""
+        if sys.platform == "win32":  # where \ and ' are ordinary letters of a path
+            lexer.escape, lexer.quotes = "", '"'
         try:
-            words = shlex.split(words[0])
+            words = list(lexer)
         except ValueError as error:
             raise InputError(f"could not read the command {words[0]!r}: {error}") from None
     if not words:

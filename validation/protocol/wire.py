@@ -35,7 +35,7 @@ def read_request(stream: TextIO) -> tuple[Array, Array, Any, dict[str, Any]] | N
 
 def write_reply(reply: Reply) -> dict[str, Any]:
     if reply.status != "answered":
-        return {"decline" if reply.status == "declined" else "error": reply.message}
+        return {{"declined": "decline", "refused": "refuse"}.get(reply.status, "error"): reply.message}
     answers = [{name: part.tolist() for name, part in answer.items()} for answer in reply.answers]
     return {"answers": answers, "changed": reply.changed}
 
@@ -49,8 +49,10 @@ def read_reply(text: str) -> Reply:
                 )
             case {"decline": reason}:
                 return Reply("declined", message=str(reason))
+            case {"refuse": reason}:
+                return Reply("refused", message=str(reason))
             case {"error": message}:
                 return Reply("raised", message=str(message))
-        raise Unreadable('a reply needs a list of "answers", or "decline", or "error"')
+        raise Unreadable('a reply needs a list of "answers", or "decline", "refuse" or "error"')
     except (ValueError, Unreadable) as error:
         return Reply("unreadable", message=f"{error}; the reply was {text.strip():.200}")

@@ -1,7 +1,8 @@
 # Serve an R function over the protocol: Rscript worker.R FILE NAME. Base R is enough.
 #
 # The function takes (X, y, lam), with y in 0..K-1, and any options that it names. It returns the
-# coefficients, or a list with `coef`; for a path, a list of those. It may call decline("why").
+# coefficients, or a list with `coef`; for a path, a list of those. It may call decline("why"),
+# and stop("why") where no solution exists.
 
 decline <- function(why) stop(errorCondition(why, class = "declined"))
 
@@ -19,6 +20,12 @@ local({
     flush(stdout())
   }
   answer <- function(x) if (is.list(x)) Filter(is.numeric, lapply(x, function(a) if (isS4(a)) as.matrix(a) else a)) else x
+  # An error is deliberate if it comes from stop(), and R's own packages did not call that.
+  deliberate <- function() {
+    stops <- Filter(function(i) identical(sys.function(i), stop), seq_len(sys.nframe()))
+    callers <- vapply(sys.parents()[stops], function(i) environmentName(topenv(sys.frame(i))), "")
+    length(stops) > 0 && !callers[length(stops)] %in% c("base", "stats", "methods", "utils", "Matrix")
+  }
 
   arguments <- commandArgs(trailingOnly = TRUE)
   options(warn = 1)
@@ -33,14 +40,18 @@ local({
     settings <- header[-(1:4)]
     given <- setNames(lapply(sub(".*=", "", settings), type.convert, as.is = TRUE), sub("=.*", "", settings))
     if (!"..." %in% names(formals(solver))) given <- given[names(given) %in% names(formals(solver))]
+    failure <- "error"
     send(tryCatch(
       {
-        result <- do.call("solver", c(alist(X, y, lam), given))
+        result <- withCallingHandlers(
+          do.call("solver", c(alist(X, y, lam), given)),
+          error = function(e) if (deliberate()) failure <<- "refuse"
+        )
         if (header[1] == "path" && !is.list(result)) stop("a path must return a list, with one answer per lambda")
         json(list(answers = lapply(if (header[1] == "path") unname(result) else list(result), answer)))
       },
       declined = function(e) json(list(decline = conditionMessage(e))),
-      error = function(e) json(list(error = conditionMessage(e)))
+      error = function(e) json(setNames(list(conditionMessage(e)), failure))
     ))
   }
 })

@@ -28,7 +28,7 @@ def load(place: str, name: str) -> Any:
 
 def serve(place: str, name: str) -> None:
     # The candidate may read its standard input or replace its output, so the protocol keeps its own.
-    with open(os.dup(0)) as requests, open(os.dup(1), "w", buffering=1) as replies:
+    with open(os.dup(0), encoding="utf-8") as requests, open(os.dup(1), "w", 1, "utf-8") as replies:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         faulthandler.enable()

@@ -1,7 +1,9 @@
-"""Hypothesis strategies for labelled problems."""
+"""Labelled problems of each family, as hypothesis strategies and as the seeded series that an audit runs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -9,13 +11,16 @@ from hypothesis import strategies as st
 
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
-from sparseda.core.formulations import formulation
+from sparseda.core.formulations import Formulation, formulation
 from sparseda.validation import certificates
 from sparseda.validation.strategies.families import FAMILIES, Family
 
-__all__ = ["FAMILIES", "Case", "applicable", "paths", "problems"]
+__all__ = ["FAMILIES", "Case", "applicable", "paths", "problems", "series"]
 
 _MARGIN = 1.01  # how far λ stays from the threshold under which no solution exists
+
+Name = str | Formulation
+Choose = Callable[[int], int]  # picks one of 0..n−1, where 0 is the simplest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +43,7 @@ class Case:
         return f"Case(X={X}, y=np.array({self.y.tolist()}), lam={lam}, family={self.family!r})"
 
 
-def problems(name: str, families: Iterable[str] | None = None, **options: Any) -> st.SearchStrategy[Case]:
+def problems(name: Name, families: Iterable[str] | None = None, **options: Any) -> st.SearchStrategy[Case]:
     """Problems for the formulation `name`, with λ placed along the path that `options` give.
 
     By default every case has a solution at a positive λ: "zero_lam" and "no_solution" must be asked for.
@@ -46,12 +51,28 @@ def problems(name: str, families: Iterable[str] | None = None, **options: Any) -
     return _strategy(name, families, False, options)
 
 
-def paths(name: str, families: Iterable[str] | None = None, **options: Any) -> st.SearchStrategy[Case]:
+def paths(name: Name, families: Iterable[str] | None = None, **options: Any) -> st.SearchStrategy[Case]:
     """As `problems`, with several values of λ in each case's `lams`."""
     return _strategy(name, families, True, options)
 
 
-def applicable(name: str, families: Iterable[str] | None = None, *, path: bool = False) -> list[str]:
+def series(name: Name, family: str, seed: int, path: bool = False, **options: Any) -> Iterator[Case]:
+    """The endless cases of one family, which depend on nothing but the arguments.
+
+    Each ten are a Latin hypercube in the choices that make a case, so they span every size and λ.
+    """
+
+    def choose(places: list[float], n: int) -> int:
+        return int(places.pop() * n)
+
+    for block in count():
+        rng = np.random.default_rng([seed, block, *family.encode()])
+        cube = (rng.random((10, 8)).argsort(axis=0) + rng.random((10, 8))) / 10
+        for places in cube.tolist():
+            yield _case(partial(choose, places), formulation(name), family, path, options)
+
+
+def applicable(name: Name, families: Iterable[str] | None = None, *, path: bool = False) -> list[str]:
     """Those of `families`, or of all, that make sense for the formulation `name`."""
     row = formulation(name)
     asked = list(FAMILIES if families is None else [families] if isinstance(families, str) else families)
@@ -70,11 +91,11 @@ def applicable(name: str, families: Iterable[str] | None = None, *, path: bool =
     return kept
 
 
-def _thresholds(name: str, X: Array, y: Array) -> tuple[float, float]:
+def _thresholds(name: Name, X: Array, y: Array) -> tuple[float, float]:
     """(a, b) such that no solution exists for λ < a, and one does for λ ≥ b.
 
-    For MSDA and LPD the threshold is the least max_j ‖r_j‖ over the residuals r of the mean differences
-    on the rows of W. Any residual bounds it from above, and Lawson's reweighting makes that bound close.
+    The threshold is the least max_j ‖r_j‖ over the residuals r of the mean differences on the rows of W.
+    Any residual bounds it from above, and Lawson's reweighting makes that bound close.
     """
     if not formulation(name).has_threshold:
         return 0.0, 0.0
@@ -98,7 +119,7 @@ def _thresholds(name: str, X: Array, y: Array) -> tuple[float, float]:
     return float(lower / _MARGIN), float(upper * _MARGIN)
 
 
-def sound(name: str, case: Case) -> bool:
+def sound(name: Name, case: Case) -> bool:
     """Whether a changed case is still a problem that has a solution, or none if its family says so."""
     if not _informative(case.X, case.y):
         return False
@@ -116,37 +137,39 @@ def _informative(X: Array, y: Array) -> bool:
     return bool(np.ptp(means, axis=0).max() > 1e-6 * np.abs(X).max())
 
 
-def _strategy(name: str, families: Any, path: bool, options: dict[str, Any]) -> st.SearchStrategy[Case]:
-    formulation(name).filled(options)
-    keys = [
-        key
-        for key in applicable(name, families, path=path)
-        if families is not None or not FAMILIES[key].may_refuse
-    ]
-    return _cases(formulation(name).name, keys, path, options)
+def _strategy(name: Name, families: Any, path: bool, options: dict[str, Any]) -> st.SearchStrategy[Case]:
+    row = formulation(name)
+    row.filled(options)
+    keys = applicable(row, families, path=path)
+    keys = [key for key in keys if families is not None or not FAMILIES[key].may_refuse]
+
+    @st.composite
+    def cases(draw: st.DrawFn) -> Case:
+        return _case(lambda n: draw(st.integers(0, n - 1)), row, draw(st.sampled_from(keys)), path, options)
+
+    return cases()
 
 
-@st.composite
-def _cases(draw: st.DrawFn, name: str, keys: list[str], path: bool, options: dict[str, Any]) -> Case:
-    """Sizes and λ are drawn, so that they shrink. The values come from a seed, with two decimals at best."""
-    key = draw(st.sampled_from(keys))
+def _case(choose: Choose, row: Formulation, key: str, path: bool, options: dict[str, Any]) -> Case:
+    """Sizes and λ are chosen, so that they shrink. The values come from a seed, with two decimals at best."""
     family = FAMILIES[key]
-    n_classes = 2 if formulation(name).two_class else draw(st.integers(*family.classes))
-    height, width, step = draw(st.integers(0, 20)), draw(st.integers(0, 20)), draw(st.integers(0, 100))
-    band, decimals = draw(st.integers(0, len(family.bands) - 1)), draw(st.sampled_from([2, 17, 17]))
+    fewest, most = family.classes
+    n_classes = 2 if row.two_class else fewest + choose(most - fewest + 1)
+    height, width, step = choose(21), choose(21), choose(101)
+    band, decimals = choose(len(family.bands)), (2, 17, 17)[choose(3)]
     # Hypothesis often repeats a case with one draw changed. All of them seed the values, so that is new data.
-    seed = [draw(st.integers(0, 2**32 - 1)), n_classes, height, width, step, band, *key.encode()]
+    seed = [choose(2**32), n_classes, height, width, step, band, *key.encode()]
     rng = np.random.default_rng(seed)
     rows = family.two_class_rows if n_classes == 2 and family.two_class_rows else family.rows
     y = _labels(rng, family, n_classes, _between(*rows, height / 20))
     X = _values(rng, family, y, _between(*family.columns(len(y)), width / 20), decimals)
-    lower, upper = _thresholds(name, X, y)
-    # FSDA's λ_max is 0 when its sparsest point is always optimal; any λ on the scale of X then serves.
-    top = certificates.lambda_max(name, X, y, **options) or float(np.ptp(X, axis=0).max())
+    lower, upper = _thresholds(row, X, y)
+    # λ_max is 0 when the sparsest point is always optimal; any λ on the scale of X then serves.
+    top = certificates.lambda_max(row, X, y, **options) or float(np.ptp(X, axis=0).max())
     top = max(top, _MARGIN * upper)
     high, low = family.bands[band]
     share = high and high * (low / high) ** (step / 100)
-    shares = _grid(draw, rng, family, share) if path else np.array([share])
+    shares = _grid(choose, rng, family, share) if path else np.array([share])
     if not family.solvable:
         lams = lower * shares / max(shares.max(), 1)
     else:
@@ -186,9 +209,9 @@ def _values(rng: np.random.Generator, family: Family, y: Array, p: int, decimals
             return X
 
 
-def _grid(draw: st.DrawFn, rng: np.random.Generator, family: Family, last: float) -> Array:
+def _grid(choose: Choose, rng: np.random.Generator, family: Family, last: float) -> Array:
     """Shares of λ_max down to `last`. Long steps strain a warm start, and short ones a screening rule."""
-    length = 60 if family.order == "dense" else draw(st.sampled_from([3, 2, 6, 12, 30]))
+    length = 60 if family.order == "dense" else (3, 2, 6, 12, 30)[choose(5)]
     first = 2 * last if last > 0.9 else rng.choice([1, 0.9, np.sqrt(last or 0.1)])
     shares = np.geomspace(first, last, length) if last else np.linspace(first, 0, length)
     if family.order == "unsorted":

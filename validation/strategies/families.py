@@ -184,3 +184,9 @@ FAMILIES = {
     "unsorted_lams": Family("a path whose λ rise, or come in no order", order="unsorted"),
     "repeated_lams": Family("a path with repeated λ", order="repeated"),
 }
+
+# A solver may decline these and still pass an audit. The other families are the core.
+UNUSUAL = frozenset(
+    {"large_p", "large_support", "one_feature", "many_classes", "tiny_class", "constant", "separator"}
+    | {"zero_lam", "no_solution", "unsorted_lams", "repeated_lams"}
+)

@@ -2,7 +2,9 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import numpy as np
@@ -12,7 +14,7 @@ from hypothesis import strategies as st
 from wrong_solvers import PATHS, SOLVERS, right
 
 from sparseda import fast
-from sparseda.core.errors import InputError
+from sparseda.core.errors import InputError, NoSolutionError
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.validation import audit, audit_path
 
@@ -115,6 +117,66 @@ def test_declined_cases_are_counted_and_prove_nothing():
     assert audit("dsda", solve, families=["constant"], cases=2).verdict == "inconclusive"
 
 
+def declining(where):
+    def solve(X, y, lam):
+        if where(X, y):
+            raise NotImplementedError
+        return right("pam", X, y, lam)
+
+    return solve
+
+
+def test_a_solver_that_declines_most_of_the_core_has_not_passed():
+    solve = declining(lambda X, y: np.ptp(np.bincount(y)) > 0)
+    report = audit("pam", solve, cases=4)
+    assert report.counts["passed"]
+    assert (report.ok, report.verdict) == (False, "inconclusive")
+    core = report.to_dict()["core"]
+    assert str(report).startswith(
+        f"PAM audit INCONCLUSIVE: the solver declined {core['declined']} of the 60 core"
+    )
+    assert audit("pam", solve, families=["balanced"], cases=4).ok
+
+
+def test_unusual_families_may_be_declined():
+    solve = declining(lambda X, y: not 1 < X.shape[1] < 200)
+    assert audit("pam", solve, families=["balanced", "one_feature", "large_p"], cases=4).ok
+
+
+def test_cases_that_the_callers_convention_rules_out_do_not_count_against_the_solver():
+    def solve(X, y, lam):
+        scale = y.mean() * (1 - y.mean())
+        return scale * right("sos", X, y, 2 * len(y) * lam / scale)
+
+    report = audit("sos", solve, convention="tulip", families=["unequal"], cases=10)
+    assert report.families["unequal"].declined > 5
+    assert report.ok
+
+
+def throw(error):
+    raise error
+
+
+@pytest.mark.parametrize(
+    ("solve", "passes"),
+    [
+        (lambda X, y, lam: throw(ValueError("infeasible")), True),
+        (lambda X, y, lam: throw(RuntimeError("diverges")), True),
+        (lambda X, y, lam: throw(NoSolutionError()), True),
+        (lambda X, y, lam: misspelt, False),  # noqa: F821
+        (lambda X, y, lam: throw(AssertionError()), False),
+        (lambda X, y, lam: 1 / 0, False),
+        (lambda X, y, lam: X @ X, False),
+        (lambda X, y, lam: np.linalg.inv(X), False),
+        (lambda X, y, lam: sys.exit(1), False),
+    ],
+)
+def test_only_a_deliberate_refusal_passes_where_no_solution_exists(solve, passes):
+    report = audit("lpd", solve, families=["no_solution"], cases=2, patience=0)
+    assert report.verdict == ("passed" if passes else "failed")
+    assert passes or "refuse on purpose" in str(report)
+
+
 @pytest.mark.parametrize(
     ("solve", "kind", "words"),
     [
@@ -146,11 +208,55 @@ def test_noise_is_kept_out_of_the_output_and_is_no_failure(capsys):
     assert capsys.readouterr() == ("", "")
 
 
+def test_audits_in_two_threads_keep_to_themselves(capsys):
+    def run(word, meet=lambda: None):
+        def solve(X, y, lam):
+            meet()
+            print(word)
+            warnings.warn(word, RuntimeWarning, stacklevel=1)
+            meet()
+            return right("pam", X, y, lam)
+
+        return audit("pam", solve, families=["wide"], cases=6).to_dict()
+
+    def state():
+        return sys.stdout, sys.stderr, warnings.showwarning, list(warnings.filters)
+
+    alone, before, barrier = [run("one"), run("two")], state(), threading.Barrier(3, timeout=60)
+    assert alone[1]["noise"]["first"] == "two\nRuntimeWarning: two"
+    with ThreadPoolExecutor(2) as pool:
+        together = pool.map(run, ["one", "two"], [barrier.wait] * 2)
+        for _ in range(calls := alone[0]["counts"]["passed"]):
+            barrier.wait()
+            print("bystander")
+            barrier.wait()
+    assert list(together) == alone
+    assert state() == before
+    assert capsys.readouterr() == ("bystander\n" * calls, "")
+
+
+def test_a_family_gets_the_same_cases_alone_as_among_others():
+    def gaps(*families):
+        return audit(
+            "dsda", SOLVERS["dsda_lam_off_by_a_thousandth"], families=families, cases=4, tol=0.1
+        ).families
+
+    assert gaps("wide")["wide"] == gaps("balanced", "wide")["wide"]
+
+
+def test_a_gap_close_to_the_tolerance_earns_a_second_round():
+    def calls(tol):
+        solve = SOLVERS["dsda_coef_off_by_a_thousandth"]
+        return audit("dsda", solve, families=["wide"], cases=4, tol=tol).counts["passed"]
+
+    assert (calls(1e3), calls(1e-2)) == (6, 10)
+
+
 def test_variants_catch_a_solver_that_needs_shuffled_rows():
     def solve(X, y, lam):
         return right("dsda", X, y, lam) * (1 if (np.diff(y) < 0).any() else 0.5)
 
-    report = audit("dsda", solve, families=["tall"], cases=4)
+    report = audit("dsda", solve, families=["tall"], cases=10)
     assert +report.changes == {"sorting the rows by class": 1}
 
 
@@ -190,7 +296,7 @@ def test_it_runs_inside_a_hypothesis_test(seed):
 
 
 def test_a_seed_fixes_the_cases_and_no_file_is_left(tmp_path):
-    """Hypothesis would otherwise draw on the constants of local modules, which differ between the runs."""
+    """Neither the hashes of strings nor the modules that are loaded may matter."""
     script = (
         "import sys; from sparseda import validation\n"
         "def solve(X, y, lam): seen.append((X.sum(), lam)); raise NotImplementedError\n"
@@ -200,8 +306,13 @@ def test_a_seed_fixes_the_cases_and_no_file_is_left(tmp_path):
     (tmp_path / "local.py").write_text(f"NUMBERS = {list(range(1000, 1100))}")
     env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
     first, second = (
-        subprocess.check_output([sys.executable, "-c", extra + script], cwd=tmp_path, env=env, text=True)
-        for extra in ("", "import local\n")
+        subprocess.check_output(
+            [sys.executable, "-c", extra + script],
+            cwd=tmp_path,
+            env={**env, "PYTHONHASHSEED": salt},
+            text=True,
+        )
+        for extra, salt in (("", "1"), ("import local\n", "2"))
     )
     assert first == second
     assert len(set(first.splitlines())) == 2

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,6 +33,18 @@ def test_a_version_1_file_replays(tmp_path):
     assert saved.replay(lambda X, y, lam: right("road", X, y, lam)).kind == "wrong"
     saved.save(file)
     assert json.loads(file.read_text()) == VERSION_1
+
+
+@pytest.mark.parametrize(
+    "file", sorted(Path(__file__).with_name("released").glob("*.json")), ids=lambda file: file.stem
+)
+def test_a_file_from_the_first_release_opens_whole_and_replays(file):
+    """Each was written by 0.1.0, and is named after the wrong solver that it caught."""
+    stored, saved = json.loads(file.read_bytes()), Counterexample.load(file)
+    assert saved.to_dict() == stored
+    assert saved.replay({**SOLVERS, **PATHS}[file.stem]).kind == stored["failure"]
+    mended = getattr(getattr(fast, stored["formulation"]), "path" if file.stem in PATHS else "solve")
+    assert saved.replay(SOLVERS["dsda_glmnet_scale"] if stored["convention"] else mended).kind == "passed"
 
 
 @pytest.mark.parametrize(

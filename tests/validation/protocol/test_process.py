@@ -20,6 +20,8 @@ def solve(X, y, lam, ridge=None):
     if lam == 3: raise NotImplementedError("not 3")
     if lam == 4: raise KeyError("four")
     if lam == 5: X[0] = 0
+    if lam == 6: raise ValueError("λ is too small")
+    if lam == 7: print("λ ≥ 0", file=sys.stderr); misspelt
     seen = [ridge or 0, len(sys.stdin.read())]
     return {"coef": X * y[:, None] + lam, "intercept": os.getpid(), "theta": seen}
 """
@@ -29,6 +31,12 @@ solve <- function(X, y, lam, ridge = 0) {
   cat("no newline")
   if (lam == 3) decline('not "3"\\')
   if (lam == 4) stop("four\nlines")
+  if (lam == 5) misspelt
+  if (lam == 6) X %*% X
+  if (lam == 7) absent::solve(X)
+  if (lam == 8) stopifnot(lam < 8)
+  if (lam == 9) stop(errorCondition("infeasible", class = "mine"))
+  if (lam == 10) { try(stop("handled"), silent = TRUE); misspelt }
   list(coef = X * y + lam, intercept = c(a = 7), theta = c(ridge, NA), call = "ignored")
 }
 path <- function(X, y, lams) lapply(lams, function(lam) X[1, ] * lam)
@@ -45,7 +53,7 @@ def script(code):
 
 @pytest.fixture
 def python(tmp_path):
-    (file := tmp_path / "my solver.py").write_text(PYTHON)
+    (file := tmp_path / "my solver.py").write_text(PYTHON, "utf-8")
     with Command(f"{file}:solve") as command:
         yield command
     assert os.listdir(tmp_path) == [file.name]
@@ -59,6 +67,28 @@ def test_one_process_serves_every_request_exactly(python):
     last = ask(python, 5.0)
     assert last.changed == "X"
     assert last.answers[0]["intercept"] == first.answers[0]["intercept"] != os.getpid()
+
+
+def test_a_refusal_is_told_from_a_bug_whatever_the_encoding(python, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    refused, raised = ask(python, 6.0), ask(python, 7.0)
+    assert (refused.status, raised.status) == ("refused", "raised")
+    assert refused.message.startswith("ValueError: λ is too small")
+    assert raised.message.startswith("NameError")
+    assert "λ ≥ 0" in ask(python, 2.0).message + raised.noise
+
+
+@pytest.mark.parametrize(
+    ("platform", "line", "words"),
+    [
+        ("win32", r"C:\new\solver.exe --in d:\o'neil\#1", [r"C:\new\solver.exe", "--in", r"d:\o'neil\#1"]),
+        ("win32", r'"C:\Program Files\R\Rscript" \\host\a.R', [r"C:\Program Files\R\Rscript", r"\\host\a.R"]),
+        ("linux", r"./my\ solver 'a b' #1", ["./my solver", "a b", "#1"]),
+    ],
+)
+def test_a_command_is_split_as_its_system_would(monkeypatch, platform, line, words):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert Command(line).argv == words
 
 
 def test_a_hang_and_a_crash_are_reported_and_the_process_is_replaced(python):
@@ -131,6 +161,8 @@ def test_an_r_function(tmp_path, rscript):
         assert reply.answers[0]["intercept"] == 7
         assert reply.noise == "no newline"
         assert (ask(command, 3.0).status, ask(command, 4.0).message) == ("declined", "four lines")
+        deliberate = [lam for lam in range(4, 11) if ask(command, float(lam)).status == "refused"]
+        assert deliberate == [4, 9]
     with Command(f"{file}:path") as command:
         answers = ask(command, np.array([2.0, 1.0])).answers
         np.testing.assert_allclose([answer["coef"] for answer in answers], [2 * X[0], X[0]], rtol=1e-15)
