@@ -15,7 +15,7 @@ from sparseda.core.formulations import Formulation, formulation
 from sparseda.validation import certificates
 from sparseda.validation.strategies.families import FAMILIES, Family
 
-__all__ = ["FAMILIES", "Case", "applicable", "paths", "problems", "series"]
+__all__ = ["FAMILIES", "Case", "applicable", "paths", "problems"]
 
 _MARGIN = 1.01  # how far λ stays from the threshold under which no solution exists
 
