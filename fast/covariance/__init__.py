@@ -1,14 +1,14 @@
-"""Σ̂ and the mean differences, as MSDA and LPD use them: on a working set, and through products."""
+"""Σ̂ and the mean differences, for the group lasso and the Dantzig selector on the equations Σ̂Θ = D."""
 
 from hashlib import blake2b
 
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.errors import SolverError
+from sparseda.core.errors import NotUniqueError, SolverError
 from sparseda.fast.design import Design
+from sparseda.fast.vectors import EPS
 
-EPS = float(np.finfo(np.float64).eps)
 TOO_SINGULAR = "the covariance is too nearly singular for float64 at this lam; use a larger one"
 
 
@@ -33,18 +33,18 @@ class Covariance:
 
     def __init__(self, design: Design) -> None:
         self.design, self.unit = design, lambda_max(design) or 1.0
-        self.rank_limit = design.n - design.n_classes
+        self._dof = design.n - design.n_classes
         self.targets = np.ascontiguousarray((design.means[1:] - design.means[0]).T / self.unit)
         self.target_lengths = lengths(self.targets)
         # A column that is constant within each class is exactly 0 in W, whatever its class means round to.
-        self._scale = (design.within > 0) / (self.unit * np.sqrt(self.rank_limit))
+        self._scale = (design.within > 0) / (self.unit * np.sqrt(self._dof))
         self.norms = np.sqrt(design.within) * self._scale
         self.features = np.empty(0, dtype=np.intp)
         self.columns, self.gram = np.empty((0, design.n)), np.empty((0, 0))
         self._copies = np.zeros(design.p, dtype=bool)
         self._first: dict[bytes, int] = {}
 
-    def gather(self, features: Array) -> Array:
+    def _gather(self, features: Array) -> Array:
         """Some columns of W/√(n−K), as rows."""
         return self.design.columns(features, between=0) * self._scale[features, None]
 
@@ -61,7 +61,7 @@ class Covariance:
         queue = queue[np.argsort(-scores[queue], kind="stable")]
         while len(queue) and len(self.features) == old:
             new, queue = queue[:most], queue[most:]
-            fresh = self.gather(new)
+            fresh = self._gather(new)
             original = self._originals(new, fresh)
             self.features = np.append(self.features, new[original])
             self.columns = np.vstack([self.columns, fresh[original]])
@@ -79,6 +79,30 @@ class Covariance:
         for j, row in zip(features, rows + 0.0, strict=True):  # adding 0 turns −0 into 0
             self._copies[j] = self._first.setdefault(blake2b(row).digest(), j) != j
         return ~self._copies[features]
+
+    def rank(self, singular_values: Array) -> int:
+        """The rank of some columns of W, scaled to length 1."""
+        return min(int((singular_values > 100 * EPS * np.sqrt(self.design.n)).sum()), self._dof)
+
+    def inverse_root(self) -> Array | None:
+        """F with Σ̂⁻¹ = FFᵀ on the features that vary, or None if Σ̂ is singular there."""
+        features = np.flatnonzero(self.design.scale)
+        if len(features) > self._dof or not (norms := self.norms[features, None]).all():
+            return None
+        _, values, right = np.linalg.svd(np.linalg.qr((self._gather(features) / norms).T, mode="r"))
+        return right.T / values / norms if self.rank(values) == len(features) else None
+
+    def take_all(self) -> Array:
+        """For λ = 0: make every feature that varies the working set, and give `inverse_root`."""
+        if (root := self.inverse_root()) is None:
+            raise NotUniqueError(
+                "lam = 0 is classical discriminant analysis, which has no unique answer here because the "
+                "within-class covariance is singular; use lam > 0"
+            )
+        self.features = np.flatnonzero(self.design.scale)
+        self.columns = self._gather(self.features)
+        self.gram = self.columns @ self.columns.T
+        return root
 
     def times(self, coefs: Array) -> Array:
         """Σ̂·coefs for every feature, (p, K−1), from one pass over X."""

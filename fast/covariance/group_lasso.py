@@ -1,36 +1,53 @@
-"""MSDA's problem on a working set that grows until no feature outside it would enter."""
+"""min ½⟨Θ, Σ̂Θ⟩ − ⟨D, Θ⟩ + λ·Σ_j‖Θ_j‖, on a working set that grows until no other feature would enter."""
 
 import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
 from sparseda.fast.covariance import TOO_SINGULAR, Covariance, lengths
-from sparseda.fast.covariance.group_descent import sweep
 from sparseda.fast.covariance.group_newton import Point
+from sparseda.fast.descent import NO_CONSTRAINT, descend
+from sparseda.fast.descent.sweeps import block_sweep
 from sparseda.fast.design import Design
 
+_STRIDE = 0.8  # a warm start is from no further than this
 _NEWTON_ROUNDS = 500
 _DESCENT_WORK = 2e10  # multiplications that plain descent may spend on one working set
 
 
 class GroupLasso:
-    """A warm solver, in the units of `cov`. `theta` is the answer at `lam`, and `scores` is ‖D − Σ̂θ‖."""
+    """A warm solver in the units of `cov`, with the answer `theta` at `lam`. `gradient_norms` is ‖D − Σ̂θ‖."""
 
     def __init__(self, design: Design, tol: float, polish: bool = True) -> None:
         self.cov, self.tol, self.polish = Covariance(design), tol, polish
-        self.lam, self.scores = 1.0, self.cov.target_lengths
+        self.lam, self.gradient_norms = 1.0, self.cov.target_lengths
         self.theta: Array = np.empty((0, design.n_classes - 1))
 
-    def solve(self, lam: float, rho: float = 0.0) -> None:
-        """Move to the answer at λ, or with ρ > 0 at the λ that `group_newton` then finds for itself.
+    def solve(self, lam: float) -> tuple[float, float]:
+        """Move down to a λ at which the objective is bounded, and give it and the relative duality gap.
 
-        With ρ = 0, the caller must know that the objective is bounded.
+        The gap is at the least λ for which Θ gives a dual point, and is over the two positive terms.
         """
+        cov = self.cov
+        if lam == 0:
+            root = cov.take_all()
+            self.lam, self.theta = 0.0, root @ (root.T @ cov.targets[cov.features])
+            self.gradient_norms = lengths(cov.targets - cov.times(self.theta))
+        while self.lam > lam:
+            self.step(max(lam, _STRIDE * self.lam))
+        variance, size = np.square(self.theta.T @ cov.columns).sum(), lengths(self.theta).sum()
+        separation = np.vdot(cov.targets[cov.features], self.theta)
+        gap = variance - separation + max(lam, self.gradient_norms.max()) * size
+        positive = variance / 2 + lam * size
+        return positive - separation, gap / (positive or 1)
+
+    def step(self, lam: float, rho: float = 0.0) -> None:
+        """Move to the answer at a near λ, or with ρ > 0 at the λ that `group_newton` finds for itself."""
         cov = self.cov
         used = self.theta.any(axis=1)
         likely = max(2 * lam - self.lam, 0.0)  # the strong rule
         if len(cov.features) > 2 * used.sum() + 20:
-            kept = used | (self.scores[cov.features] > max(likely, 0.95 * self.lam))
+            kept = used | (self.gradient_norms[cov.features] > max(likely, 0.95 * self.lam))
             cov.keep(kept)
             self.theta = self.theta[kept]
         self._grow(likely)
@@ -40,37 +57,37 @@ class GroupLasso:
             else:
                 self._descend(lam)
             cov.require_accuracy(self.theta, self.lam)
-            self.scores = lengths(cov.targets - cov.times(self.theta))
+            self.gradient_norms = lengths(cov.targets - cov.times(self.theta))
             if not self._grow(self.lam + cov.rounding(self.theta)):
                 return
 
     def _grow(self, above: Array | float) -> int:
-        added = self.cov.grow(self.scores, above, max(10, int(self.theta.any(axis=1).sum()) // 2))
+        added = self.cov.grow(self.gradient_norms, above, max(10, int(self.theta.any(axis=1).sum()) // 2))
         self.theta = np.vstack([self.theta, np.zeros((added, self.theta.shape[1]))])
         return added
 
     def _descend(self, lam: float) -> None:
-        self.lam = lam
-        work = self.cov.gram.size * self.theta.shape[1] + 10**4
-        spent, n_sweeps = 0, 4
+        self.lam, work = lam, 0.0
         while True:
             errors, allowed, rounding = self._errors(self.theta, lam)
             if (errors <= allowed + rounding).all():
                 return
-            if spent * work > _DESCENT_WORK:
+            if work > _DESCENT_WORK:
                 raise SolverError("coordinate descent is too slow on this problem; use polish=True")
-            self._sweep(lam, n_sweeps)
-            spent += n_sweeps
-            n_sweeps = max(1, min(spent // 2, 10**8 // work))
+            g, theta = self._by_rows()
+            work += 10**5 + descend(self.cov.gram, g, theta, lam, allowed + rounding, np.inf, NO_CONSTRAINT)
+            self.theta = theta.T
 
-    def _sweep(self, lam: float, n_sweeps: int) -> None:
-        residual = self.cov.targets[self.cov.features] - self.cov.gram @ self.theta
-        sweep(self.cov.gram, np.ascontiguousarray(residual.T), self.theta, lam, n_sweeps)
+    def _by_rows(self) -> tuple[Array, Array]:
+        """D − Σ̂Θ and Θ, with a row for each class, as coordinate descent takes them."""
+        cov = self.cov
+        return (cov.targets[cov.features] - cov.gram @ self.theta).T.copy(), self.theta.T.copy()
 
     def _newton(self, lam: float, rho: float) -> None:
-        if not rho:
-            self.lam = lam
-            self._sweep(lam, 5)
+        if not rho:  # a few sweeps bring the new features in
+            g, theta = self._by_rows()
+            block_sweep(self.cov.gram, g, theta, lam, np.tile(np.flatnonzero(self.cov.gram.diagonal()), 5))
+            self.lam, self.theta = lam, theta.T
         try:
             point = Point(self.cov.gram, self.cov.targets[self.cov.features], lengths(self.theta) / self.lam)
         except np.linalg.LinAlgError:

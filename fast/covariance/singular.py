@@ -1,10 +1,11 @@
-"""The λ under which MSDA is unbounded and LPD infeasible. By duality it is one number:
+"""The λ under which the group lasso is unbounded and the Dantzig selector infeasible. By duality:
 
     min over Θ of max_j ‖(D − Σ̂Θ)_j‖  =  max over rays R with WR = 0 of ⟨D, R⟩ / Σ_j‖R_j‖.
 
 Any Θ bounds it from above and any ray from below, so the answer carries its own proof.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.errors import NotUniqueError, SolverError
-from sparseda.fast import grid
-from sparseda.fast.covariance import EPS, Covariance, lambda_max, lengths
+from sparseda.core.errors import SolverError
+from sparseda.fast import blas, grid
+from sparseda.fast.covariance import Covariance, lambda_max, lengths
 from sparseda.fast.covariance.group_lasso import GroupLasso
 from sparseda.fast.design import Design
 
-MARGIN = 1.02  # a default path ends no lower than this times the threshold
+_MARGIN = 1.02  # a default path ends no lower than this times the threshold
 _WIDTH = 1e-9  # the relative distance between the bounds at which the search ends
 
 
@@ -51,11 +52,11 @@ class Bounds:
 def bounds(design: Design, floor: float = 0.0) -> Bounds:
     """Close in on the threshold, or stop on finding that it is under `floor`.
 
-    This follows MSDA's path by ρ, not λ. As ρ → 0, λ falls to the threshold and Θ runs off along a ray.
+    This follows the path by ρ, not λ. As ρ → 0, λ falls to the threshold and Θ runs off along a ray.
     """
     solver, top = GroupLasso(design, tol=1e-10), lambda_max(design)
     cov = solver.cov
-    if top == 0 or (floor < 1e-3 * top and _inverse_root(cov) is not None):
+    if top == 0 or (floor < 1e-3 * top and cov.inverse_root() is not None):
         return Bounds(0.0, 0.0, top)
     # A feature with no within-class variance is a ray by itself.
     alone = np.argmax(cov.target_lengths * (cov.norms == 0))
@@ -66,8 +67,8 @@ def bounds(design: Design, floor: float = 0.0) -> Bounds:
     rho = max(cov.norms[cov.target_lengths.argmax()] ** 2, 1e-12)
     with suppress(SolverError):  # where float64 can follow the path no further, the bounds so far hold
         while upper > max(lower * (1 + _WIDTH), floor / top, 1e-13) and rho > 1e-80:
-            solver.solve(0.0, rho)
-            before, upper, rho = upper, min(upper, float(solver.scores.max())), rho / 5
+            solver.step(0.0, rho)
+            before, upper, rho = upper, min(upper, float(solver.gradient_norms.max())), rho / 5
             if upper > 0.9 * before:  # λ is levelling off
                 found, direction = _ray(cov, solver.theta)
                 if found > lower:
@@ -76,6 +77,7 @@ def bounds(design: Design, floor: float = 0.0) -> Bounds:
     return Bounds(lower * top, max(lower, upper) * top, top, ray)
 
 
+@blas.single_threaded()
 def threshold(design: Design) -> float:
     """The threshold, to a relative 1e-6 at worst. One under 1e-9·λ_max may be given as 0."""
     found = bounds(design)
@@ -83,44 +85,22 @@ def threshold(design: Design) -> float:
     return found.lower
 
 
-def obstacle(design: Design, lam: float) -> Bounds | None:
-    """The proof that λ is under the threshold, or None if it is not."""
-    found = bounds(design, lam)
-    if found.lower <= lam < found.upper and lam > 0:
-        found.require_tight()
-    return found if lam < found.lower else None
-
-
-def default_lams(design: Design, n_lams: Any, ratio: Any) -> Array:
-    """A geometric grid from λ_max to `ratio` times it, or to just above the threshold if that is higher."""
+def solvable(
+    design: Design, lams: Any, n_lams: Any, ratio: Any, error: Callable[[Bounds], Exception]
+) -> Array:
+    """The caller's `lams`, or `error` if one is under the threshold; or else a grid that ends above it."""
     top = lambda_max(design)
-    lams = grid.geometric(top, n_lams, ratio)
-    end = MARGIN * bounds(design, lams[-1] / MARGIN).upper
-    if end <= lams[-1]:
-        return lams
-    return grid.geometric(top, n_lams, end / top) if end < top else lams[:1]
-
-
-def inverse(design: Design) -> tuple[Array, Array]:
-    """For λ = 0: the features that vary, and a matrix F with Σ̂⁻¹ = FFᵀ on them, in the caller's units."""
-    cov = Covariance(design)
-    if (root := _inverse_root(cov)) is None:
-        raise NotUniqueError(
-            "lam = 0 is classical discriminant analysis, which has no unique answer here because the "
-            "within-class covariance is singular; use lam > 0"
-        )
-    return np.flatnonzero(design.scale), root / cov.unit
-
-
-def _inverse_root(cov: Covariance) -> Array | None:
-    features = np.flatnonzero(cov.design.scale)
-    if len(features) > cov.rank_limit or not cov.norms[features].all():
-        return None
-    norms = cov.norms[features, None]
-    _, values, right = np.linalg.svd(np.linalg.qr((cov.gather(features) / norms).T, mode="r"))
-    if _rank(values, cov) < len(features):
-        return None
-    return right.T / values / norms
+    chosen = grid.chosen(lams, top, n_lams, ratio)
+    least = chosen.min()
+    if lams is None:
+        end = _MARGIN * bounds(design, least / _MARGIN).upper
+        return chosen if end <= least else grid.geometric(top, n_lams, end / top) if end < top else chosen[:1]
+    found = bounds(design, least)
+    if least < found.lower:
+        raise error(found)
+    if 0 < least < found.upper:
+        found.require_tight()
+    return chosen
 
 
 def _ray(cov: Covariance, theta: Array) -> tuple[float, Array]:
@@ -129,7 +109,7 @@ def _ray(cov: Covariance, theta: Array) -> tuple[float, Array]:
     norms = cov.norms[cov.features[used], None]
     columns = cov.columns[used] / norms
     left, values, _ = np.linalg.svd(columns, full_matrices=len(columns) > columns.shape[1])
-    null = left[:, _rank(values, cov) :] / norms
+    null = left[:, cov.rank(values) :] / norms
     if not null.size:
         return 0.0, ray
     weights = lengths(theta[used])[:, None] ** -0.5  # small rows must stay small
@@ -138,7 +118,3 @@ def _ray(cov: Covariance, theta: Array) -> tuple[float, Array]:
     gain = np.vdot(cov.targets[cov.features], ray)
     # Between duplicate columns the gain is rounding, and proves nothing.
     return (float(gain) if gain > 50 * cov.rounding(ray, cov.features) @ lengths(ray) else 0.0), ray
-
-
-def _rank(singular_values: Array, cov: Covariance) -> int:
-    return min(int((singular_values > 100 * EPS * np.sqrt(cov.design.n)).sum()), cov.rank_limit)

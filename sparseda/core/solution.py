@@ -104,7 +104,7 @@ class StoredPath(Path):
     """A path that stores only the features which it selects somewhere.
 
     `values` is (len(lams), ..., len(features)), for `features` in any order. Each of `parts` is a
-    field of `Solution`, with one entry per λ.
+    field of `Solution`, with one entry per λ. A sparse one may itself be a path, whose `coef` is taken.
     """
 
     def __init__(self, lams: Array, n_features: int, features: Array, values: Array, **parts: Any) -> None:

@@ -39,7 +39,7 @@ def test_plain_descent_agrees_with_the_exact_finish(counts, monkeypatch):
     lams = end + (top - end) * np.array([0.3, 0.9, 0.1, 0.3])
     exact = msda.path(X, y, lams)
     monkeypatch.setattr(group_lasso.GroupLasso, "_newton", None)
-    monkeypatch.setattr(msda.singular, "obstacle", lambda *_: None)
+    monkeypatch.setattr(msda.singular, "solvable", lambda *_: lams)
     plain = msda.path(X, y, lams, polish=False)
     certify(X, y, plain)
     for one, other in zip(plain, exact, strict=True):

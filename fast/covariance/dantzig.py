@@ -1,4 +1,8 @@
-"""LPD's linear programme on a working set: HiGHS finds the basis, and a linear solve gives its vertex."""
+"""The Dantzig selector's linear programme, min ‖β‖₁ s.t. ‖δ − Σ̂β‖∞ ≤ λ, by row and column generation.
+
+HiGHS finds the basis on a working set, and a linear solve gives its vertex. It is called through highspy,
+since `scipy.optimize.linprog` neither takes a basis to start from nor returns one.
+"""
 
 import highspy
 import numpy as np
@@ -6,8 +10,9 @@ from scipy.linalg.lapack import dgetrf, dgetrs
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
-from sparseda.fast.covariance import EPS, TOO_SINGULAR, Covariance
+from sparseda.fast.covariance import TOO_SINGULAR, Covariance
 from sparseda.fast.design import Design
+from sparseda.fast.vectors import EPS
 
 _STATUS = highspy.HighsBasisStatus
 _BY_COLUMN, _MINIMISE = int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize)
@@ -23,8 +28,8 @@ _SETTINGS: dict[str, bool | float | str] = {
 }
 
 
-class Simplex:
-    """A warm solver of min ‖β‖₁ s.t. |δ − Σ̂β| ≤ λ, in the units of `cov`.
+class Dantzig:
+    """A warm solver, in the units of `cov`.
 
     One working set serves for rows and for columns. Its own columns can meet its rows if any can, so an
     infeasible restriction proves the whole infeasible. A basis is two vectors of signs: `signs` for the
@@ -39,36 +44,53 @@ class Simplex:
         for name, setting in _SETTINGS.items():
             self._highs.setOptionValue(name, setting)
 
-    def solve(self, lam: float) -> None:
-        """Move to the answer at λ. The caller must know that there is one."""
+    def solve(self, lam: float) -> float:
+        """Move to the answer at a feasible λ, and give the relative duality gap.
+
+        It is between the programmes for which β and u are exactly feasible, and is over δᵀu.
+        """
         cov, self.lam = self.cov, lam
+        if lam == 0:
+            root = cov.take_all()
+            self.beta = root @ (root.T @ cov.targets[cov.features])
+            self.dual = root @ (root.T @ np.sign(self.beta))
+        fitted, prices = self._generate() if lam else cov.times(np.hstack([self.beta, self.dual])).T
+        bound = max(1, np.abs(prices).max()) * np.abs(self.beta).sum()
+        bound += max(lam, np.abs(cov.targets[:, 0] - fitted).max()) * np.abs(self.dual).sum()
+        value = np.vdot(cov.targets[cov.features], self.dual)
+        return float((bound - value) / (value or 1))
+
+    def _generate(self) -> Array:
+        """Add violated rows and profitable columns until there are none, and give Σ̂β and Σ̂u."""
+        cov = self.cov
         dropped = np.zeros(cov.design.p, dtype=bool)  # a feature that comes back stays, so the loop ends
         while True:
             self._optimise()
-            cov.require_accuracy(self.beta, lam)
-            errors, scores = self._errors(slice(None), *cov.times(np.hstack([self.beta, self.dual])).T)
+            cov.require_accuracy(self.beta, self.lam)
+            products = cov.times(np.hstack([self.beta, self.dual])).T
+            errors, scores = self._errors(slice(None), *products)
             kept = (self.signs != 0) | (self.sides != 0) | ((scores > 0.97) | dropped)[cov.features]
             dropped[cov.features[~kept]] = True
             cov.keep(kept)
             most = max(10, int(np.count_nonzero(self.signs)) // 2)
-            added = cov.grow(scores, np.where(errors > 1e-3, 0, np.inf), most)
-            self.signs, self.sides = (
-                np.pad(self.signs[kept], (0, added)),
-                np.pad(self.sides[kept], (0, added)),
-            )
+            added = cov.grow(scores, np.where(errors > 1e-3 * self.tol, 0, np.inf), most)
+            self.signs, self.sides = (np.pad(part[kept], (0, added)) for part in (self.signs, self.sides))
             if not added:
                 self.beta, self.dual = self.beta[kept], self.dual[kept]
-                return
+                return products
 
     def _optimise(self) -> None:
-        """HiGHS's tolerances are absolute, so each further attempt magnifies the problem."""
-        if self._vertex() <= 1e-3:
+        """The vertex decides, and not HiGHS's status, which is "unknown" for right bases among near copies.
+
+        HiGHS's tolerances are absolute, so each further attempt magnifies the problem.
+        """
+        if self._vertex() <= 1e-3 * self.tol:
             return
-        for zoom in (1.0, 1e3, 1e5, 1e7):
-            self._pivot(zoom)
-            if self._vertex() <= (1e-3 if zoom == 1 else 1):
+        for magnification in (1.0, 1e3, 1e5, 1e7):
+            self._pivot(magnification)
+            if self._vertex() <= (1e-3 if magnification == 1 else 1) * self.tol:
                 return
-        raise SolverError("the simplex method stopped short of the tolerance")
+        raise SolverError(TOO_SINGULAR)
 
     def _vertex(self) -> float:
         """Solve the basis for β and the multipliers, and give the worst error on the working set."""
@@ -79,7 +101,7 @@ class Simplex:
             norms = cov.norms[cov.features, None]
             lu, order, singular = dgetrf(cov.gram[np.ix_(rows, columns)] / norms[rows])
             if singular:
-                raise SolverError("the simplex method ended on a singular basis")
+                return np.inf
             held = cov.targets[cov.features[rows]] - self.lam * self.sides[rows, None]
             self.beta[columns] = dgetrs(lu, order, held / norms[rows])[0]
             self.dual[rows] = dgetrs(lu, order, self.signs[columns, None], trans=1)[0] / norms[rows]
@@ -98,21 +120,21 @@ class Simplex:
         sides: Array | int = 0,
         signs: Array | int = 0,
     ) -> tuple[Array, Array]:
-        """Each feature's error as a share of what is allowed, and its nearness to a bound, which is 1."""
+        """Each feature's relative error beyond rounding, and its nearness to a bound, which is 1."""
         cov = self.cov
         residual = (cov.targets[features, 0] - fitted) / self.lam
         primal = np.abs(residual - sides) - (sides == 0) - 4 * cov.rounding(self.beta, features) / self.lam
         dual = np.abs(prices - signs) - (signs == 0) - 4 * cov.rounding(self.dual, features)
-        return np.maximum(primal, dual) / self.tol, np.maximum(np.abs(residual), np.abs(prices))
+        return np.maximum(primal, dual), np.maximum(np.abs(residual), np.abs(prices))
 
-    def _pivot(self, zoom: float) -> None:
+    def _pivot(self, magnification: float) -> None:
         """Run HiGHS from the present basis, on β⁺ and β⁻ in units of each feature's own spread."""
         cov, highs, size = self.cov, self._highs, len(self.signs)
         norms = np.where(cov.norms[cov.features] > 0, cov.norms[cov.features], 1e-30)
         matrix = cov.gram / norms / norms[:, None]
         centre, radius, cost = cov.targets[cov.features, 0] / norms, self.lam / norms, 1 / norms
-        primal = zoom / max((np.abs(centre) - radius).max(), 1e-6 * radius.min())
-        dual = zoom / cost[self.signs != 0].max(initial=cost.min())
+        primal = magnification / max((np.abs(centre) - radius).max(), 1e-6 * radius.min())
+        dual = magnification / cost[self.signs != 0].max(initial=cost.min())
         highs.passModel(
             2 * size, size, 2 * size**2, _BY_COLUMN, _MINIMISE, 0.0,
             np.tile(cost * dual, 2), np.zeros(2 * size), np.full(2 * size, np.inf),
@@ -131,9 +153,8 @@ class Simplex:
             highs.run()
             if highs.getModelStatus() != highspy.HighsModelStatus.kIterationLimit:
                 break
-        if (status := highs.getModelStatus()) != highspy.HighsModelStatus.kOptimal:
-            raise SolverError(f"{TOO_SINGULAR} (HiGHS: {highs.modelStatusToString(status)})")
-        basis = highs.getBasis()
+        if not (basis := highs.getBasis()).valid:
+            raise SolverError(TOO_SINGULAR)
         basic = np.array([s == _STATUS.kBasic for s in basis.col_status], dtype=float)
         self.signs = basic[:size] - basic[size:]
         self.sides = np.array(
