@@ -13,21 +13,23 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InfeasibleError
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.fast import grid
+from sparseda.fast.accuracy import POLISH, TOL
 from sparseda.fast.design import Design, prepare
+from sparseda.fast.grid import N_LAMS, RATIO
 from sparseda.fast.lasso import lasso
 from sparseda.fast.lasso.working_set import WorkingSet
 
 TIE = 1e-12  # values of |δ_j| this close, relatively, count as equal
 
 
-def solve(X: Any, y: Any, lam: float, *, tol: float = 1e-10, polish: bool = True) -> Solution:
-    """The minimiser at `lam`, to a relative duality gap of `tol`. Without `polish`, by plain descent."""
+def solve(X: Any, y: Any, lam: float, *, tol: float = TOL, polish: bool = POLISH) -> Solution:
+    """The minimiser at `lam`, to a relative duality gap of `tol`; by coordinate descent unless `polish`."""
     return path(X, y, [options.nonnegative(lam)], tol=tol, polish=polish)[0]
 
 
 def path(
-    X: Any, y: Any, lams: Any = None, *, n_lams: int = 100, ratio: float = 0.01, tol: float = 1e-10,
-    polish: bool = True,
+    X: Any, y: Any, lams: Any = None, *, n_lams: int = N_LAMS, ratio: float = RATIO, tol: float = TOL,
+    polish: bool = POLISH,
 ) -> Path:  # fmt: skip
     """The minimisers at `lams`; by default `n_lams` values from λ_max that span DSDA's path to `ratio`."""
     design = prepare(X, y, "fsda")
@@ -40,11 +42,14 @@ def path(
     members.seed(best, 1 / design.delta[best])
     # Past λ_max the answer stays put, and a larger λ would only drown the quadratic term in rounding.
     mus = design.n / 2 * np.minimum(lams, 2 * top + unit)
-    features, values, spread = lasso(members, np.array([-1, 1]) / design.counts, mus)
+    features, values, spread, gap = lasso(members, np.array([-1, 1]) / design.counts, mus)
     level = values @ design.delta[features]
     values /= level[:, None]
     q, penalty = spread / (design.n * level**2), lams * np.abs(values).sum(axis=1)
-    return StoredPath(lams, design.p, features, values, objective=q + penalty, multiplier=2 * q + penalty)
+    objective = q + penalty
+    return StoredPath(
+        lams, design.p, features, values, objective=objective, multiplier=objective + q, gap=gap
+    )
 
 
 def lambda_max(X: Any, y: Any) -> float:

@@ -9,41 +9,43 @@ from typing import Any
 import numpy as np
 
 from sparseda.core import options
+from sparseda.core.formulations import formulation, with_defaults
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.fast import grid
+from sparseda.fast.accuracy import POLISH, TOL
 from sparseda.fast.design import prepare
+from sparseda.fast.grid import N_LAMS, RATIO
 from sparseda.fast.lasso import lasso
 from sparseda.fast.lasso.working_set import WorkingSet
 
 
-def solve(
-    X: Any, y: Any, lam: float, *, gamma: float = 10.0, tol: float = 1e-10, polish: bool = True
-) -> Solution:
-    """The minimiser at `lam`, to a relative duality gap of `tol`. Without `polish`, by plain descent."""
+@with_defaults
+def solve(X: Any, y: Any, lam: float, *, gamma: float, tol: float = TOL, polish: bool = POLISH) -> Solution:
+    """The minimiser at `lam`, to a relative duality gap of `tol`; by coordinate descent unless `polish`."""
     return path(X, y, [options.nonnegative(lam)], gamma=gamma, tol=tol, polish=polish)[0]
 
 
+@with_defaults
 def path(
-    X: Any, y: Any, lams: Any = None, *, gamma: float = 10.0, n_lams: int = 100, ratio: float = 0.01,
-    tol: float = 1e-10, polish: bool = True,
+    X: Any, y: Any, lams: Any = None, *, gamma: float, n_lams: int = N_LAMS, ratio: float = RATIO,
+    tol: float = TOL, polish: bool = POLISH,
 ) -> Path:  # fmt: skip
     """The minimisers at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
     design = prepare(X, y, "road")
-    top = lambda_max(design, y, gamma=gamma)
-    lams = grid.geometric(top, n_lams, ratio) if lams is None else options.grid(lams)
+    gamma = formulation("road").checked({"gamma": gamma}, 2, design.p)["gamma"]
+    lams = grid.chosen(lams, lambda_max(design, y, gamma=gamma), n_lams, ratio)
     dof, (first, second) = design.n - 2, design.priors
     between = float(np.sqrt(dof * gamma / (4 * design.n * first * second)))
     scores = 2 * between * np.array([-second, first])
-    features, values, spread = lasso(WorkingSet(design, tol, polish, between), scores, dof * lams)
+    features, values, spread, gap = lasso(WorkingSet(design, tol, polish, between), scores, dof * lams)
     misfit = (values @ design.delta[features] / 2 - 1) ** 2
     objective = spread / (2 * dof) + lams * np.abs(values).sum(axis=1) + gamma * misfit / 2
-    return StoredPath(lams, design.p, features, values, objective=objective)
+    return StoredPath(lams, design.p, features, values, objective=objective, gap=gap)
 
 
-def lambda_max(X: Any, y: Any, *, gamma: float = 10.0) -> float:
+@with_defaults
+def lambda_max(X: Any, y: Any, *, gamma: float) -> float:
     """The smallest λ at which w = 0: γ·max|δ_j|/2."""
-    return (
-        options.nonnegative(gamma, "gamma", positive=True)
-        * float(np.abs(prepare(X, y, "road").delta).max())
-        / 2
-    )
+    design = prepare(X, y, "road")
+    gamma = formulation("road").checked({"gamma": gamma}, 2, design.p)["gamma"]
+    return gamma * float(np.abs(design.delta).max()) / 2

@@ -1,7 +1,7 @@
 """SOS: min ‖Yθ − X̃β‖² + λ‖β‖₁ + ridge·‖β‖², subject to θᵀDθ = 1 and θᵀD1 = 0, one direction at a time.
 
 With two classes θ is fixed, and this is one lasso. With more, each direction is the best stationary
-point that alternation reaches from the starts.
+point that alternation reaches from the starts. `gap` is then the largest of the last β-steps' gaps.
 """
 
 from collections.abc import Iterator
@@ -12,9 +12,12 @@ import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
+from sparseda.core.formulations import formulation, with_defaults
 from sparseda.core.solution import Path, Solution, StoredPath, merged
 from sparseda.fast import grid
+from sparseda.fast.accuracy import POLISH, TOL, reached
 from sparseda.fast.design import prepare
+from sparseda.fast.grid import N_LAMS, RATIO
 from sparseda.fast.lasso import lasso
 from sparseda.fast.lasso.alternation import Alternation
 from sparseda.fast.lasso.working_set import Crowded, WorkingSet
@@ -25,25 +28,28 @@ class _Direction(NamedTuple):
     features: Array
     beta: Array
     objective: float
+    gap: float = 0.0
 
 
+@with_defaults
 def solve(
-    X: Any, y: Any, lam: float, *, ridge: float = 0.0, starts: Any = None, tol: float = 1e-10,
-    polish: bool = True,
+    X: Any, y: Any, lam: float, *, ridge: float, starts: Any, tol: float = TOL,
+    polish: bool = POLISH,
 ) -> Solution:  # fmt: skip
     """The K − 1 directions at `lam`. `starts` are rows of class scores to alternate from."""
     return path(X, y, [options.nonnegative(lam)], ridge=ridge, starts=starts, tol=tol, polish=polish)[0]
 
 
+@with_defaults
 def path(
-    X: Any, y: Any, lams: Any = None, *, ridge: float = 0.0, starts: Any = None, n_lams: int = 100,
-    ratio: float = 0.01, tol: float = 1e-10, polish: bool = True,
+    X: Any, y: Any, lams: Any = None, *, ridge: float, starts: Any, n_lams: int = N_LAMS,
+    ratio: float = RATIO, tol: float = TOL, polish: bool = POLISH,
 ) -> Path:  # fmt: skip
     """The solutions at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
     design = prepare(X, y, "sos")
-    lams = grid.geometric(lambda_max(design, y), n_lams, ratio) if lams is None else options.grid(lams)
-    starts = options.starting_scores(starts, design.n_classes)
-    members = WorkingSet(design, tol, polish, ridge=options.nonnegative(ridge, "ridge"))
+    lams = grid.chosen(lams, lambda_max(design, y), n_lams, ratio)
+    given = formulation("sos").checked({"ridge": ridge, "starts": starts}, design.n_classes, design.p)
+    members = WorkingSet(design, tol, polish, ridge=given["ridge"])
     if design.n_classes == 2:
         with suppress(Crowded):
             return _two_classes(members, lams)
@@ -51,17 +57,18 @@ def path(
         members.start(design.priors @ design.means**2)
     distinct, back = grid.descending(lams)
     alternate = Alternation(members)
-    found = [list(_directions(alternate, lam, starts)) for lam in distinct]
+    found = [list(_directions(alternate, lam, given["starts"])) for lam in distinct]
     features, values = merged([(one.features, one.beta[None]) for row in found for one in row])
     values = values.reshape(len(distinct), design.n_classes - 1, len(features))
     theta = np.array([[one.theta for one in row] for row in found])[back]
     each = np.array([[one.objective for one in row] for row in found])[back]
-    return StoredPath(
-        lams, design.p, features, values[back], objective=each.sum(axis=1), objectives=each, theta=theta
-    )
+    gap = reached(np.array([max(one.gap for one in row) for row in found]), members.state.tol)[back]
+    parts = {"objective": each.sum(axis=1), "objectives": each, "theta": theta, "gap": gap}
+    return StoredPath(lams, design.p, features, values[back], **parts)
 
 
-def lambda_max(X: Any, y: Any, *, ridge: float = 0.0, starts: Any = None) -> float:
+@with_defaults
+def lambda_max(X: Any, y: Any, *, ridge: float, starts: Any) -> float:
     """The smallest λ at which every β is 0. Neither option changes it."""
     design = prepare(X, y, "sos")
     return float(2 * design.n * np.sqrt((design.priors @ design.means**2).max()))
@@ -70,12 +77,11 @@ def lambda_max(X: Any, y: Any, *, ridge: float = 0.0, starts: Any = None) -> flo
 def _two_classes(members: WorkingSet, lams: Array) -> Path:
     design = members.design
     scores = np.sqrt(design.priors[::-1] / design.priors) * [-1, 1]
-    features, betas, spread = lasso(members, scores, lams / 2)
+    features, betas, spread, gap = lasso(members, scores, lams / 2)
     total = _objective(members, scores, features, betas, spread, lams)
     theta = np.broadcast_to(scores, (len(lams), 1, 2))
-    return StoredPath(
-        lams, design.p, features, betas[:, None], objective=total, objectives=total[:, None], theta=theta
-    )
+    parts = {"objective": total, "objectives": total[:, None], "theta": theta, "gap": gap}
+    return StoredPath(lams, design.p, features, betas[:, None], **parts)
 
 
 def _directions(alternate: Alternation, lam: float, starts: Array | None) -> Iterator[_Direction]:
@@ -111,12 +117,12 @@ def _lowest(alternate: Alternation, basis: Array, lam: float, starts: Array) -> 
         a = basis @ (design.priors * start)
         if a @ a <= 1e-20 * (design.priors @ start**2):
             continue
-        theta, features, beta = alternate(basis, a / np.sqrt(a @ a), lam / 2)
+        theta, features, beta, gap = alternate(basis, a / np.sqrt(a @ a), lam / 2)
         if len(features):
             spread = design.spread(features, beta[None, None]).item()
             objective = float(_objective(alternate.members, theta, features, beta, spread, lam))
             if best is None or objective < best.objective - 1e-9 * design.n:
-                best = _Direction(theta, features, beta, objective)
+                best = _Direction(theta, features, beta, objective, gap)
     return best
 
 

@@ -17,15 +17,15 @@ def dot(a: Array, b: Array, size: int) -> float:
 
 
 @kernel
-def subtract_rows(out: Array, matrix: Array, rows: Array, weights: Array, start: int, stop: int) -> None:
-    """out −= weights @ matrix[rows], over columns start:stop. Four rows share each write to `out`."""
-    lo, hi, whole = np.uint64(start), np.uint64(stop), len(rows) // 4 * 4
+def subtract_rows(out: Array, matrix: Array, rows: Array, weights: Array, count: int, width: int) -> None:
+    """out −= weights @ matrix[rows[:count], :width]. Four rows share each write to `out`."""
+    whole = count // 4 * 4
     for i in range(0, whole, 4):
         a, b, c, d = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
         wa, wb, wc, wd = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
-        for j in range(lo, hi):
+        for j in range(np.uint64(width)):
             out[j] -= wa * matrix[a, j] + wb * matrix[b, j] + wc * matrix[c, j] + wd * matrix[d, j]
-    for i in range(whole, len(rows)):
+    for i in range(whole, count):
         a, wa = rows[i], weights[i]
-        for j in range(lo, hi):
+        for j in range(np.uint64(width)):
             out[j] -= wa * matrix[a, j]

@@ -137,7 +137,7 @@ def _cycle(G: Array, g: Array, beta: Array, mu: float, aim: Array, held: int) ->
         if dropped:
             moves[1], images[1] = 0.0, 0.0
         for k in range(q):
-            subtract_rows(images[0, k], G, every, moves[0, k], 0, m)
+            subtract_rows(images[0, k], G, every, moves[0, k], m, m)
             for j in range(m):
                 images[0, k, j] = -images[0, k, j]
         extrapolate(G, g, beta, mu, moves, images)

@@ -10,20 +10,23 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.solution import merged
-from sparseda.fast import grid
-from sparseda.fast.lasso.descent import EPS, follow
+from sparseda.fast import accuracy, grid
+from sparseda.fast.lasso.minimise import follow
 from sparseda.fast.lasso.refine import cancelling, refine
+from sparseda.fast.lasso.state import STATUS
 from sparseda.fast.lasso.working_set import WorkingSet
+from sparseda.fast.vectors import EPS
 
 STRIDE = 28  # the most values of μ between two checks
 
 
 class Fits(NamedTuple):
-    """Lasso solutions: `values` is (L, len(features)), and `spread` is ‖Wβ‖² for each."""
+    """Lasso solutions: `values` is (L, len(features)), with each one's ‖Wβ‖² and relative gap."""
 
     features: Array
     values: Array
     spread: Array
+    gap: Array
 
 
 def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
@@ -35,23 +38,24 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
         members.start(np.abs((scores * design.counts) @ design.means))
     if mus[-1] == 0:
         members.take_all()
-    pending, solved, pieces, notes = np.arange(len(mus)), [], [], np.empty((len(mus), 3))
+    pending, solved, pieces, statuses = np.arange(len(mus)), [], [], np.empty(len(mus), STATUS)
     while len(pending):
         features, size = members.features, members.size
         batch = pending if members.complete else pending[:STRIDE]
-        # Once a good share of the spare members has come in, the next ones are unlikely to be members.
+        # Once a good share of the unused members has come in, the next ones are unlikely to be members.
         most = design.p if members.complete else size + (len(features) - size) // 8
-        betas, noted = np.empty((len(batch), len(features))), np.empty((len(batch), 3))
-        count = follow(members.state, members.correlations(scores), length, mus[batch], most, betas, noted)
+        betas, latest = np.empty((len(batch), len(features))), np.empty(len(batch), STATUS)
+        c = members.correlations(scores, features)
+        count = follow(members.state, members.plain, c, length, mus[batch], most, betas, latest)
         members.resume()
-        batch, pending, betas, noted = batch[:count], pending[count:], betas[:count], noted[:count]
-        notes[batch] = noted
+        batch, pending, betas, latest = batch[:count], pending[count:], betas[:count], latest[:count]
+        statuses[batch] = latest
         if count and not members.complete:
             # A float32 copy pays at once if X is small, and else when many checks are still to come.
             if len(pending) > (count if design.X.size <= 2**21 else 6 * count):
                 design.matrix.hold()
             ahead = mus[pending[: min(count, STRIDE // 2)][-1]] if len(pending) else None
-            passed = _check(members, scores, betas, mus[batch], noted, ahead)
+            passed = _check(members, scores, betas, mus[batch], latest, ahead)
             batch, pending, betas = batch[passed], np.concatenate([batch[~passed], pending]), betas[passed]
         used = betas.any(axis=0)
         solved.append(batch)
@@ -59,19 +63,20 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
 
     features, values = merged(pieces)
     values = values[np.argsort(np.concatenate(solved))]
-    faint = notes[:, 1] * members.norms[features].max(initial=0) > 1e-7 * mus
-    if (doubtful := cancelling(notes, length) | faint).any():
+    faint = statuses["noise"] * members.norms[features].max(initial=0) > 1e-7 * mus
+    if (inexact := cancelling(members, statuses, length) | faint).any() and not members.plain:
         pieces = [
-            refine(members, scores, mu, features, beta) if doubt else (features, beta)
-            for mu, beta, doubt in zip(mus, values, doubtful, strict=True)
+            refine(members, scores, mu, features, beta, status) if again else (features, beta)
+            for mu, beta, status, again in zip(mus, values, statuses, inexact, strict=True)
         ]
         features, values = merged([(used, beta.reshape(1, -1)) for used, beta in pieces])
-        notes[doubtful, 1] = np.inf
-    return Fits(features, values[back], _spread(members, features, values, mus, notes)[back])
+        statuses["noise"][inexact] = np.inf
+    gaps = accuracy.reached(statuses["gap"], members.state.tol)
+    return Fits(features, values[back], _spread(members, features, values, mus, statuses)[back], gaps[back])
 
 
 def _check(
-    members: WorkingSet, scores: Array, betas: Array, mus: Array, notes: Array, ahead: float | None
+    members: WorkingSet, scores: Array, betas: Array, mus: Array, statuses: Array, ahead: float | None
 ) -> Array:
     """Which solutions hold on all features. The features that come in are those needed down to `ahead`."""
     # While the signs stay put the residual is linear in μ, so the ends of such a run vouch for all of it.
@@ -79,8 +84,8 @@ def _check(
     turns = (signs[1:] != signs[:-1]).any(axis=1)
     ends = np.ones(len(mus), dtype=bool)
     ends[1:-1] = turns[1:] | turns[:-1]
-    residuals = members.residuals(notes[ends, :1] * scores, betas[ends])
-    mus, noise = mus[ends], notes[ends, 1]
+    residuals = members.residuals(statuses["nu"][ends, None] * scores, betas[ends])
+    mus, noise = mus[ends], statuses["noise"][ends]
     if ahead is not None and len(mus) > 1 and ahead < mus[-1]:
         slope = (residuals[-1] - residuals[-2]) / (mus[-1] - mus[-2])
         residuals = np.concatenate([residuals, [residuals[-1] + (ahead - mus[-1]) * slope]])
@@ -89,12 +94,12 @@ def _check(
     return passed[before] & passed[before + ~ends]
 
 
-def _spread(members: WorkingSet, features: Array, values: Array, mus: Array, notes: Array) -> Array:
+def _spread(members: WorkingSet, features: Array, values: Array, mus: Array, statuses: Array) -> Array:
     """‖Wβ‖², from βᵀGβ where the subtraction leaves the objective 11 digits, and else from the columns."""
     design = members.design
     centres = members.between * values @ design.means[:, features].T
-    spread = notes[:, 2] - centres**2 @ design.counts - members.ridge * (values**2).sum(axis=1)
-    blurred = notes[:, 1] ** 2 / EPS > 1e-11 * (spread + mus * np.abs(values).sum(axis=1))
+    spread = statuses["square"] - centres**2 @ design.counts - members.ridge * (values**2).sum(axis=1)
+    blurred = statuses["noise"] ** 2 / EPS > 1e-11 * (spread + mus * np.abs(values).sum(axis=1))
     if blurred.any():
         spread[blurred] = np.square(values[blurred] @ design.columns(features, between=0)).sum(axis=1)
     return np.maximum(spread, 0)

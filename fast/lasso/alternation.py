@@ -9,9 +9,10 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
 from sparseda.fast.jit import kernel
-from sparseda.fast.lasso.descent import SIZE, State, minimise, record
+from sparseda.fast.lasso.minimise import minimise
 from sparseda.fast.lasso.refine import cancelling, refine
 from sparseda.fast.lasso.ridge import RowSpace
+from sparseda.fast.lasso.state import STATUS, State
 from sparseda.fast.lasso.working_set import Crowded, WorkingSet
 from sparseda.fast.vectors import dot
 
@@ -21,7 +22,7 @@ LEAP = 2e-2
 MAX_ROUNDS = 10**6
 UNSETTLED = f"SOS's scores did not settle in {MAX_ROUNDS:,} rounds"
 
-Settled = tuple[Array, Array, Array]  # the scores, the selected features and their coefficients
+Settled = tuple[Array, Array, Array, float]  # the scores, the selected features, their β and its gap
 
 
 class Alternation:
@@ -35,7 +36,10 @@ class Alternation:
         if mu == 0 and len(a) > 1:  # the alternation is then a power iteration, perhaps a very slow one
             design, one = self.members.design, np.ones(1)
             fits = [self(scores[None], one, mu) for scores in basis]
-            M = np.array([design.means[:, used] @ beta for _, used, beta in fits]) @ (basis * design.counts).T
+            M = (
+                np.array([design.means[:, used] @ beta for _, used, beta, _ in fits])
+                @ (basis * design.counts).T
+            )
             return self(np.linalg.eigh(M)[1][:, -1:].T @ basis, one, mu)
         if self._crowded is None or mu > self._crowded[0]:
             try:
@@ -47,10 +51,10 @@ class Alternation:
 
 def _in_row_space(solver: RowSpace, basis: Array, a: Array, mu: float) -> Settled:
     for _ in range(MAX_ROUNDS):
-        beta = solver.solve(a @ basis, mu)
+        beta, gap = solver.solve(a @ basis, mu)
         new = (basis * solver.design.counts) @ (solver.design.means @ beta)
         if not _normalise(new) or np.linalg.norm(new - a) < SETTLED:
-            return a @ basis, np.flatnonzero(beta), beta[beta != 0]
+            return a @ basis, np.flatnonzero(beta), beta[beta != 0], gap
         a = new
     raise SolverError(UNSETTLED)
 
@@ -63,34 +67,35 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settl
         design.matrix.hold()
     if mu == 0:
         members.take_all()
-    stride, rounds = 16, 0
+    stride, rounds, length = 16, 0, np.sqrt(design.n)
     while rounds < MAX_ROUNDS:
         features = members.features
         stride = 256 if members.complete else stride
-        betas, notes, route = (np.empty((stride, width)) for width in (len(features), 3, len(a)))
-        C = members.correlations(basis)
-        count, settled = _rounds(members.state, C, np.sqrt(design.n), mu, a, betas, notes, route)
+        betas, route = np.empty((stride, len(features))), np.empty((stride, len(a)))
+        C, statuses = members.correlations(basis, features), np.empty(stride, STATUS)
+        count, settled = _rounds(members.state, members.plain, C, length, mu, a, betas, statuses, route)
         members.resume()
         rounds += count
         if count and not members.complete:
             residuals = members.residuals(route[:count] @ basis, betas[:count])
-            passed = members.check(residuals, np.full(count, mu), notes[:count, 1].copy())
+            passed = members.check(residuals, np.full(count, mu), statuses["noise"][:count])
             if not passed.all():
                 a, stride = route[passed.argmin()].copy(), max(4, stride // 2)
                 continue
             stride = min(2 * stride, 64)
         if settled:
-            theta, beta = route[count - 1] @ basis, betas[count - 1]
-            if cancelling(notes[count - 1], np.sqrt(design.n)):
-                return theta, *refine(members, theta, mu, features, beta)
-            return theta, features[beta != 0], beta[beta != 0]
+            theta, beta, status = route[count - 1] @ basis, betas[count - 1], statuses[count - 1]
+            if not members.plain and cancelling(status, length):
+                features, beta = refine(members, theta, mu, features, beta, status)
+            return theta, features[beta != 0], beta[beta != 0], status["gap"]
     raise SolverError(UNSETTLED)
 
 
 @kernel
 def _rounds(
-    state: State, C: Array, length: float, mu: float, a: Array, betas: Array, notes: Array, route: Array
-) -> tuple[int, bool]:
+    state: State, plain: bool | None, C: Array, length: float, mu: float, a: Array, betas: Array,
+    statuses: Array, route: Array,
+) -> tuple[int, bool]:  # fmt: skip
     """Alternate from `a` until it settles, the kernel pauses or `route` is full; `a` is where to go on.
 
     While the support and signs stay put, a round is a smooth map of `a`, and short steps are lengthened
@@ -107,13 +112,15 @@ def _rounds(
         for k in range(q):
             for j in range(m):
                 c[j] += trial[k] * C[k, j]
-        if not minimise(state, c, length, mu, False):
+        if not minimise(state, plain, c, length, mu, False):
             break
-        before, now = pattern, _pattern(state)
+        before, now = pattern, _pattern(state.beta, state.active, state.status.size)
         if stretch > 1 and now != before:
             stretch = limit = max(1.0, stretch / 4)
         else:
-            record(state, c, betas[count], notes[count])
+            for j in range(m):
+                betas[count, j] = state.beta[j]
+            statuses[count] = state.status
             pattern, count = now, count + 1
             for k in range(q):
                 route[count - 1, k], a[k] = trial[k], dot(C[k], state.beta, m)
@@ -127,7 +134,7 @@ def _rounds(
             if moved < SETTLED:
                 return count, True
             straight = cross**2 > 0.9999 * old * moved**2
-            if state.polish and straight and now == before and moved < CREEP:
+            if straight and now == before and moved < CREEP:
                 secant = stretch * old / (old - cross) if old > cross else np.inf
                 limit *= 2
                 stretch = max(1.0, min(secant, limit, LEAP / moved))
@@ -140,12 +147,12 @@ def _rounds(
 
 
 @kernel
-def _pattern(state: State) -> int:
+def _pattern(beta: Array, active: Array, size: int) -> int:
     """A hash of the support and its signs."""
     total = 0
-    for i in range(int(state.tally[SIZE])):
-        j = state.active[i]
-        mixed = (2 * j + 1 + (state.beta[j] > 0)) * 6364136223846793005
+    for i in range(size):
+        j = active[i]
+        mixed = (2 * j + 1 + (beta[j] > 0)) * 6364136223846793005
         total += mixed ^ (mixed >> 29)
     return total
 

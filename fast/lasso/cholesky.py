@@ -10,19 +10,19 @@ from sparseda.fast.jit import kernel
 
 
 @kernel
-def forward(U: Array, size: int, sides: Array, count: int) -> None:
-    """Solve Uᵀx = b in place, for each b in the first `count` rows of `sides`, reading U once."""
+def forward(U: Array, size: int, rhs: Array, count: int) -> None:
+    """Solve Uᵀx = b in place, for each b in the first `count` rows of `rhs`, reading U once."""
     for top in range(0, size, 4):
         end = min(top + 4, size)
         for k in range(count):
             for i in range(top, end):
-                sides[k, i] /= U[i, i]
+                rhs[k, i] /= U[i, i]
                 for j in range(i + 1, end):
-                    sides[k, j] -= sides[k, i] * U[i, j]
+                    rhs[k, j] -= rhs[k, i] * U[i, j]
             if end < size:
-                a, b, c, d = sides[k, top], sides[k, top + 1], sides[k, top + 2], sides[k, top + 3]
+                a, b, c, d = rhs[k, top], rhs[k, top + 1], rhs[k, top + 2], rhs[k, top + 3]
                 for j in range(np.uint64(end), np.uint64(size)):
-                    sides[k, j] -= a * U[top, j] + b * U[top + 1, j] + c * U[top + 2, j] + d * U[top + 3, j]
+                    rhs[k, j] -= a * U[top, j] + b * U[top + 1, j] + c * U[top + 2, j] + d * U[top + 3, j]
 
 
 @kernel
@@ -36,21 +36,21 @@ def backward(U: Array, size: int, b: Array, x: Array) -> None:
 
 
 @kernel
-def delete(U: Array, size: int, position: int, sides: Array, spare: Array) -> None:
-    """Remove one feature by Givens rotations. The first two `sides`, results of `forward`, stay valid."""
+def delete(U: Array, size: int, position: int, rhs: Array, removed: Array) -> None:
+    """Remove one feature by Givens rotations. The first two `rhs`, results of `forward`, stay valid."""
     one, last = np.uint64(1), np.uint64(size - 1)
     for j in range(np.uint64(position), last):
-        spare[j] = U[position, j + one]
+        removed[j] = U[position, j + one]
     for i in range(position):
         for j in range(np.uint64(position), last):
             U[i, j] = U[i, j + one]
     for i in range(position, size - 1):
-        length = np.sqrt(spare[i] ** 2 + U[i + 1, i + 1] ** 2)
-        cos, sin = U[i + 1, i + 1] / length, spare[i] / length
+        length = np.sqrt(removed[i] ** 2 + U[i + 1, i + 1] ** 2)
+        cos, sin = U[i + 1, i + 1] / length, removed[i] / length
         row, below = U[i], U[i + 1]
         for j in range(np.uint64(i), last):
-            a, b = below[j + one], spare[j]
-            row[j], spare[j] = cos * a + sin * b, cos * b - sin * a
+            a, b = below[j + one], removed[j]
+            row[j], removed[j] = cos * a + sin * b, cos * b - sin * a
         for k in range(2):
-            a, b = sides[k, i + 1], sides[k, i]
-            sides[k, i], sides[k, i + 1] = cos * a + sin * b, cos * b - sin * a
+            a, b = rhs[k, i + 1], rhs[k, i]
+            rhs[k, i], rhs[k, i + 1] = cos * a + sin * b, cos * b - sin * a

@@ -4,27 +4,36 @@ A Gram matrix squares the condition number. Where that costs the answer its digi
 taken on a singular value decomposition: slower, and rarely needed.
 """
 
+from typing import Any
+
 import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
-from sparseda.fast.lasso.descent import EPS
+from sparseda.fast.lasso.minimise import measure
 from sparseda.fast.lasso.working_set import WorkingSet
+from sparseda.fast.vectors import EPS
 
 
-def cancelling(notes: Array, length: float) -> Array:
-    """Whether Σ‖x_j‖·|β_j| so exceeds ‖Xβ‖ that the Gram matrix's rounding could show in the gap."""
-    nu, noise, square = notes.T
-    return (noise / EPS - 1.000001 * nu * length) > 200 * np.sqrt(np.abs(square))
+def cancelling(members: WorkingSet, status: Any, length: float) -> Array:
+    """Whether Σ‖x_j‖·|β_j| so exceeds ‖Xβ‖ that the Gram matrix's rounding could show in the gap.
+
+    Plain descent has no way round that, so it raises where the loss is sure to matter.
+    """
+    mass, fit = status["noise"] / EPS - 1.000001 * status["nu"] * length, np.sqrt(np.abs(status["square"]))
+    if members.plain and (mass > 2000 * fit).any():
+        raise SolverError("the selected columns are too nearly dependent for plain descent; use polish=True")
+    return mass > 200 * fit
 
 
 def refine(
-    members: WorkingSet, scores: Array, mu: float, features: Array, beta: Array
+    members: WorkingSet, scores: Array, mu: float, features: Array, beta: Array, status: Any
 ) -> tuple[Array, Array]:
-    """The selected features and their coefficients at `mu`, going on from those given."""
+    """The selected features and their coefficients at `mu`, from those given. `status` gets their gap."""
     design, constrained = members.design, members.state.constrained
     target, features, beta = scores[design.y], features[beta != 0], beta[beta != 0]
     signs, barred = np.sign(beta), np.zeros(design.p, dtype=bool)
+    length = np.linalg.norm(target)
     for _ in range(1000 + 50 * design.n):
         residual, nu = target, 1.0
         if len(features):
@@ -41,10 +50,14 @@ def refine(
                 continue
             beta = goal
         grad = design.dot(residual[None], members.between)[0]
-        noise = 4 * EPS * nu * np.linalg.norm(target) * members.norms
-        excess = np.abs(grad) - (1 + members.state.tol / 4) * mu - noise
+        error = 4 * EPS * nu * length
+        excess = np.abs(grad) - (1 + members.state.tol / 4) * mu - error * members.norms
         excess[features] = excess[barred] = 0
         if excess[worst := excess.argmax()] <= 0:
+            whole, status["nu"] = np.zeros(design.p), nu
+            whole[features], c = beta, members.correlations(scores, slice(None))
+            grad -= members.ridge * whole
+            measure(status, whole, grad, members.norms, design.p, c, length, mu, error, constrained)
             return features, beta
         features, beta, signs = (
             np.append(features, worst),

@@ -20,8 +20,8 @@ class RowSpace:
         self.grad, self.signs = np.zeros(design.p), np.zeros(design.p)
         self.outer, self.signed = np.zeros((design.n, design.n)), np.zeros(design.n)
 
-    def solve(self, scores: Array, mu: float) -> Array:
-        """The dense β for the target that gives each row its class's score."""
+    def solve(self, scores: Array, mu: float) -> tuple[Array, float]:
+        """The dense β for the target that gives each row its class's score, and its relative duality gap."""
         target, identity = scores[self.design.y], np.eye(self.design.n)
         for _ in range(1000):
             self._select(np.sign(_soft(self.grad, mu)) if mu else np.sign(self.design.scale))
@@ -34,7 +34,8 @@ class RowSpace:
                 <= 1e-14 * np.abs(grad).max()
             ):
                 self.residual, self.grad = newton, grad
-                return beta / self.ridge
+                fitted = (self.outer @ newton - mu * self.signed) / self.ridge  # the gap is ½‖t − Xβ − r‖²
+                return beta / self.ridge, np.square(target - fitted - newton).sum() / (target @ target)
             self._advance(target, mu, newton - self.residual, grad - self.grad)
         raise SolverError("the elastic net's Newton steps did not settle on a support")
 

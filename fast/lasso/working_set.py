@@ -7,7 +7,8 @@ from sparseda.core.data import Array
 from sparseda.core.errors import NotUniqueError, SolverError
 from sparseda.fast.design import Design
 from sparseda.fast.jit import kernel
-from sparseda.fast.lasso.descent import ENTERING, ROUNDS, SIZE, WORK, State
+from sparseda.fast.lasso.active_set import COLUMNS, ENTERING
+from sparseda.fast.lasso.state import STATUS, State
 
 NEAR = 0.9  # a feature is worth a place once its gradient reaches this share of μ
 STALE = 0.8  # and may lose it under this one
@@ -34,9 +35,12 @@ class WorkingSet:
         self._columns = np.empty((0, design.n))
         self._intake = max(128, design.p // 1000)  # the dearer a check, the more features it brings in
         vector, matrix = np.empty(0), np.empty((0, 0))
+        self.plain = None if polish else True
+        self.status = np.zeros(1, STATUS)[0]
         self.state = State(
-            matrix, vector, vector, vector, matrix, self.features, vector, matrix, matrix, np.zeros(6),
-            0, options.nonnegative(tol, "tol", positive=True), bool(polish), constrained,
+            gram=matrix, norms=vector, beta=vector, grad=vector, active=self.features, signs=vector,
+            factor=matrix, right_sides=matrix, scratch=matrix, status=self.status, m=0,
+            tol=options.nonnegative(tol, "tol", positive=True), constrained=constrained,
         )  # fmt: skip
 
     @property
@@ -47,7 +51,7 @@ class WorkingSet:
     @property
     def size(self) -> int:
         """The size of the current support."""
-        return int(self.state.tally[SIZE])
+        return int(self.status["size"])
 
     def start(self, scores: Array) -> None:
         """Take the features with the highest `scores`, or all of them if that costs less than checking."""
@@ -61,11 +65,11 @@ class WorkingSet:
             self._add(np.array([feature]))
         state, slot = self.state, np.argmax(self.features == feature)
         state.beta[slot], state.active[0], state.signs[0] = value, slot, np.sign(value)
-        state.factor[0, 0], state.tally[SIZE] = np.sqrt(state.gram[slot, slot]), 1
+        state.factor[0, 0], self.status["size"] = np.sqrt(state.gram[slot, slot]), 1
 
     def clear(self) -> None:
         """Go back to β = 0."""
-        self.state.beta[:], self.state.tally[SIZE], self.state.tally[ROUNDS] = 0, 0, 0
+        self.state.beta[:], self.status["size"], self.status["rounds"] = 0, 0, 0
 
     def take_all(self) -> None:
         """Prepare for λ = 0, which needs every feature, and independent ones unless there is a ridge."""
@@ -81,9 +85,9 @@ class WorkingSet:
             f"over these {n} rows; use lam > 0"
         )
 
-    def correlations(self, scores: Array) -> Array:
-        """c = Xᵀt on the members, for targets t that give each row its class's score."""
-        return (self.between * scores * self.design.counts) @ self.design.means[:, self.features]
+    def correlations(self, scores: Array, features: Array | slice) -> Array:
+        """c = Xᵀt on `features`, for targets t that give each row its class's score."""
+        return (self.between * scores * self.design.counts) @ self.design.means[:, features]
 
     def residuals(self, scores: Array, betas: Array) -> Array:
         """t − Xβ for each row of class `scores` and of `betas`."""
@@ -91,11 +95,11 @@ class WorkingSet:
 
     def resume(self) -> None:
         """Allow the kernel another spell of work, unless it has had too many rounds at one problem."""
-        self.state.tally[WORK], m = 0, self.state.m
-        sweeps = 20_000 + 1e10 / (m * (self.size + 20) + 1000)  # a few seconds' worth on a small problem
-        if self.state.tally[ROUNDS] > (10_000 + 20 * m if self.state.polish else sweeps):
-            advice = "" if self.state.polish else "; the exact finish (polish=True) copes with such data"
-            raise SolverError(f"coordinate descent did not reach tol = {self.state.tol:g}{advice}")
+        status = self.status
+        status["work"] = 0
+        if status["rounds"] > 10_000 + 20 * self.state.m or status["swept"] > 1e10 + 2e3 * self.size**3:
+            advice = "; the exact finish (polish=True) copes with such data" if self.plain else ""
+            raise SolverError(f"the solver stalled short of tol = {self.state.tol:g}{advice}")
 
     def check(self, residuals: Array, mus: Array, noise: Array) -> Array:
         """Which residuals leave every outside feature optimal at 0? The nearest features are brought in.
@@ -104,12 +108,11 @@ class WorkingSet:
         """
         self._refuse_crowd(self.size)
         violations, scores = np.zeros(len(mus)), np.zeros(self.design.p)
-        # float32 is quicker for many residuals. A feature that it leaves in doubt counts as a violator.
-        doubt = (
-            self.design.matrix.rough * max(self.between, 1) * np.sqrt(np.vecdot(residuals, residuals)) / mus
-        )
-        single = (len(mus) >= 10 or self.design.matrix.held) and doubt.max() * self._longest < 2e-3
-        margins = self._longest * doubt if single else np.zeros(len(mus))
+        # float32 is quicker for many residuals. A feature within its error of the bound counts as a violator.
+        matrix, lengths = self.design.matrix, np.sqrt(np.vecdot(residuals, residuals))
+        blur = matrix.rough * max(self.between, 1) * self._longest * lengths / mus
+        single = (len(mus) >= 10 or matrix.held) and blur.max() < 2e-3
+        margins = blur if single else np.zeros(len(mus))
         vectors, errors = residuals * (self._longest / mus)[:, None], 4 * noise / mus
         for part, block in self.design.products(vectors, self.between, np.float32 if single else np.float64):
             scale, norms, outside = self.design.scale[part], self.norms[part], self.outside[part]
@@ -174,8 +177,8 @@ class WorkingSet:
                 factor=_grown(state.factor[:size, :size], rank, rank),
                 active=_grown(state.active, room + ENTERING + 1),
                 signs=_grown(state.signs, room),
-                sides=np.zeros((ENTERING + 2, rank)),
-                spare=np.empty((2, room + ENTERING + 1)),
+                right_sides=np.zeros((COLUMNS + ENTERING, rank)),
+                scratch=np.empty((2, room + ENTERING + 1)),
             )
         self.state = state._replace(m=m)
 

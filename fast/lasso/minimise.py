@@ -1,0 +1,147 @@
+"""The lasso on a working set, given its Gram matrix G: min ½βᵀGβ − ν·cᵀβ + μ‖β‖₁.
+
+ν is 1, or, where `constrained`, the multiplier that keeps cᵀβ at its starting value. `length` is ‖t‖ for the
+target t with c = Xᵀt. Each round is an active-set step, or with `plain` a spell of coordinate descent.
+`plain` is True or None, as numba compiles no branch that a None rules out.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.fast.descent import descend
+from sparseda.fast.descent.anderson import reach
+from sparseda.fast.jit import kernel
+from sparseda.fast.lasso.active_set import enlist, enter, finish
+from sparseda.fast.lasso.state import State
+from sparseda.fast.vectors import EPS, dot, subtract_rows
+
+PAUSE = 3e8  # multiplications after which a kernel returns to Python, which then sees Ctrl-C
+
+
+@kernel
+def follow(
+    state: State, plain: bool | None, c: Array, length: float, mus: Array, most: int, betas: Array, statuses: Array
+) -> int:  # fmt: skip
+    """Solve at each of `mus` into `betas` and `statuses`, and return how many were solved.
+
+    It stops early at a pause, or once a support has more than `most` features.
+    """
+    beta, m = state.beta, state.m
+    for i in range(len(mus)):
+        current = i > 0
+        if plain is not None and i > 1:  # the path is a straight line until the support changes
+            trend, current = state.scratch[:1], False
+            for j in range(m):
+                trend[0, j] = (beta[j] - betas[i - 2, j]) * (mus[i] - mus[i - 1]) / (mus[i - 1] - mus[i - 2])
+                if beta[j] == 0 != trend[0, j]:
+                    trend[0, :m] = 0.0
+                    break
+            share = reach(betas[i - 1 : i], trend)
+            for j in range(m):
+                beta[j] += share * trend[0, j]
+        if not minimise(state, plain, c, length, mus[i], current):
+            return i
+        for j in range(m):
+            betas[i, j] = beta[j]
+        statuses[i] = state.status
+        if state.status.size > most:
+            return i + 1
+    return len(mus)
+
+
+@kernel
+def minimise(state: State, plain: bool | None, c: Array, length: float, mu: float, current: bool) -> bool:
+    """Go on from `state.beta`; False means a pause. `current` says that `state.grad` is the one for this c.
+
+    It ends when the relative duality gap is under tol and no optimality condition is off by more than
+    tol·μ/4, which pins the coefficients too; or when what is left of those errors is rounding.
+    """
+    gram, norms, beta, grad, active, signs, factor, right_sides, scratch, status, m, tol, constrained = state
+    excess, spare, slack, margin = scratch[0], scratch[1], tol * mu / 4, 2.0
+    while status.work < PAUSE:
+        if not current:
+            _gradient(gram, norms, beta, grad, active, spare, status, m, constrained, c, length, mu)
+        error, broken, unsettled = margin * status.noise, 0, 0
+        for j in range(m):
+            off = abs(grad[j]) - mu if beta[j] == 0 else abs(grad[j] - np.copysign(mu, beta[j]))
+            excess[j] = off - slack - error * norms[j]
+            broken += not excess[j] <= 0
+            unsettled += (excess[j] > 0) & (beta[j] != 0)
+        current = not broken
+        if not broken:
+            measure(status, beta, grad, norms, m, c, length, mu, error, constrained)
+            if status.gap <= tol or not slack:
+                status.rounds, status.swept, status.noise = 0, 0.0, error / 2
+                return True
+            slack = 0.0
+        elif plain is None:
+            before = status.changes
+            # Until the support has caught up with a new μ, most violations are false alarms.
+            waiting = broken == unsettled or (unsettled > 0 and status.rounds == 0)
+            count = 0 if waiting else enlist(beta, norms, excess, m, active, status.size, spare)
+            enter(gram, grad, c, mu, constrained, active, signs, factor, right_sides, spare, status, count)
+            finish(beta, constrained, active, signs, factor, right_sides, excess, spare, status)
+            # Exact steps that change nothing, or that go round in circles, are chasing rounding errors.
+            # The wider allowance is noted, and a wide one has the answer refined on the columns.
+            if (status.changes == before and status.rounds > 0) or status.rounds > 100 + m:
+                margin *= 2
+        else:
+            measure(status, beta, grad, norms, m, c, length, mu, error, constrained)
+            gap = np.inf if constrained else status.gap * length**2 / 2
+            for j in range(m):
+                spare[j] = (slack + error * norms[j]) / (1 + status.rounds / 2)
+            work = descend(gram, grad[:m][None], beta[:m][None], mu, spare, gap, c[: m * constrained])
+            status.work, status.swept, status.size = status.work + work, status.swept + work, 0
+            for j in range(m):
+                active[status.size] = j
+                status.size += beta[j] != 0
+        status.rounds += 1
+    return False
+
+
+@kernel
+def measure(
+    status: Any, beta: Array, grad: Array, norms: Array, m: int, c: Array, length: float, mu: float,
+    error: float, constrained: bool,
+) -> None:  # fmt: skip
+    """Note βᵀGβ and the duality gap, ½(1 − s)²‖r‖² + μ‖β‖₁ − s·βᵀgrad, for the residual r.
+
+    s·r is the dual point: s ≤ 1 brings each |grad_j|, less its rounding `error`, down to μ.
+    """
+    top, penalty = mu, 0.0
+    for j in range(m):
+        penalty += mu * abs(beta[j])
+    for j in range(m):
+        if abs(grad[j]) - error * norms[j] > top:
+            top = abs(grad[j]) - error * norms[j]
+    s, level, pull = mu / top if top else 1.0, dot(c, beta, m), dot(grad, beta, m)
+    status.square = status.nu * level - pull
+    if constrained:  # the part of Xβ along t is fixed, and no part of the objective
+        misfit = max(status.square - (level / length) ** 2, EPS * status.square)
+        scale = max(misfit / 2 + penalty, 1e-8 * status.square)
+    else:
+        misfit, scale = max(length**2 - level - pull, 0.0), length**2 / 2
+    status.gap = ((1 - s) ** 2 * misfit / 2 + abs(penalty - s * pull)) / scale
+
+
+@kernel
+def _gradient(
+    gram: Array, norms: Array, beta: Array, grad: Array, active: Array, weights: Array, status: Any, m: int,
+    constrained: bool, c: Array, length: float, mu: float,
+) -> None:  # fmt: skip
+    """grad = ν·c − Gβ, afresh."""
+    mass, l1 = 0.0, 0.0
+    for i in range(status.size):
+        weights[i] = beta[active[i]]
+        mass += abs(weights[i]) * norms[active[i]]
+        l1 += abs(weights[i])
+    for j in range(m):
+        grad[j] = 0.0
+    subtract_rows(grad, gram, active, weights, status.size, m)
+    nu = (mu * l1 - dot(grad, beta, m)) / dot(c, beta, m) if constrained else 1.0
+    for j in range(m):
+        grad[j] += nu * c[j]
+    status.nu, status.noise = nu, EPS * (mass + nu * length)
+    status.work += (status.size + 20) * m + 1000

@@ -1,0 +1,37 @@
+"""What the lasso's kernels keep between calls. Arrays have room to spare."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparseda.core.data import Array
+
+STATUS = np.dtype([
+    ("size", "i8"),  # of the support
+    ("rounds", "i8"),  # spent on this problem
+    ("changes", "i8"),  # to the support, ever
+    ("work", "f8"),  # multiplications since the last pause
+    ("swept", "f8"),  # multiplications of coordinate descent on this problem
+    ("nu", "f8"),  # the multiplier ν
+    ("noise", "f8"),  # the rounding error of a unit column's gradient
+    ("square", "f8"),  # βᵀGβ
+    ("gap", "f8"),  # the duality gap, over the objective at β = 0, or at β under the constraint
+])  # fmt: skip
+
+
+class State(NamedTuple):
+    """The point reached on `m` features."""
+
+    gram: Array
+    norms: Array  # √G_jj
+    beta: Array
+    grad: Array  # ν·c − Gβ
+    active: Array  # the support, in the order of `factor`
+    signs: Array  # of the coefficients in `active`
+    factor: Array  # the support's Cholesky factor
+    right_sides: Array  # rows that are solved against `factor` together
+    scratch: Array  # two rows
+    status: Any  # one STATUS record
+    m: int
+    tol: float
+    constrained: bool
