@@ -1,4 +1,4 @@
-"""Coordinate descent for min ½⟨β, Gβ⟩ − ⟨c, β⟩ + μ·Σ_j ‖β_j‖: the lasso, or with several rows the group lasso.
+"""Coordinate descent for min ½⟨β, Gβ⟩ − ⟨c, β⟩ + μ·Σ_j ‖β_j‖: the lasso, or by blocks the group lasso.
 
 `sweeps.py` has the update rule, and `anderson.py` speeds it up. The caller owns the stopping rule:
 
@@ -89,7 +89,7 @@ def _working_set(G: Array, g: Array, beta: Array, mu: float, gap: float) -> tupl
 
 @kernel
 def _eliminate(G: Array, g: Array, beta: Array, mu: float, normal: Array) -> tuple[int, Array]:
-    """Let the leading coefficient offset each step of the others. While it keeps its sign, that is a lasso."""
+    """Let the leading coefficient offset each step of the others. While its sign holds, that is a lasso."""
     pivot, m = 0, len(g)
     for j in range(m):
         if abs(normal[j] * beta[j]) > abs(normal[pivot] * beta[pivot]):

@@ -85,7 +85,7 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settl
             stride = min(2 * stride, 64)
         if settled:
             theta, beta, status = route[count - 1] @ basis, betas[count - 1], statuses[count - 1]
-            if not members.plain and cancelling(status, length):
+            if cancelling(members, status, length) and not members.plain:
                 features, beta = refine(members, theta, mu, features, beta, status)
             return theta, features[beta != 0], beta[beta != 0], status["gap"]
     raise SolverError(UNSETTLED)

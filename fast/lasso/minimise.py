@@ -22,7 +22,8 @@ PAUSE = 3e8  # multiplications after which a kernel returns to Python, which the
 
 @kernel
 def follow(
-    state: State, plain: bool | None, c: Array, length: float, mus: Array, most: int, betas: Array, statuses: Array
+    state: State, plain: bool | None, c: Array, length: float, mus: Array, most: int, betas: Array,
+    statuses: Array,
 ) -> int:  # fmt: skip
     """Solve at each of `mus` into `betas` and `statuses`, and return how many were solved.
 
