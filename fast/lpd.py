@@ -54,4 +54,4 @@ def threshold(X: Any, y: Any) -> float:
 
 
 def _infeasible(found: singular.Bounds) -> InfeasibleError:
-    return InfeasibleError(f"LPD is infeasible {found.reason}", found.lower)
+    return InfeasibleError(f"LPD is infeasible {found.reason}", found.lower, found.ray)

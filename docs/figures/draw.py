@@ -132,8 +132,8 @@ def one_path():
     shares = np.geomspace(0.9, 0.04, 141)
     dsda = fast.dsda.path(X, y, shares * fast.dsda.lambda_max(X, y))
     lams = {"dsda": dsda.lams}
-    for name, (to_other, _) in theorems.FROM_DSDA.items():
-        lams[name] = [to_other(X, y, s.lam, s.coef).lam for s in dsda]
+    for name in ("fsda", "sos", "msda", "road"):
+        lams[name] = [getattr(theorems, f"dsda_to_{name}")(X, y, s.lam, s.coef).lam for s in dsda]
     lams["lpd"] = lams["msda"]
 
     def directions(solutions):

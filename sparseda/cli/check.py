@@ -1,6 +1,7 @@
 """`sparseda check`: judge one answer that was saved to a file."""
 
 import json
+from types import SimpleNamespace
 from typing import Any
 
 import click
@@ -9,13 +10,14 @@ from sparseda import io
 from sparseda.cli.data import data_argument
 from sparseda.cli.options import formulation_options
 from sparseda.core.data import labels
-from sparseda.core.formulations import FORMULATIONS
+from sparseda.core.formulations import formulation
+from sparseda.io.files import locate
 from sparseda.validation.conventions import CONVENTIONS
 from sparseda.validation.oracle import certify
 
 
 @click.command("check")
-@click.argument("name", metavar="FORMULATION", type=click.Choice(list(FORMULATIONS), case_sensitive=False))
+@click.argument("name", metavar="FORMULATION")
 @data_argument()
 @click.argument("answer")
 @click.option("--lam", type=float, required=True, help="The λ at which ANSWER is meant to be optimal.")
@@ -26,7 +28,7 @@ from sparseda.validation.oracle import certify
     help="The package on whose scale --lam and ANSWER are.  [default: paper]",
 )
 @click.option("--tol", type=float, default=1e-8, show_default=True, help="The relative gap that passes.")
-@click.option("--stationary", is_flag=True, help="AHP: accept a local minimum.")
+@click.option("--stationary", is_flag=True, help="Accept a local minimum where a lower one is known.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 def command(
     name: str,
@@ -43,18 +45,16 @@ def command(
     The exit code is 0 if it passes, 1 if it fails, 2 for unusable input, and 3 if rounding hides the answer.
     """
     names = None if dataset.feature_names is None else [str(feature) for feature in dataset.feature_names]
-    parts = io.read_array(answer, feature_names=names)
-    shape = FORMULATIONS[name].coef_shape(len(labels(dataset.y)[0]), dataset.X.shape[1])
-    coef = parts["coef"]
-    if coef.shape != shape:  # files hold vectors as columns or rows, and R puts features in rows
-        for layout in (coef.T, coef.squeeze()):
-            if layout.shape in (shape, tuple(size for size in shape if size > 1)):
-                parts["coef"] = layout.reshape(shape)
-                break
-    if "theta" in parts and coef.shape != shape and coef.T.shape == shape:
-        parts["theta"] = parts["theta"].T
+    row, parts = formulation(name), io.read_array(answer, feature_names=names)
+    shape = row.coef_shape(len(labels(dataset.y)[0]), dataset.X.shape[1])
+    if parts["coef"].shape != shape and parts["coef"].T.shape == shape:  # R puts features in rows
+        parts = {key: part.T for key, part in parts.items()}
+    # A file that is the data too, or whose array is named, holds more than the answer.
+    file, array = locate(answer)
+    shared = array or file == locate(click.get_current_context().params["data"])[0]
+    given = SimpleNamespace(**parts) if shared else parts
 
-    certificate = certify(name, dataset.X, dataset.y, lam, parts, **settings, **options)
+    certificate = certify(row, dataset.X, dataset.y, lam, given, **settings, **options)
     if as_json:
         report = certificate.to_dict()
         for key in ("wrongly_in", "wrongly_out"):

@@ -12,7 +12,6 @@ from sparseda.cli.data import data_argument
 from sparseda.cli.options import formulation_options
 from sparseda.core.data import labels
 from sparseda.core.errors import InputError
-from sparseda.core.formulations import FORMULATIONS
 from sparseda.io import Dataset
 
 if TYPE_CHECKING:
@@ -26,8 +25,8 @@ if TYPE_CHECKING:
     "--method",
     "methods",
     multiple=True,
-    type=click.Choice(list(FORMULATIONS), case_sensitive=False),
-    help="A formulation to run; repeat it for more.  [default: all that apply]",
+    metavar="FORMULATION",
+    help="One that `sparseda show` lists; repeat it for more.  [default: all that apply]",
 )
 @click.option(
     "--lam", "lams", multiple=True, metavar="[METHOD=]VALUE", help="λ for one method, or for all; repeatable."
@@ -57,8 +56,6 @@ def command(
         compare,
     )
 
-    if dataset.y is None:
-        raise InputError("the data have no classes; name them with --label or --labels")
     (n, p), n_classes = dataset.X.shape, len(labels(dataset.y)[0])
     given = _lams(lams, [row.name for row in chosen(methods, n_classes)])
     errors = Console(stderr=True)
@@ -117,9 +114,9 @@ def _render(found: "Comparison") -> None:
         )
     console.print(table)
     if found.theorems:
-        console.print("\nDSDA's cvxpy solution, mapped, against the other formulation's own:")
+        console.print("\nOne formulation's cvxpy solution, mapped, against the other's own:")
     for theorem in found.theorems:
-        arrow = f"DSDA → {theorem.name.upper()}"
+        arrow = f"{theorem.source.upper()} → {theorem.name.upper()}"
         console.print(f"  {theorem.title:<16}{arrow:<13}error {_small(theorem.error)}")
     console.print()
     for row in found.rows:

@@ -15,8 +15,9 @@ from rich.table import Table
 
 from sparseda import io
 from sparseda.cli.data import data_argument
+from sparseda.cli.output import check_outputs
 from sparseda.core.data import Array
-from sparseda.io.atomic import atomic
+from sparseda.io.atomic import atomic, together
 from sparseda.plots import COLORS, _names
 from sparseda.validation.theorems import reproduction
 from sparseda.validation.theorems.reproduction import Panel
@@ -61,9 +62,11 @@ def command(dataset: io.Dataset, out: Path, suffix: str) -> None:
     DATA is prostate by default, which takes a few minutes and adds PAM's result on SRBCT. Any two-class
     file will do, and breast_cancer needs no download. Exits with 1 if a check fails.
     """
-    X, y = dataset.X, dataset.y
+    X, y, typed = dataset.X, dataset.y, click.get_current_context().params
+    paths = {name: out / f"{stem}.{suffix}" for name, (stem, *_) in FIGURES.items()}
+    check_outputs(list(paths.values()), [typed["data"], typed["labels"]], out)
     Z = reproduction.standardized(X, y)
-    published = click.get_current_context().params["data"].lower() == "prostate"
+    published = typed["data"].lower() == "prostate"
     srbct = [reproduction.check_srbct(io.load("srbct"))] if published else []
     out.mkdir(parents=True, exist_ok=True)
     console, stderr = Console(markup=False, emoji=False, highlight=False), Console(stderr=True)
@@ -86,13 +89,14 @@ def command(dataset: io.Dataset, out: Path, suffix: str) -> None:
         f"A difference is a share of the largest coefficient, and may be {reproduction.TOLERANCE:g}."
     )
     curves = pairs["sos"][0].lines
-    shown = curves.features[np.argsort(-np.abs(curves.values).sum(axis=0), kind="stable")[: len(MARKERS)]]
+    sizes = np.abs(curves.coefs(curves.features)).sum(axis=0)
+    shown = curves.features[np.argsort(-sizes, kind="stable")[: len(MARKERS)]]
     labels = _names(None, dataset.feature_names, shown)
-    for name, pair in pairs.items():
-        stem, axis, titles = FIGURES[name]
-        path = out / f"{stem}.{suffix}"
-        with atomic(path) as file:
-            _figure(pair, axis, titles, shown, labels).savefig(file, format=suffix, dpi=200)
+    with together():
+        for name, (_, axis, titles) in FIGURES.items():
+            with atomic(paths[name]) as file:
+                _figure(pairs[name], axis, titles, shown, labels).savefig(file, format=suffix, dpi=200)
+    for path in paths.values():
         console.print(f"Wrote {path}", soft_wrap=True)
     if not all(check.ok for check in checks):
         raise click.exceptions.Exit(1)
@@ -108,7 +112,7 @@ def _figure(
     figure = Figure(figsize=(10, 4.2), layout="constrained", facecolor="white")
     axes = figure.subplots(1, 2, sharex=True, sharey=True)
     for ax, (lines, markers), title in zip(axes, pair, titles, strict=True):
-        for style, line, points in zip(styles, lines.of(shown).T, markers.of(shown).T, strict=True):
+        for style, line, points in zip(styles, lines.coefs(shown).T, markers.coefs(shown).T, strict=True):
             ax.plot(lines.lams, line, **style | {"marker": "none"})
             ax.plot(markers.lams, points, markersize=5, **style | {"linestyle": "none"})
         ax.set(xscale="log", xlabel=axis, title=title)

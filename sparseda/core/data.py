@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from sparseda.core.errors import InputError
-from sparseda.core.formulations import FORMULATIONS, formulation
+from sparseda.core.formulations import FORMULATIONS, Formulation, formulation
 from sparseda.core.options import Array as Array
 
 MAX_DENSE_BYTES = 4 * 2**30  # the most that a sparse matrix may need once dense
@@ -26,7 +26,7 @@ class Data:
     column_names: Any = None
 
 
-def checked(X: Any, y: Any, name: str) -> Data:
+def checked(X: Any, y: Any, name: str | Formulation) -> Data:
     """Float64 data that the formulation `name` can take, or an `InputError` that says why not."""
     data = unscanned(X, y, name)
     scan(data.X, data.column_names)
@@ -35,7 +35,7 @@ def checked(X: Any, y: Any, name: str) -> Data:
     return Data(data.X.astype(np.float64, copy=False), data.y, data.classes, data.counts, data.column_names)
 
 
-def unscanned(X: Any, y: Any, name: str) -> Data:
+def unscanned(X: Any, y: Any, name: str | Formulation) -> Data:
     """As `checked`, for a caller that makes its own pass over X: no value is read, and float32 stays."""
     values = matrix(X)
     classes, codes, counts = labels(y)
@@ -45,14 +45,14 @@ def unscanned(X: Any, y: Any, name: str) -> Data:
     return Data(values, codes, classes, counts, getattr(X, "columns", None))
 
 
-def check_classes(classes: Array, counts: Array, name: str) -> None:
+def check_classes(classes: Array, counts: Array, name: str | Formulation) -> None:
     """Refuse class counts that the formulation `name` cannot take."""
     n, k = int(counts.sum()), len(classes)
     if k == 1:
         raise InputError(f"y has only one class, {classes.tolist()[0]!r}; at least two are needed")
-    if k > 2 and formulation(name).two_class:
+    if k > 2 and (asked := formulation(name)).two_class:
         others = ", ".join(row.name.upper() for row in FORMULATIONS.values() if not row.two_class)
-        raise InputError(f"{name.upper()} is for two classes, but y has {k}; use one of {others}")
+        raise InputError(f"{asked.name.upper()} is for two classes, but y has {k}; use one of {others}")
     if n <= k:
         raise InputError(
             f"{n} rows in {k} classes leave no within-class variance; more rows than classes are needed"

@@ -10,13 +10,16 @@ class InputError(ValueError):
 class NoSolutionError(InputError):
     """The input is well formed, but the problem that it states has no one answer."""
 
+    ray: Any = None  # shaped like `coef`: a proof of that, for the certificates
+
 
 class InfeasibleError(NoSolutionError):
     """No point meets the constraints. `threshold` is the smallest feasible λ, where that is known."""
 
-    def __init__(self, message: str, threshold: float | None = None) -> None:
+    def __init__(self, message: str, threshold: float | None = None, ray: Any = None) -> None:
         super().__init__(message)
         self.threshold = threshold
+        self.ray = ray
 
 
 class UnboundedError(NoSolutionError):

@@ -57,6 +57,14 @@ def test_scores_saved_by_columns_go_with_their_directions(check):
     assert check("sos", X, y, 5.0, "answer.npz").exit_code == 1
 
 
+def test_an_array_that_is_not_checked_is_an_error_unless_the_answer_is_picked(check):
+    X, y = sample(p=12)
+    np.savez("answer.npz", coef=fast.dsda.solve(X, y, 40.0).coef, intercept_=999.0, lam=40.0)
+    refused, picked = (check("dsda", X, y, 40.0, file) for file in ("answer.npz", "answer.npz:coef"))
+    assert (refused.exit_code, "keys are: coef, intercept" in refused.output) == (2, True)
+    assert (picked.exit_code, "checked:     coef\n" in picked.output) == (0, True)
+
+
 def test_a_failure_is_explained_in_text_and_in_json(check):
     X, y = sample(p=12)
     np.savetxt("answer.csv", fast.dsda.solve(X, y, 40.0).coef)

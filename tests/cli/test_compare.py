@@ -10,7 +10,7 @@ from samples import sample
 
 from sparseda import FORMULATIONS, fast, reference
 from sparseda.cli import main
-from sparseda.validation import theorems
+from sparseda.validation.certificates import sos
 from sparseda.validation.theorems import comparison
 
 
@@ -125,12 +125,18 @@ def test_an_open_certificate_has_its_own_exit_code(saved, monkeypatch):
     assert compare(saved(*sample()), "-m", "pam").exit_code == 3
 
 
+def test_an_iteration_is_said_to_match(saved):
+    _, rows = report(saved(*sample(p=6)), "-m", "ahp", "--rounds", 1)
+    assert rows["ahp"]["verdict"] == "matches"
+    assert "published iteration" in rows["ahp"]["notes"][0]
+
+
 def test_a_wrong_theorem_fails(saved, monkeypatch):
     def misprint(*arguments):
-        image = theorems.dsda_to_sos(*arguments)
+        image = sos.dsda_to_sos(*arguments)
         return image._replace(lam=1.01 * image.lam)
 
-    monkeypatch.setitem(theorems.FROM_DSDA, "sos", (misprint, "Theorem 2"))
+    monkeypatch.setattr(sos, "THEOREM", sos.THEOREM._replace(image=misprint))
     result = compare(saved(*sample()), "-m", "dsda", "-m", "sos", "--json")
     assert result.exit_code == 1
     assert not json.loads(result.stdout)["ok"]

@@ -60,6 +60,14 @@ def test_one_feature_as_png(reproduce, tmp_path):
     assert (tmp_path / "a" / "out" / "figure2.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_data_are_not_overwritten(reproduce, tmp_path):
+    (tmp_path / "a" / "out").mkdir(parents=True)
+    (tmp_path / "a" / "out" / "figure2.svg").symlink_to(tmp_path / "data.csv")
+    result = reproduce(*sample(p=2))
+    assert (result.exit_code, "is an input" in result.output) == (2, True)
+    assert (tmp_path / "data.csv").read_text(encoding="utf-8").startswith("g0,g1,kind")
+
+
 def test_each_fault_fails_its_own_check(reproduce, monkeypatch):
     solve, path, top = reference.fsda.solve, fast.sos.path, reference.alp.lambda_max
     monkeypatch.setattr(reference.fsda, "solve", lambda *a: replace(s := solve(*a), coef=s.coef * (1 + 1e-7)))

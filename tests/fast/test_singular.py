@@ -12,7 +12,8 @@ from sparseda.core.data import unscanned
 from sparseda.core.errors import InfeasibleError, SolverError, UnboundedError
 from sparseda.fast.design import Design
 from sparseda.validation import strategies
-from sparseda.validation.certificates.msda import unbounded_below
+from sparseda.validation.certificates.moments import moments
+from sparseda.validation.certificates.msda import no_solution_below
 
 PROBLEMS = [("lpd", (9, 14)), ("msda", (9, 14)), ("msda", (7, 9, 5, 6))]
 TWISTS = {
@@ -42,7 +43,9 @@ def test_a_proof_on_each_side_of_the_threshold(name, counts, twist):
         solver.solve(X, y, end * (1 - 1e-6))
     assert caught.value.threshold == pytest.approx(end, rel=1e-9)
     if name == "msda":
-        assert unbounded_below(X, y, caught.value.ray, tol=1e-11) == pytest.approx(end, rel=1e-8)
+        assert no_solution_below(moments(X, y, "msda"), caught.value.ray, tol=1e-11) == pytest.approx(
+            end, rel=1e-8
+        )
 
 
 @pytest.mark.parametrize(("name", "counts"), PROBLEMS)

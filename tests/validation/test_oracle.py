@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -109,7 +110,7 @@ def test_junk_is_a_verdict(name):
             ValueError(),
             [10**400],
         ],
-        "shape": [1.0, [], coef[..., 1:], coef[..., None], np.zeros((3, 3))],
+        "shape": [1.0, [], coef[..., 1:], coef[..., None, None], np.zeros((3, 3))],
         "finite": [coef * np.nan, np.where(coef == 0, np.inf, coef), np.full(coef.shape, None)],
     }
     for condition, answers in junk.items():
@@ -175,6 +176,56 @@ def test_bad_input_is_an_error(settings, cause):
     X, y = sample()
     with pytest.raises(InputError, match=cause):
         certify(**{"name": "dsda", "X": X, "y": y, "lam": 1, "answer": np.zeros(80), **settings})
+
+
+@pytest.mark.parametrize(("name", "key"), [("dsda", "intercept_"), ("fsda", "intercept"), ("pam", 0)])
+def test_a_key_that_is_not_checked_is_an_error(name, key):
+    X, y = sample()
+    lam, coef = solved(name, X, y)
+    with pytest.raises(InputError, match=f"does not check {key!r}; an answer's keys are: coef"):
+        certify(name, X, y, lam, {"coef": coef, key: 999.0})
+
+
+def test_a_certificate_says_what_it_checked():
+    X, y = sample()
+    solution, pp = fast.dsda.solve(X, y, 20), 14 * 26 / 40**2
+    assert certify("dsda", X, y, 20, solution.coef).checked == ("coef",)
+    for answer in (solution, asdict(solution)):
+        assert "checked:     coef, intercept" in str(assert_optimal("dsda", X, y, 20, answer))
+    theirs = {"coef": solution.coef * pp, "intercept": 999.0}
+    certificate = assert_optimal("dsda", X, y, 20 * pp / 80, theirs, convention="tulip")
+    assert (certificate.checked, certificate.unchecked) == (("coef",), ("intercept",))
+    assert "coef (not 'intercept')" in str(certificate)
+
+
+@each
+@pytest.mark.parametrize("size", [1e-13, 1e-10, 0.1])
+def test_entries_that_should_be_zero_are_counted(name, size):
+    X, y = sample(p=30)
+    lam, coef = solved(name, X, y)
+    assert certify(name, X, y, lam, coef).spurious == 0
+    coef.flat[np.flatnonzero(coef == 0)[-3:]] = size
+    certificate = certify(name, X, y, lam, coef)
+    assert certificate.spurious == 3
+    assert "3 entries are non-zero" in str(certificate)
+
+
+@pytest.mark.parametrize(("name", "factor"), [("lpd", 0), ("lpd", 0.5), ("fsda", 2)])
+def test_an_infeasible_answer_has_no_gap(name, factor):
+    X, y = sample(p=12)
+    lam, coef = solved(name, X, y)
+    certificate = certify(name, X, y, lam, factor * coef)
+    assert ("constraint" in certificate.violations, certificate.gap) == (True, np.inf)
+    assert "gap:         no bound" in str(certificate)
+
+
+@pytest.mark.parametrize("name", DIRECTIONS)
+@pytest.mark.parametrize("factor", [1, 1.1])
+def test_one_direction_may_be_a_row_or_a_column(name, factor):
+    X, y = sample(p=12)
+    lam, coef = solved(name, X, y)
+    texts = {str(certify(name, X, y, lam, factor * coef.reshape(shape))) for shape in (12, (12, 1), (1, 12))}
+    assert len(texts) == 1
 
 
 def test_the_assertion_explains():

@@ -17,8 +17,8 @@ FAMILIES = ["unequal", "wide", "correlated", "tiny_class", "scaled", "offset"]
 @given(problems("dsda", FAMILIES))
 def test_dsda_maps_to_each_relative(case):
     dsda = reference.dsda.solve(case.X, case.y, case.lam)
-    for name, (convert, _) in theorems.FROM_DSDA.items():
-        lam, coef = convert(case.X, case.y, case.lam, dsda)
+    for name in ("fsda", "sos", "msda", "road"):
+        lam, coef = getattr(theorems, f"dsda_to_{name}")(case.X, case.y, case.lam, dsda)
         if name == "msda" and len(dsda.support) == len(case.y) - 1:  # one minimiser of many
             assert_optimal(name, case.X, case.y, lam, coef)
             continue

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -117,7 +118,8 @@ class Judge:
     def _certify(self, case: Case, index: int, answer: Answer, diagnose: bool = False) -> Certificate:
         lam = np.atleast_1d(self.lam(case))[index]
         settings = {"tol": self.tol, "convention": self.convention, "diagnose": diagnose, **self.options}
-        return certify(self.row, case.X, case.y, lam, answer, **settings)
+        # One solver may serve several formulations, so a part that this one lacks is no error.
+        return certify(self.row, case.X, case.y, lam, SimpleNamespace(**answer), **settings)
 
 
 def _failure(certificate: Certificate) -> str:

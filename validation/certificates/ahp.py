@@ -11,22 +11,31 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import count, nonnegative, paired_weights
-from sparseda.validation.certificates.centroids import Scores, chosen, soft, thresholds, weighted
+from sparseda.validation.certificates.centroids import (
+    Scores,
+    chosen,
+    other_scores,
+    soft,
+    thresholds,
+    weighted,
+)
 from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Answer, Evidence, loose
-from sparseda.validation.certificates.moments import Moments, moments
+from sparseda.validation.certificates.mistakes import Neighbour, Neighbours, other_divisor, other_weights
+from sparseda.validation.certificates.moments import Moments
+
+_LOCAL = "a local minimum: γ and θ are each optimal given the other, but another start ends lower"
 
 
 class _Problem(Scores):
-    """An entry that an infinite weight removes has `target` 0 and `w` infinite. `cost` is λ_γ·w^γ."""
+    """An entry with an infinite weight has `target` 0 and `w` infinite. `cost` is λ_γ·w^γ."""
 
     def __init__(self, data: Moments, lam_gamma: float, weights: Any) -> None:
         super().__init__(data)
         size = np.abs(self.d)
-        w_gamma, w_theta = paired_weights(weights, *size.shape) or (1 / size.max(axis=0), 1 / size)
+        w_gamma, w_theta = weights or (1 / size.max(axis=0), 1 / size)
         self.w = np.where(np.isinf(w_gamma), np.inf, w_theta)
         self.target = np.where(np.isinf(self.w), 0.0, self.d)
-        self.cost = nonnegative(lam_gamma, "lam_gamma") * np.where(np.isinf(w_gamma), 0.0, w_gamma)
+        self.cost = lam_gamma * np.where(np.isinf(w_gamma), 0.0, w_gamma)
 
     def load(self, coef: Array) -> Array:
         return weighted(self.w, np.abs(coef)).sum(axis=0)
@@ -73,10 +82,10 @@ class _Problem(Scores):
 
     def standards(self, lam: float, rounds: int | None) -> Iterator[Array]:
         """The iteration's results. It jumps at a threshold and where d is 0, so both sides are allowed."""
-        doubt = 1e-9 + np.fmin(4 * self.noise / self.sizes, MAX_ALLOWANCE)
+        margin = 1e-9 + np.fmin(4 * self.noise / self.sizes, MAX_ALLOWANCE)
         signs = np.where(self.d < 0, -1.0, 1.0)
-        zeros = np.abs(self.d) <= self.noise
-        for nearby in (lam, lam * (1 - doubt), lam * (1 + doubt)):
+        zeros = np.abs(self.d) <= self.allowance
+        for nearby in (lam, lam * (1 - margin), lam * (1 + margin)):
             if rounds is None:
                 yield self.target * (self.exits() > nearby)
                 continue
@@ -92,7 +101,7 @@ def examine(
     data: Moments, lam: float, answer: Answer, tol: float, lam_gamma: float, weights: Any, rounds: Any
 ) -> Evidence:
     problem = _Problem(data, lam_gamma, weights)
-    coef = problem.swept(answer["coef"])
+    coef = problem.without_dust(answer["coef"])
     theirs, minimum = problem.objective(coef, lam), rounds is None and lam_gamma > 0
     if minimum:
         best = problem.minimiser(lam)
@@ -102,34 +111,36 @@ def examine(
                 np.nan_to_num(np.sqrt(lam * problem.cost / problem.load(coef)), posinf=np.inf)
             )
             fixed *= coef.any(axis=0)  # at γ = 0 and θ = 0 neither block can move alone
-            found.stuck = bool(problem.gaps(problem.loss(coef, fixed), 0 * theirs).max() <= tol)
+            if problem.gaps(problem.loss(coef, fixed), 0 * theirs).max() <= tol:
+                found.local_minimum = True
+                found.cause = _LOCAL
     else:
         best = np.full(coef.shape, np.inf)
-        for other in problem.standards(lam, None if rounds is None else count(rounds, "rounds")):
+        for other in problem.standards(lam, rounds):
             best = np.where(problem.loss(coef, best) <= problem.loss(coef, other), best, other)
             found = problem.evidence(coef, best, problem.loss(coef, best), theirs.sum(), tol)
             if found.passes(tol):
                 break
+        found.proves = "matches"
 
     if "theta" in answer or "gamma" in answer:
         gamma, theta = _factors(answer)
-        scale = np.maximum(problem.sizes, problem.noise / loose(1e-8))
+        scale = np.maximum(problem.sizes, problem.allowance / loose(1e-8))
         found.require("γ ≥ 0", np.minimum(gamma, 0) * np.abs(theta) / scale, tol)
         found.require("γ·θ = coef", (gamma * theta - coef) / scale, loose(tol))
         if minimum:
-            paid = problem.cost * gamma + lam * problem.load(np.where(coef == 0, problem.swept(theta), theta))
-            waste = np.maximum(0, paid + problem.loss(coef) - theirs - problem.noise)
+            load = problem.load(np.where(coef == 0, problem.without_dust(theta), theta))
+            paid = problem.cost * gamma + lam * load + problem.loss(coef)
+            waste = np.maximum(0, paid - theirs - problem.allowance)
             attained = (lam * problem.cost * problem.load(coef) > 0) | ~coef.any(axis=0)
-            found.require("γ and θ are balanced", np.where(attained, 2 * waste / scale**2, 0), loose(tol))
+            error = np.where(attained, 2 * waste / scale**2, 0)
+            found.require("γ and θ are balanced", error, loose(tol), 2 * problem.noise / scale**2)
     return found
 
 
-@np.errstate(all="ignore")
-def lambda_max(
-    X: Any, y: Any, lam_gamma: float = 1.0, weights: Any = "adaptive", rounds: Any = None
-) -> float:
-    """Over the entries that λ can remove."""
-    problem = _Problem(moments(X, y, "ahp"), lam_gamma, weights)
+def lambda_max(data: Moments, lam_gamma: float, weights: Any, rounds: Any) -> float:
+    """Over the entries that are penalised."""
+    problem = _Problem(data, lam_gamma, weights)
     if rounds is None and lam_gamma > 0:
         # 0 wins once 2√(Λ·load) ≥ gain at every t, where gain = ½(c − t²b) and load = a − t·b.
         floor, top = problem.loss(problem.shrunk(np.inf)), 0.0
@@ -141,7 +152,7 @@ def lambda_max(
     exits = problem.exits()
     if rounds is None:
         return float(np.max(exits, initial=0.0, where=np.isfinite(exits)))
-    signs, rounds = np.where(problem.d < 0, -1.0, 1.0), count(rounds, "rounds")
+    signs = np.where(problem.d < 0, -1.0, 1.0)
     bounds = np.abs(problem.d) * problem.sizes / problem.w
     low, high = 0.0, 2 * float(np.max(bounds, initial=0.0, where=np.isfinite(bounds)))
     for _ in range(80):
@@ -168,6 +179,18 @@ def _factors(answer: Answer) -> tuple[Array, Array]:
     coef, gamma, theta = answer["coef"], answer.get("gamma"), answer.get("theta")
     if theta is None:
         return answer["gamma"], np.where(coef == 0, 0.0, coef / answer["gamma"])
-    return np.nan_to_num(
-        (coef * theta).sum(axis=0) / (theta**2).sum(axis=0)
-    ) if gamma is None else gamma, theta
+    if gamma is None:
+        gamma = np.nan_to_num((coef * theta).sum(axis=0) / (theta**2).sum(axis=0))
+    return gamma, theta
+
+
+def _other_options(asked: Neighbour) -> Neighbours:
+    if asked.options["rounds"] is not None:
+        yield asked.using("with no limit on the number of rounds", rounds=None)
+    for lam_gamma in (0.0, 1.0):
+        yield asked.using(f"with λ_γ = {lam_gamma:g}", lam_gamma=lam_gamma)
+    for rounds in (1, 2, 3, 5, 10, 20):
+        yield asked.using(f"as the published iteration, stopped early after round {rounds}", rounds=rounds)
+
+
+MISTAKES = (other_scores, other_divisor, other_weights, _other_options)

@@ -2,15 +2,22 @@
 
 import sys
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from sparseda.core.data import Array
+from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation
-from sparseda.validation import certificates
+from sparseda.core.solution import Solution
+from sparseda.validation.certificates import declared
 from sparseda.validation.certificates.evidence import Answer
 from sparseda.validation.certificates.moments import Moments
+
+_ABOUT = ("lam", "objective", "objectives", "gap")  # a `Solution`'s report on itself, which is no part of it
+_REACH = 1e-3  # the most that dust may move a prediction
+_PARTS = [field.name for field in fields(Solution) if field.name not in _ABOUT]
 
 
 class MalformedError(Exception):
@@ -21,36 +28,44 @@ class MalformedError(Exception):
         self.condition = condition
 
 
-def parse(answer: Any, row: Formulation, n_classes: int, n_features: int) -> Answer:
-    """The parts of an array, a mapping with "coef", or an object with `.coef`."""
-    module = certificates.module(row.name)
-    parts = module.parts(n_classes, n_features) if hasattr(module, "parts") else {}
-    shapes = {"coef": row.coef_shape(n_classes, n_features), **parts}
+def parse(answer: Any, row: Formulation, data: Moments) -> tuple[Answer, list[str]]:
+    """The parts of an array, a mapping with "coef" or an object with `.coef`, and those left unchecked."""
+    k, p = data.means.shape
+    shapes = {"coef": row.coef_shape(k, p), **declared(row, "parts", lambda k, p: {})(k, p)}
     if isinstance(answer, Mapping):
-        given = {name: answer.get(name) for name in shapes}
+        given = dict(answer)
     elif hasattr(answer, "coef"):
-        given = {name: getattr(answer, name, None) for name in shapes}
+        given = {name: getattr(answer, name, None) for name in (*shapes, *_PARTS)}
     else:
         given = {"coef": answer}
-    if given["coef"] is None:
+    if given.get("coef") is None:
         raise MalformedError(
             "numbers", "the answer is None" if answer is None else 'the answer has no "coef"'
         )
-    return {name: _array(name, value, shapes[name]) for name, value in given.items() if value is not None}
+    unchecked = [name for name, value in given.items() if value is not None and name not in shapes]
+    if isinstance(answer, Mapping) and (unknown := [name for name in unchecked if name not in _ABOUT]):
+        known = ", ".join(shapes)
+        raise InputError(f"{row.name.upper()} does not check {unknown[0]!r}; an answer's keys are: {known}")
+    parts = {name: _array(name, given[name], shapes[name]) for name in shapes if given.get(name) is not None}
+    return parts, unchecked
 
 
 def without_dust(coef: Array, row: Formulation, data: Moments, limit: float) -> Array:
-    """`coef` with zeros for the entries up to `limit` that hardly move a prediction."""
+    """`coef` with zeros for the entries up to `limit`, if alone and together they hardly move a score."""
     reach = data.spread if row.family == "direction" else 1.0
-    dust = (np.abs(coef) <= limit * max(1.0, np.abs(coef).max())) & (np.abs(coef) * reach <= 1e-3)
-    return np.where(dust, 0.0, coef)
+    dust = coef * ((np.abs(coef) <= limit * max(1.0, np.abs(coef).max())) & (np.abs(coef) * reach <= _REACH))
+    if row.family == "direction" and dust.any():
+        squares = ((dust @ data.within.T) ** 2).sum() + ((dust @ data.means.T) ** 2 @ data.counts).sum()
+        if squares > data.n * _REACH**2:
+            return coef
+    return coef - dust
 
 
 def _array(name: str, value: Any, shape: tuple[int, ...]) -> Array:
     sparse = sys.modules.get("scipy.sparse")
     try:
         if sparse is not None and sparse.issparse(value) and np.prod(value.shape) == np.prod(shape):
-            value = value.toarray().reshape(shape) if len(shape) == 1 else value.toarray()
+            value = value.toarray()
         array = np.asarray(value)
         if array.dtype.kind not in "biufO" or np.ma.is_masked(value):
             raise TypeError
@@ -58,12 +73,12 @@ def _array(name: str, value: Any, shape: tuple[int, ...]) -> Array:
     except (TypeError, ValueError, OverflowError):
         message = f"{name} is not an array of real numbers, but this {type(value).__name__}: {value!r:.60}"
         raise MalformedError("numbers", message) from None
-    # One direction needs no axis of its own, and R has no scalars.
-    if (1, *array.shape) == shape or (not shape and array.size == 1):
+    # A vector may come flat, as a row or as a column, and R has no scalars.
+    if array.ndim <= 2 and array.squeeze().shape == tuple(size for size in shape if size > 1):
         array = array.reshape(shape)
     if array.shape != shape:
         hint = "; it looks transposed" if array.shape[::-1] == shape else ""
-        if len(shape) == 1 and array.shape == (shape[0] + 1,):
+        if len(shape) == 1 and array.squeeze().shape == (shape[0] + 1,):
             hint = "; is an intercept among the coefficients?"
         raise MalformedError("shape", f"{name} has shape {array.shape}, not {shape}{hint}")
     if not np.isfinite(array).all():

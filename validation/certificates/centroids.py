@@ -10,6 +10,7 @@ from numpy.linalg import norm
 
 from sparseda.core.data import Array
 from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Evidence
+from sparseda.validation.certificates.mistakes import Neighbour, Neighbours
 from sparseda.validation.certificates.moments import Moments
 
 _DUST = 1e-12
@@ -38,10 +39,11 @@ class Scores:
         self.d = data.means / unit
         self.sizes = norm(self.d, axis=0)
         self.noise = data.raw_noise * norm(1 / unit, axis=0) + _DUST * np.maximum(1, self.sizes)
+        self.allowance = np.minimum(self.noise, MAX_ALLOWANCE)
 
-    def swept(self, coef: Array) -> Array:
+    def without_dust(self, coef: Array) -> Array:
         """`coef` without its dust, which a square root or an infinite weight would magnify."""
-        return np.where(np.abs(coef) <= np.minimum(self.noise, MAX_ALLOWANCE), 0.0, coef)
+        return np.where(np.abs(coef) <= self.allowance, 0.0, coef)
 
     def loss(self, coef: Array, other: Array | None = None) -> Array:
         """½‖d_j − d̂_j‖² for each feature, or the same measure between two answers."""
@@ -57,9 +59,9 @@ class Scores:
         """The evidence on `coef`, whose features have `excess` objective over those of `best`."""
         distance = norm(coef - best, axis=0)
         gaps = np.nan_to_num(self.gaps(excess, distance), nan=np.inf, posinf=np.inf)
-        found = Evidence(float(gaps.max()), objective)
+        found = Evidence(float(gaps.max()), objective, zeros=best == 0)
         if found.gap > tol:
-            found.hidden = bool(self.gaps(excess, distance, np.inf).max() <= tol)
+            found.gap_unresolved = bool(self.gaps(excess, distance, np.inf).max() <= tol)
             used, wanted, bad = coef.any(axis=0), best.any(axis=0), gaps > tol
             found.wrongly_in = np.flatnonzero(bad & used & ~wanted)
             found.wrongly_out = np.flatnonzero(bad & ~used & wanted)
@@ -69,13 +71,30 @@ class Scores:
         return found
 
 
+def other_scores(asked: Neighbour) -> Neighbours:
+    """d is the class means over m_k·(s_j + s₀), so another denominator is the same as other means."""
+    data, (s, s0) = asked.data, deviations(asked.data)
+    share = (data.counts / data.n)[:, None]
+    for text, factor in (
+        ("with a plus sign in m_k = √(1/n_k − 1/n)", np.sqrt((1 - share) / (1 + share))),
+        ("with m_k = √(1/n_k), which lacks the − 1/n", np.sqrt(1 - share)),
+        ("with no s₀ added to s_j", np.where(s > 0, (s + s0) / s, 1.0)),
+        ("with s₀ as the mean of the s_j, not their median", (s + s0) / (s + s.mean())),
+        ("with s₀ as the lower of the two middle s_j", (s + s0) / (s + np.quantile(s, 0.5, method="lower"))),
+        ("with s₀ as the upper of the two middle s_j", (s + s0) / (s + np.quantile(s, 0.5, method="higher"))),
+    ):
+        yield asked.but(text, means=data.means * factor)
+    yield asked.but("as shrunken centroids, where d̂ is expected", (asked.coef - data.center) / units(data))
+    yield asked.but("as offsets from the overall centroid, where d̂ is expected", asked.coef / units(data))
+
+
 def weighted(weights: Array, sizes: Array | float) -> Array:
     """The product, in which an infinite weight on nothing costs nothing."""
     return np.where((weights == 0) | (sizes == 0), 0.0, weights * sizes)
 
 
 def thresholds(lam: Array | float, weights: Array) -> Array:
-    """λ·w, in which an infinite weight removes its entry even at λ = 0, and a weight of 0 never does."""
+    """λ·w, in which an infinite weight sets its entry to 0 even at λ = 0, and a weight of 0 never does."""
     return np.where(np.isinf(weights), np.inf, weighted(weights, lam))
 
 

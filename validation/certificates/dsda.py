@@ -1,13 +1,14 @@
 """DSDA: min ‖y − β₀ − Xβ‖² + λ‖β‖₁, with y = −n/n₁ or n/n₂. The gap is over the objective at β = 0."""
 
-from typing import Any
-
 import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.validation.certificates import quadratic
 from sparseda.validation.certificates.evidence import Answer, Evidence, loose
-from sparseda.validation.certificates.moments import EPS, Moments, moments
+from sparseda.validation.certificates.mistakes import no_intercept
+from sparseda.validation.certificates.moments import EPS, Moments
+
+MISTAKES = (no_intercept,)
 
 
 def parts(k: int, p: int) -> dict[str, tuple[int, ...]]:
@@ -27,13 +28,16 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
     return found
 
 
-def lambda_max(X: Any, y: Any) -> float:
-    data = moments(X, y, "dsda")
+def lambda_max(data: Moments) -> float:
     return 2 * data.n * float(np.abs(data.delta).max())
 
 
 def implied(data: Moments, coef: Array) -> Array:
     return _problem(data).implied(coef[None])
+
+
+def code_distance(data: Moments) -> float:
+    return 1 / data.balance
 
 
 def _problem(data: Moments) -> quadratic.Quadratic:

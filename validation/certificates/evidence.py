@@ -19,26 +19,31 @@ def loose(tol: float) -> float:
 
 @dataclass
 class Evidence:
-    """The findings on one answer.
-
-    `violations` holds the optimality conditions that account for a gap. `broken` holds the conditions that
-    make an answer wrong whatever its gap. `hidden` says that the gap is too large, and `unsure` that a
-    condition failed, but by no more than rounding can explain.
-    `local` says that a gap of 0 proves only a stationary point, and `stuck` that the answer
-    is a stationary point although a lower one exists.
-    """
+    """The findings on one answer."""
 
     gap: float
     objective: float = np.nan
-    allowance: float = 0.0
-    violations: dict[str, float] = field(default_factory=dict)
-    broken: dict[str, float] = field(default_factory=dict)
+    rounding: float = 0.0  # the error that rounding may leave in the gap
+    proves: str = "optimal"  # the verdict that a gap of 0 earns: this, "stationary" or "matches"
+    violations: dict[str, float] = field(default_factory=dict)  # the conditions that account for a gap
+    broken: dict[str, float] = field(default_factory=dict)  # those that make it wrong whatever its gap
     wrongly_in: Array = field(default_factory=lambda: np.zeros(0, dtype=int))
     wrongly_out: Array = field(default_factory=lambda: np.zeros(0, dtype=int))
-    hidden: bool = False
-    unsure: bool = False
-    local: bool = False
-    stuck: bool = False
+    zeros: Array | None = None  # where the solution that a passing answer stands for is 0
+    gap_unresolved: bool = False  # the gap is too large, but by no more than rounding can explain
+    condition_unresolved: bool = False  # likewise for a condition
+    local_minimum: bool = False  # the answer is a stationary point, although a lower one exists
+    cause: str | None = None  # the diagnosis, unless a neighbouring problem fits
+
+    @property
+    def allowance(self) -> float:
+        """What rounding adds to the tolerance."""
+        return min(self.rounding, MAX_ALLOWANCE)
+
+    @property
+    def quality(self) -> str:
+        """The word for an answer that passes."""
+        return "right" if self.proves == "matches" else "optimal"
 
     def require(self, name: str, error: Array | float, tol: float, noise: Array | float = 0.0) -> None:
         """Record that the condition `name` is broken if any `error` exceeds `tol` and rounding's `noise`."""
@@ -46,18 +51,19 @@ class Evidence:
         if np.any((error > tol + np.nan_to_num(noise)) | np.isinf(error)):
             self.broken[name] = max(float(np.max(error)), self.broken.get(name, 0.0))
         elif np.any(error > tol + MAX_ALLOWANCE):
-            self.unsure = True
+            self.condition_unresolved = True
 
     def verdict(self, tol: float) -> str:
         if self.broken:
             return "wrong"
-        if self.hidden:
+        if self.gap_unresolved:
             return "inconclusive"
         if self.gap <= tol + self.allowance:
-            return "inconclusive" if self.unsure else "stationary" if self.local else "optimal"
-        if self.stuck:
+            resolved = self.rounding <= tol + MAX_ALLOWANCE and not self.condition_unresolved
+            return self.proves if resolved else "inconclusive"
+        if self.local_minimum:
             return "stationary"
         return "inexact" if self.gap < NEAR else "wrong"
 
     def passes(self, tol: float) -> bool:
-        return not (self.broken or self.hidden or self.unsure) and self.gap <= tol + self.allowance
+        return self.gap <= tol + self.allowance and self.verdict(tol) == self.proves

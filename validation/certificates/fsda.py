@@ -7,13 +7,15 @@ The gap is the distance to that bound, over the objective.
 from typing import Any
 
 import numpy as np
-from numpy.linalg import lstsq, norm
+from numpy.linalg import norm
 
 from sparseda.core.data import Array
-from sparseda.core.errors import InfeasibleError
+from sparseda.core.errors import InfeasibleError, InputError
 from sparseda.validation.certificates import quadratic
 from sparseda.validation.certificates.evidence import Answer, Evidence, loose
-from sparseda.validation.certificates.moments import Moments, moments
+from sparseda.validation.certificates.maps import Image, Theorem, arguments
+from sparseda.validation.certificates.mistakes import Neighbour, Neighbours
+from sparseda.validation.certificates.moments import Moments
 
 _LEAST = 1e-8  # stands in for a smaller objective: that of a perfect separator, at a λ near 0
 
@@ -42,9 +44,8 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
     return found
 
 
-def lambda_max(X: Any, y: Any) -> float:
+def lambda_max(data: Moments) -> float:
     """The smallest λ at which the best point on the features with the largest |δ_j| is optimal."""
-    data = moments(X, y, "fsda")
     delta = data.delta
     if (np.abs(delta) <= data.noise).all():
         raise InfeasibleError("the two classes have the same means, so no β has δᵀβ = 1")
@@ -65,23 +66,38 @@ def implied(data: Moments, coef: Array) -> Array:
     return (slopes / rates)[np.abs(rates) > 1e-6]
 
 
+def dsda_to_fsda(X: Any, y: Any, lam: float, coef: Any) -> Image:
+    """Theorem 1: β/c₁ solves FSDA at λ/(n·c₁), where c₁ = δᵀβ. It needs λ below DSDA's λ_max."""
+    data, lam, beta = arguments(X, y, lam, coef)
+    if not (c1 := float(data.delta @ beta)) > 0:
+        raise InputError("Theorem 1 needs δᵀβ > 0, which DSDA's solution has only below its lambda_max")
+    return Image(lam / (data.n * c1), beta / c1)
+
+
+def fsda_to_dsda(X: Any, y: Any, lam: float, coef: Any) -> Image:
+    """Theorem 1 inverted: c₁β solves DSDA at n·c₁·λ, where c₁ = 2/(2‖Wβ‖²/n + 2π₁π₂ + λ‖β‖₁)."""
+    data, lam, beta = arguments(X, y, lam, coef)
+    c1 = 2 / float(2 * norm(data.within @ beta) ** 2 / data.n + 2 * data.balance + lam * np.abs(beta).sum())
+    return Image(data.n * c1 * lam, c1 * beta)
+
+
 def _nearest_in_hull(points: Array) -> Array:
-    """The shortest vector in the convex hull of the columns of `points`, by Wolfe's method."""
-    chosen, weights = np.array([norm(points, axis=0).argmin()]), np.ones(1)
-    for _ in range(20 * sum(points.shape)):
-        nearest = points[:, chosen] @ weights
-        gains = nearest @ nearest - nearest @ points
-        if gains.max() <= 1e-14 * norm(points[:, chosen], axis=0).max() ** 2 or gains.argmax() in chosen:
-            break
-        chosen, weights = np.append(chosen, gains.argmax()), np.append(weights, 0.0)
-        while True:
-            first = points[:, chosen[:1]]
-            rest = lstsq(points[:, chosen[1:]] - first, -first[:, 0])[0]
-            free = np.append(1 - rest.sum(), rest)
-            if (free >= 0).all():
-                break
-            room = np.divide(weights, weights - free, out=np.full(len(free), np.inf), where=free < 0)
-            weights = np.delete(weights + room.min() * (free - weights), room.argmin())
-            chosen = np.delete(chosen, room.argmin())
-        weights = free
-    return nearest
+    """The shortest vector in the columns' convex hull. Its weights are the best z ≥ 0 for Pz ≈ 0, Σz ≈ 1."""
+    from scipy.optimize import nnls  # slow to load, and judging an answer does not need it
+
+    stacked = np.vstack([points / (norm(points, axis=0).min() or 1), np.ones(points.shape[1])])
+    z = nnls(stacked, np.append(np.zeros(len(points)), 1.0))[0]
+    return points @ (z / z.sum())
+
+
+def _other_scale(asked: Neighbour) -> Neighbours:
+    data = asked.data
+    for name, divisor in (("n − 2", data.dof), ("n − 1", data.n - 1)):
+        text = f"with the covariance divisor {name} in place of n"
+        yield asked.but(text, within=data.within * (data.n / divisor) ** 0.5)
+    if abs((level := data.delta @ asked.coef) - 1) > 1e-12:
+        yield asked.but(f"once rescaled so that δᵀβ is 1, not {level:.12g}", asked.coef / level)
+
+
+MISTAKES = (_other_scale,)
+THEOREM = Theorem("Theorem 1", "dsda", dsda_to_fsda)

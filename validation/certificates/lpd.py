@@ -5,15 +5,19 @@ condition. It comes with the answer, or from the constraints that β makes tight
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.linalg import lstsq, norm
 
 from sparseda.core.data import Array
-from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Answer, Evidence, loose
-from sparseda.validation.certificates.moments import Moments, moments
-from sparseda.validation.certificates.pivoting import multipliers
+from sparseda.validation.certificates import msda
+from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, NEAR, Answer, Evidence, loose
+from sparseda.validation.certificates.mistakes import other_divisor, total_covariance
+from sparseda.validation.certificates.moments import Moments
+
+MISTAKES = (other_divisor, total_covariance)
+no_solution_below = msda.no_solution_below  # MSDA's ray is Farkas's proof that no β is feasible
+_HIGHS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}  # its tightest
 
 
 def parts(k: int, p: int) -> dict[str, tuple[int, ...]]:
@@ -30,51 +34,59 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
     sizes[sizes == 0] = 1.0
     slack = (lam - np.abs(left)) / sizes
 
-    def blur(noise: Array) -> Array:
+    def errors_from(noise: Array) -> Array:
         return 2 * (noise * (1 + length) + deviations * (noise @ np.abs(beta)))
 
     found = Evidence(np.inf, objective)
-    found.require("constraint", np.minimum(slack, 0), tol, blur(data.raw_noise) / sizes)
+    found.require("constraint", np.minimum(slack, 0), tol, errors_from(data.raw_noise) / sizes)
     if not np.isfinite(slack).all():
         return found
     # Near λ_max the objective vanishes, so the gap is over it plus the least that it can be at λ = 0.
     top = np.abs(delta).argmax()
     scale = objective + max(abs(delta[top]) / (data.spread[top] or 1), 1e-6) / data.spread.max()
 
-    def gap(u: Array) -> float:
+    def gap(u: Array) -> tuple[float, Array]:
+        """The gap that u gives, and |Σ̂u| once u is feasible."""
         image = data.within @ u
         noise = 2 * (data.noise * norm(image) / data.dof**0.5 + deviations * (data.noise @ np.abs(u)))
-        size = np.max(np.abs(image @ data.within) / data.dof - np.minimum(noise, MAX_ALLOWANCE), initial=1.0)
+        pulls = np.abs(image @ data.within) / data.dof
+        size = np.max(pulls - np.minimum(noise, MAX_ALLOWANCE), initial=1.0)
         bound = np.nan_to_num((delta @ u - lam * np.abs(u).sum()) / size, posinf=0.0)
-        return max(0.0, float(objective - max(bound, 0.0)) / scale)
+        return max(0.0, float(objective - max(bound, 0.0)) / scale), pulls / size
 
     def duals() -> Iterator[Array]:
         yield answer.get("dual", np.zeros(len(beta)))
         tight = (slack <= loose(tol) - min(slack.min(), 0)) & (deviations > 0)
         yield _matched(data, beta, tight, deviations)
         if not found.broken:
-            near = tight | ((np.abs(left) >= 0.98 * lam) & (deviations > 0))
-            u, finished = multipliers(data.within, delta, lam, near)
-            yield u * data.dof
-            found.hidden |= not finished
+            u = multipliers(data, lam, tight | ((np.abs(left) >= 0.98 * lam) & (deviations > 0)))
+            if u is not None:
+                yield u
+            # The search failed, or it claims a bound that would pass and is not confirmed.
+            found.gap_unresolved = u is None or objective - delta @ u + lam * np.abs(u).sum() <= tol * scale
 
-    doubt = 0.0
+    raw_rounding = 0.0
     for u in duals():
-        if (size := gap(u)) < found.gap:
-            found.gap, doubt = size, float(blur(data.raw_noise) @ np.abs(u)) / scale
-            found.allowance = min(doubt, MAX_ALLOWANCE)
+        size, pulls = gap(u)
+        if size < found.gap:
+            raw_rounding = float(errors_from(data.raw_noise) @ np.abs(u)) / scale
+            own_rounding = float(errors_from(data.noise) @ np.abs(u)) / scale
+            found.gap, found.rounding = size, max(own_rounding, min(raw_rounding, MAX_ALLOWANCE))
+            found.zeros = pulls < 1 - tol**0.5
         if found.gap <= tol:
             break
     if found.gap > tol + found.allowance:
-        found.hidden |= found.gap <= tol + doubt < 1e-2
+        found.gap_unresolved |= found.gap <= tol + raw_rounding < NEAR
         found.violations["complementary slackness"] = found.gap
-    elif "dual" in answer:
-        found.require("dual", gap(answer["dual"]), loose(tol), doubt)
+        return found
+    found.gap_unresolved = False
+    if "dual" in answer:
+        found.require("dual", gap(answer["dual"])[0], loose(tol), raw_rounding)
     return found
 
 
-def lambda_max(X: Any, y: Any) -> float:
-    return float(np.abs(moments(X, y, "lpd").delta).max())
+def lambda_max(data: Moments) -> float:
+    return float(np.abs(data.delta).max())
 
 
 def implied(data: Moments, coef: Array) -> Array:
@@ -92,3 +104,34 @@ def _matched(data: Moments, beta: Array, tight: Array, deviations: Array) -> Arr
         products, wanted = rows.T @ columns / data.dof, np.sign(beta[support]) / deviations[support]
         u[tight] = lstsq(products, wanted)[0] / deviations[tight]
     return u
+
+
+def multipliers(data: Moments, lam: float, allowed: Array) -> Array | None:
+    """A proposal for the best u on the features `allowed`, where the tight constraints do not determine it.
+
+    The linear program starts from as many of the p constraints as span the columns, and adds those violated.
+    """
+    from scipy.linalg import qr  # slow to load, and seldom needed
+    from scipy.optimize import linprog
+
+    u, lengths = np.zeros(len(allowed)), np.sqrt(data.squares[allowed])
+    if not allowed.any():
+        return u
+    units = data.dof / (lengths * np.median(lengths))  # of u, so that the program's entries are near 1
+    profits = np.concatenate([data.delta[allowed] - lam, -data.delta[allowed] - lam]) * np.tile(units, 2)
+    columns = data.within[:, allowed] * units / data.dof
+    rows = np.flatnonzero(allowed)[qr(columns, mode="r", pivoting=True)[1][: data.n]]
+    costs = -profits / (abs(profits.max()) or 1)
+    while True:
+        A = data.within[:, rows].T @ columns
+        result = linprog(costs, np.block([[A, -A], [-A, A]]), np.ones(2 * len(A)), options=_HIGHS)
+        if not result.success:
+            return None
+        z = np.subtract(*np.split(result.x, 2))
+        excess = np.abs(columns @ z @ data.within) - 1
+        excess[rows] = 0
+        worst = np.argsort(-excess)[: data.n]
+        if excess.max() <= 1e-12:
+            u[allowed] = z * units
+            return u
+        rows = np.append(rows, worst[excess[worst] > 0])

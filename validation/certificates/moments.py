@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array, checked
+from sparseda.core.formulations import Formulation
 
 EPS = float(np.finfo(np.float64).eps)
 
@@ -33,6 +34,11 @@ class Moments:
     def delta(self) -> Array:
         return self.means[1] - self.means[0]
 
+    @property
+    def balance(self) -> float:
+        """π₁π₂, the product of the class shares."""
+        return float(np.prod(self.counts / self.n))
+
     @cached_property
     def squares(self) -> Array:
         """Each column's within-class sum of squares."""
@@ -54,7 +60,7 @@ class Moments:
         return self.noise + 4 * EPS * np.abs(self.center) * (self.spread > 0)
 
 
-def moments(X: Any, y: Any, name: str) -> Moments:
+def moments(X: Any, y: Any, name: str | Formulation) -> Moments:
     """The moments of (X, y), checked for the formulation `name`. X may be `Moments` already."""
     if isinstance(X, Moments):
         return X

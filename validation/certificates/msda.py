@@ -10,9 +10,12 @@ import numpy as np
 from numpy.linalg import norm
 
 from sparseda.core.data import Array
+from sparseda.core.errors import InputError
 from sparseda.validation.certificates import quadratic
-from sparseda.validation.certificates.evidence import Answer, Evidence
-from sparseda.validation.certificates.moments import Moments, moments
+from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Answer, Evidence
+from sparseda.validation.certificates.maps import Image, Theorem, arguments
+from sparseda.validation.certificates.mistakes import other_divisor, total_covariance
+from sparseda.validation.certificates.moments import Moments
 
 
 def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
@@ -24,30 +27,44 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
     return quadratic.examine(problem, lam, theta, tol, float(scale), 0.0)
 
 
-def lambda_max(X: Any, y: Any) -> float:
-    means = moments(X, y, "msda").means
-    return float(norm(means[1:] - means[0], axis=0).max())
+def lambda_max(data: Moments) -> float:
+    return float(norm(data.means[1:] - data.means[0], axis=0).max())
 
 
 def implied(data: Moments, coef: Array) -> Array:
     return _problem(data).implied(coef)
 
 
-def unbounded_below(X: Any, y: Any, ray: Any, tol: float = 1e-8) -> float:
+def no_solution_below(data: Moments, ray: Array, tol: float = 1e-8) -> float:
     """The λ below which the objective falls for ever along `ray`, or 0 if the ray proves nothing.
 
-    It must leave no within-class variance: no more than `tol` of what its features would add up to.
+    It must leave no within-class variance: no more than `tol` of what its features would add up to. The
+    result is NaN if what rounding leaves is not small beside the distance between the classes.
     """
-    data = moments(X, y, "msda")
     ray = np.reshape(ray, (len(data.counts) - 1, -1))
-    sizes = norm(ray, axis=0)
-    flat = tol * np.sqrt(data.squares) + data.raw_noise * data.n**0.5
-    if not sizes.any() or not norm(ray @ data.within.T) <= flat @ sizes:
+    sizes, left = norm(ray, axis=0), norm(ray @ data.within.T) / data.n**0.5
+    gain = float(((data.means[1:] - data.means[0]) * ray).sum())
+    if not (gain > 0 and left <= (tol * np.sqrt(data.squares / data.n) + data.raw_noise) @ sizes):
         return 0.0
-    return max(0.0, float(((data.means[1:] - data.means[0]) * ray).sum() / sizes.sum()))
+    return gain / float(sizes.sum()) if left + data.noise @ sizes <= (tol + MAX_ALLOWANCE) * gain else np.nan
+
+
+def dsda_to_msda(X: Any, y: Any, lam: float, coef: Any) -> Image:
+    """(n − 2)·β/(n·h) solves MSDA at λ/(2n·h), where h = 1 − π₁π₂·δᵀβ.
+
+    If β's features can fit the labels exactly, as n − 1 of them can, MSDA has other minimisers there too.
+    """
+    data, lam, beta = arguments(X, y, lam, coef)
+    if not (h := 1 - data.balance * float(data.delta @ beta)) > 1e-14:
+        raise InputError("β fits the labels exactly, so it has no counterpart in MSDA")
+    return Image(lam / (2 * data.n * h), data.dof * beta[None] / (data.n * h))
 
 
 def _problem(data: Moments) -> quadratic.Quadratic:
     k = len(data.counts)
     contrast = (np.eye(k)[1:] - np.eye(k)[0]) / 2
     return quadratic.Quadratic(data, (2 * data.dof) ** -0.5, np.zeros((0, k)), np.zeros((k - 1, 0)), contrast)
+
+
+MISTAKES = (other_divisor, total_covariance)
+THEOREM = Theorem("Two-class MSDA", "dsda", dsda_to_msda)

@@ -1,4 +1,4 @@
-"""The duality gap of a quadratic with a lasso penalty, which DSDA, FSDA, SOS, ROAD and MSDA all are.
+"""The duality gap of a quadratic with a lasso penalty, which most direction methods are.
 
     P(β) = ‖t − Aβ‖² − 2⟨b, β⟩ + ridge·‖β‖² + λ·Σ_j ‖β_j‖
 
@@ -98,23 +98,25 @@ def examine(
     data, r = problem.data, problem.residual(beta)
     objective, sizes, length = problem.objective(beta, r, lam), norm(beta, axis=0), float(norm(r))
     if not np.isfinite(objective + scale):
-        return Evidence(np.inf, objective)
+        return Evidence(np.inf, objective, zeros=beta == 0)
 
-    def blur(noise: Array) -> tuple[float, float]:
+    def errors_from(noise: Array) -> tuple[float, float]:
         """The errors in the fitted values and in P."""
         drift = problem.gain * float(noise @ sizes)
         return drift, (float(problem.pull_noise(noise, length) @ sizes) + drift**2) / scale
 
     g = problem.pull(beta, r)
     found = Evidence(_bound(problem, lam, beta, r, r, g) / scale, objective)
-    found.allowance = min(blur(data.noise)[1], MAX_ALLOWANCE)
-    if found.passes(tol):
+    found.rounding = errors_from(data.noise)[1]
+    lengths = problem.lengths
+    aim = beta + g / (2 * lengths**2)
+    best = aim * np.fmax(0, 1 - lam / (2 * lengths**2 * norm(aim, axis=0)))  # each feature, given the others
+    found.zeros = best == 0
+    if found.gap <= tol + found.allowance:
         return found
 
     # How far would each feature move the fit, if it alone were set to its best value?
-    lengths, (drift, doubt) = problem.lengths, blur(data.raw_noise)
-    aim = beta + g / (2 * lengths**2)
-    best = aim * np.fmax(0, 1 - lam / (2 * lengths**2 * norm(aim, axis=0)))
+    drift, raw_rounding = errors_from(data.raw_noise)
     moves = norm(best - beta, axis=0) * lengths / scale**0.5
     excused = (problem.pull_noise(data.raw_noise, length) / (2 * lengths) + drift) / scale**0.5
     steps = np.maximum(0, moves - np.minimum(excused, MAX_ALLOWANCE))
@@ -129,13 +131,13 @@ def examine(
     for u, pull in _better_duals(problem, lam, beta, r, best, floor <= tol) if floor <= useful else ():
         if (gap := max(_bound(problem, lam, beta, r, u, pull) / scale, floor)) <= useful:
             found.gap = min(found.gap, gap)
-        if found.passes(tol):
+        if found.gap <= tol + found.allowance:
             return found
         if gap <= floor:
             break
 
-    found.hidden = (
-        bool((moves <= excused).all()) or found.gap <= tol + doubt
+    found.gap_unresolved = (
+        bool((moves <= excused).all()) or found.gap <= tol + raw_rounding
     ) and objective <= ceiling + tol * scale
     used, wanted, off = sizes > 0, best.any(axis=0), steps > min(tol, step / 2)
     if lam == 0:

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import nonnegative
+from sparseda.core.formulations import formulation, with_defaults
 from sparseda.validation.certificates import quadratic
 from sparseda.validation.certificates.evidence import Answer, Evidence
-from sparseda.validation.certificates.moments import Moments, moments
+from sparseda.validation.certificates.maps import Image, Theorem, arguments
+from sparseda.validation.certificates.mistakes import Neighbour, Neighbours, other_divisor, total_covariance
+from sparseda.validation.certificates.moments import Moments
 
 
 def examine(data: Moments, lam: float, answer: Answer, tol: float, gamma: float) -> Evidence:
@@ -17,15 +19,35 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float, gamma: float)
     return quadratic.examine(problem, lam, answer["coef"][None], tol, start, start)
 
 
-def lambda_max(X: Any, y: Any, gamma: float = 10.0) -> float:
-    return nonnegative(gamma, "gamma", positive=True) * float(np.abs(moments(X, y, "road").delta).max()) / 2
+def lambda_max(data: Moments, gamma: float) -> float:
+    return gamma * float(np.abs(data.delta).max()) / 2
 
 
 def implied(data: Moments, coef: Array, gamma: float) -> Array:
     return _problem(data, gamma).implied(coef[None])
 
 
+@with_defaults
+def dsda_to_road(X: Any, y: Any, lam: float, coef: Any, *, gamma: float) -> Image:
+    """a·θ solves ROAD at a·λ_M, where θ solves MSDA at λ_M and a = 2γ/(4 + γ·δᵀθ). MSDA's h is cancelled."""
+    data, lam, beta = arguments(X, y, lam, coef)
+    gamma, c1 = formulation("road").checked({"gamma": gamma}, 2, len(beta))["gamma"], float(data.delta @ beta)
+    b = 2 * gamma / (4 * data.n * (1 - data.balance * c1) + gamma * data.dof * c1)
+    return Image(b * lam / 2, b * data.dof * beta)
+
+
 def _problem(data: Moments, gamma: float) -> quadratic.Quadratic:
-    root = (nonnegative(gamma, "gamma", positive=True) / 2) ** 0.5
+    root = (gamma / 2) ** 0.5
     mix = np.array([[-root, root]]) / 2
     return quadratic.Quadratic(data, (2 * data.dof) ** -0.5, mix, np.array([[root]]))
+
+
+def _other_constraint(asked: Neighbour) -> Neighbours:
+    yield asked.but("with wᵀδ in place of wᵀδ/2", means=2 * asked.data.means)
+    given = float(asked.options["gamma"])
+    for gamma in sorted({given * 2, given / 2, asked.row.defaults["gamma"], 1.0}):
+        yield asked.using(f"with γ = {gamma:g}", gamma=gamma)
+
+
+MISTAKES = (other_divisor, total_covariance, _other_constraint)
+THEOREM = Theorem("Two-class ROAD", "dsda", dsda_to_road)

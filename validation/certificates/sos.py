@@ -11,10 +11,11 @@ import numpy as np
 from numpy.linalg import norm
 
 from sparseda.core.data import Array
-from sparseda.core.options import nonnegative
 from sparseda.validation.certificates import quadratic
-from sparseda.validation.certificates.evidence import Answer, Evidence
-from sparseda.validation.certificates.moments import Moments, moments
+from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Answer, Evidence
+from sparseda.validation.certificates.maps import Image, Theorem, arguments
+from sparseda.validation.certificates.mistakes import Neighbour, Neighbours, no_intercept
+from sparseda.validation.certificates.moments import Moments
 
 
 def parts(k: int, p: int) -> dict[str, tuple[int, ...]]:
@@ -23,7 +24,8 @@ def parts(k: int, p: int) -> dict[str, tuple[int, ...]]:
 
 def examine(data: Moments, lam: float, answer: Answer, tol: float, ridge: float, starts: Any) -> Evidence:
     coef, roots = answer["coef"], np.sqrt(data.counts / data.n)
-    found, profiles = Evidence(0.0, 0.0), roots[:, None] * data.means
+    zeros, profiles = np.ones(coef.shape, bool), roots[:, None] * data.means
+    found = Evidence(0.0, 0.0, zeros=zeros)
     given = answer["theta"] * roots if "theta" in answer else None
     if given is not None:
         products = given @ given.T
@@ -46,20 +48,21 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float, ridge: float,
         step = quadratic.examine(_problem(data, score @ free, ridge), lam, beta[None], tol, data.n, data.n)
         if not beta.any() and not step.passes(tol):
             step.violations = {"zero direction": 1 - lam / (2 * data.n * norm(reach, axis=0).max())}
+            found.cause = "a stall at β = 0, from a start that no feature favours enough"
         if lost > tol:
-            step.violations["θ is optimal"], step.hidden = lost, False
+            step.violations["θ is optimal"], step.gap_unresolved = lost, False
         step.gap += max(lost, 0.0)
-        _include(found, step)
+        zeros[k] = step.zeros
+        _include(found, step, tol)
         if not idle:
-            found.local, free = len(roots) > 2, _complement(free, score)
+            found.proves, free = "stationary" if len(roots) > 2 else "optimal", _complement(free, score)
     # A feature is selected if any direction uses it.
     found.wrongly_out = found.wrongly_out[~coef[:, found.wrongly_out].any(axis=0)]
-    found.hidden &= not found.violations
+    found.gap_unresolved &= not found.violations
     return found
 
 
-def lambda_max(X: Any, y: Any, ridge: float = 0.0, starts: Any = None) -> float:
-    data = moments(X, y, "sos")
+def lambda_max(data: Moments, ridge: float, starts: Any) -> float:
     return 2 * float(np.sqrt(data.n * (data.counts @ data.means**2).max()))
 
 
@@ -69,9 +72,25 @@ def implied(data: Moments, coef: Array, ridge: float, starts: Any) -> Array:
     return _problem(data, score, ridge).implied(coef[:1])
 
 
+def code_distance(data: Moments) -> float:
+    return data.balance**-0.5
+
+
+def dsda_to_sos(X: Any, y: Any, lam: float, coef: Any) -> Image:
+    """Theorem 2: √(π₁π₂)·β solves SOS at √(π₁π₂)·λ."""
+    data, lam, beta = arguments(X, y, lam, coef)
+    return Image(data.balance**0.5 * lam, data.balance**0.5 * beta[None])
+
+
+def sos_to_dsda(X: Any, y: Any, lam: float, coef: Any) -> Image:
+    """Theorem 2 inverted: ±β/√(π₁π₂) solves DSDA at λ/√(π₁π₂), with the sign that makes δᵀβ > 0."""
+    data, lam, beta = arguments(X, y, lam, coef)
+    return Image(lam / data.balance**0.5, (-beta if data.delta @ beta < 0 else beta) / data.balance**0.5)
+
+
 def _problem(data: Moments, score: Array, ridge: float) -> quadratic.Quadratic:
     mix = np.diag(np.sqrt(data.counts))
-    return quadratic.Quadratic(data, 1.0, mix, data.n**0.5 * score[None], ridge=nonnegative(ridge, "ridge"))
+    return quadratic.Quadratic(data, 1.0, mix, data.n**0.5 * score[None], ridge=ridge)
 
 
 def _unit(vector: Array) -> Array:
@@ -84,13 +103,28 @@ def _complement(basis: Array, vector: Array) -> Array:
     return np.linalg.qr(vector[:, None], mode="complete")[0][:, 1:].T @ basis
 
 
-def _include(found: Evidence, step: Evidence) -> None:
+def _include(found: Evidence, step: Evidence, tol: float) -> None:
     found.objective += step.objective
-    found.hidden |= step.hidden
+    found.gap_unresolved |= step.gap_unresolved
+    found.condition_unresolved |= step.rounding > tol + MAX_ALLOWANCE
     if not step.gap - step.allowance <= found.gap - found.allowance:
-        found.gap, found.allowance = step.gap, step.allowance
-    if not step.hidden:
+        found.gap, found.rounding = step.gap, step.rounding
+    if not step.gap_unresolved:
         for name, size in step.violations.items():
             found.violations[name] = max(size, found.violations.get(name, 0.0))
     found.wrongly_in = np.union1d(found.wrongly_in, step.wrongly_in)
     found.wrongly_out = np.union1d(found.wrongly_out, step.wrongly_out)
+
+
+def _other_ridge(asked: Neighbour) -> Neighbours:
+    if ridge := float(asked.options["ridge"]):
+        yield asked.using("with no ridge", ridge=0.0)
+        for name, factor in (("half", 0.5), ("twice", 2), ("n times", asked.data.n)):
+            yield asked.using(f"with {name} the ridge given", ridge=factor * ridge)
+        yield asked.but("once divided by 1 + ridge, the elastic net's rescaling", asked.coef / (1 + ridge))
+    else:
+        yield asked.using("with a ridge of 1e-6, which is sparseLDA's default", ridge=1e-6)
+
+
+MISTAKES = (no_intercept, _other_ridge)
+THEOREM = Theorem("Theorem 2", "dsda", dsda_to_sos)

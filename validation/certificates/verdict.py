@@ -8,9 +8,10 @@ from typing import Any
 _MEANINGS = {
     "optimal": "a global minimum",
     "stationary": "each block is optimal given the other",
-    "inexact": "close to a minimum, but not within the tolerance",
-    "wrong": "not a minimum",
-    "inconclusive": "rounding hides whether it is a minimum",
+    "matches": "the result of the published iteration",
+    "inexact": "close to a solution, but not within the tolerance",
+    "wrong": "not a solution",
+    "inconclusive": "rounding hides whether it is a solution",
 }
 
 _CONDITIONS = {
@@ -25,7 +26,7 @@ _CONDITIONS = {
     "numbers": "not an array of numbers",
     "shape": "not the expected one",
     "finite": "NaN or infinity",
-    "ray": "the objective does not fall for ever along it",
+    "ray": "it does not prove that there is no solution",
 }
 
 
@@ -33,14 +34,16 @@ _CONDITIONS = {
 class Certificate:
     """A verdict, with the figures behind it. It is true if `ok`, and `str()` explains it.
 
-    - `verdict`: "optimal", "stationary", "inexact", "wrong" or "inconclusive".
+    - `verdict`: "optimal", "stationary", "matches", "inexact", "wrong" or "inconclusive".
     - `lam`: λ on the papers' scale.
-    - `gap`: a bound on the relative excess objective; infinity if there is none.
+    - `gap`: a bound on the relative excess objective; infinity if there is none, or a condition is broken.
     - `allowance`: what rounding adds to `tol`.
     - `violations`: the size of each condition that fails, by name.
     - `wrongly_in`, `wrongly_out`: feature indices, counting from 0.
     - `diagnosis`: why it fails, if that is known and confirmed.
     - `notes`: anything else that bears on the verdict.
+    - `checked`, `unchecked`: the parts of the answer that were judged, and those that were not.
+    - `spurious`: how many entries are non-zero where the solution has zeros; None if that is not known.
     """
 
     formulation: str
@@ -56,6 +59,9 @@ class Certificate:
     wrongly_out: tuple[int, ...] = ()
     diagnosis: str | None = None
     notes: tuple[str, ...] = ()
+    checked: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    spurious: int | None = None
 
     def __bool__(self) -> bool:
         return self.ok
@@ -82,6 +88,12 @@ class Certificate:
                 ]
                 more = f" and {len(features) - 8:,} more" if len(features) > 8 else ""
                 lines.append((label, f"feature{'s' * (len(features) > 1)} {', '.join(shown)}{more}"))
+        if self.spurious:
+            entries = "entry is" if self.spurious == 1 else "entries are"
+            lines.append(("spurious", f"{self.spurious:,} {entries} non-zero where the solution has zeros"))
+        if self.checked:
+            left = f" (not {', '.join(map(repr, self.unchecked))})" if self.unchecked else ""
+            lines.append(("checked", ", ".join(self.checked) + left))
         lines += [("note", note) for note in self.notes]
         title = f"{self.formulation.upper()} at λ = {self.lam:.6g}: {verdict}"
         return "\n".join([title, *(f"  {label + ':':<13}{text}" for label, text in lines)])

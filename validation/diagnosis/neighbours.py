@@ -1,156 +1,109 @@
-"""The problems that a solver may have solved by mistake. `PARTICULAR` lists those of each formulation."""
+"""The search among the problems that a solver may have solved by mistake."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.linalg import lstsq
 
 from sparseda.core.data import Array
 from sparseda.core.formulations import FORMULATIONS
-from sparseda.validation.certificates import centroids
-from sparseda.validation.certificates.moments import Moments
+from sparseda.validation.certificates import declared
+from sparseda.validation.certificates.evidence import NEAR, Evidence
+from sparseda.validation.certificates.mistakes import Neighbour, Neighbours
+from sparseda.validation.diagnosis import scalings
+from sparseda.validation.diagnosis.scalings import Scaling
+
+Guesses = Iterator[tuple[Neighbour, Scaling]]
 
 
-@dataclass(frozen=True, eq=False)
-class Neighbour:
-    """A problem, and the answer in its terms. `text` says how it differs from the one that was asked."""
+def best_fit(asked: Neighbour, failed: Evidence, lam: float, tol: float, exact: Array | None) -> str | None:
+    """The simplest neighbouring problem that the answer solves. `exact` solves the problem asked."""
+    inexact, peers, nearly = failed.verdict(tol) == "inexact", scalings.conventions(asked), None
+    # A neighbour must fit far better than the problem asked, or it would explain mere inexactness.
+    bar = min(tol, failed.gap / 100) if inexact else tol
+    # Real packages stop early as well, so their conventions need only come near. At a small λ every gap is
+    # small, and it is the implied λ that shows the problem asked to be far off.
+    nearest = NEAR if _misfit(asked, 1, lam) > 0.5 else 0 if inexact else min(NEAR, failed.gap / 30)
+    for problem, scaling in _guesses(asked, peers, lam, exact):
+        coef = problem.coef / scaling.coef
+        if not (np.isfinite(coef).all() and coef.any() and 0 <= scaling.lam * lam < np.inf):
+            continue
+        if _misfit(problem, 1 / scaling.coef, scaling.lam * lam) > 0.1:
+            continue
+        found = problem.examine(scaling.lam * lam, tol, coef=coef)
+        if found.passes(bar):
+            return scalings.sentence(scaling, problem, lam, found.quality)
+        if scaling in peers and problem.row is asked.row and not found.broken and found.gap < nearest:
+            nearest = found.gap / 3
+            nearly = scalings.sentence(scaling, problem, lam, f"nearly {found.quality} (gap {found.gap:.2g})")
+    return nearly
 
-    name: str
-    data: Moments
-    options: dict[str, Any]
-    coef: Array
-    text: str = ""
 
-    def but(self, text: str, coef: Array | None = None, **moments: Array) -> "Neighbour":
-        data = replace(self.data, **moments) if moments else self.data
-        return replace(self, text=text, data=data, coef=self.coef if coef is None else coef)
-
-    def using(self, text: str, **options: Any) -> "Neighbour":
-        return replace(self, text=text, options={**self.options, **options})
+def _misfit(problem: Neighbour, factor: float, lam: float) -> float:
+    """How far the λ that most features imply is from `lam`, relatively; 0 if they are too few to say."""
+    implied = problem.implied(factor)
+    return float(np.median(np.abs(implied / lam - 1))) if lam and len(implied) > 1 else 0.0
 
 
-Neighbours = Iterator[Neighbour]
+def _guesses(asked: Neighbour, peers: list[Scaling], lam: float, exact: Array | None) -> Guesses:
+    """Those with no free factor come first. A factor is fitted only if there are features to spare."""
+    for scaling in peers + scalings.common(asked):
+        yield asked, scaling
+    for problem in _neighbours(asked):
+        for scaling in (Scaling(), *(peers if problem.row is asked.row else ())):
+            yield problem, scaling
+
+    size = np.atleast_2d(asked.coef).any(axis=0).sum()
+    yield from _refitted(asked, lam, 1.0)
+    for sign in (1, -1):
+        if exact is not None and exact.any():
+            yield asked, Scaling(coef=sign * float(np.abs(asked.coef).sum() / np.abs(exact).sum()))
+        # For c·coef, the λ that each feature implies is a + c·b, in most formulations.
+        once, twice = asked.implied(sign), asked.implied(2 * sign)
+        if lam and len(once) == len(twice) > 0 and np.isfinite([once, twice]).all():
+            a, b = (2 * once - twice) / lam, (twice - once) / lam
+            yield asked, Scaling(coef=sign * float(b @ b / (b @ (1 - a))))
+            if size > 1:
+                c = float(a @ (1 - b) / ((1 - b) @ (1 - b))) or np.nan
+                coded = declared(asked.row, "code_distance")
+                reason = f"another coding of y, {1 / abs(c):.6g} times as far apart" if coded else ""
+                yield asked, Scaling(c, sign / c, reason)
+            if size > 2:
+                c, factor = lstsq(np.column_stack([-b, np.ones(len(b))]), a)[0].tolist()
+                yield asked, Scaling(factor, sign / (c or np.nan))
+    if size > 1:
+        yield from _refitted(asked, lam, -1.0)
+        for problem in _neighbours(asked):
+            yield from _refitted(problem, lam, 1.0)
 
 
-def neighbours(asked: Neighbour) -> Neighbours:
-    for mistake in (*PARTICULAR.get(asked.name, ()), _standardised, _transposed, _other_formulations):
+def _refitted(problem: Neighbour, lam: float, sign: float) -> Guesses:
+    """The λ that the answer itself implies."""
+    if lam and np.isfinite(problem.coef).all() and len(implied := problem.implied(sign)):
+        factor = float(np.median(implied)) / lam
+        yield problem, Scaling(factor if factor > 1e-9 else 0.0, sign)
+
+
+def _neighbours(asked: Neighbour) -> Neighbours:
+    """The formulation's own likely mistakes, and then those that any solver can make."""
+    data, coef, n = asked.data, asked.coef, asked.data.n
+    for mistake in declared(asked.row, "MISTAKES", ()):
         yield from mistake(asked)
-
-
-def _standardised(asked: Neighbour) -> Neighbours:
-    data, n = asked.data, asked.data.n
     for how, factor in (("ddof 1", (n / (n - 1)) ** 0.5), ("ddof 0", 1.0), ("to length 1", n**0.5)):
         sd = np.where(data.spread > 0, factor * data.spread, 1.0)
         text = f"for standardised columns ({how})"
-        yield (
-            other := asked.but(text, within=data.within / sd, means=data.means / sd, center=data.center / sd)
-        )
-        if FORMULATIONS[asked.name].family == "direction":
-            yield other.but(f"{text}, with the coefficients put back in X's units", asked.coef * sd)
-
-
-def _transposed(asked: Neighbour) -> Neighbours:
-    if asked.coef.ndim == 2 and asked.coef.shape[0] == asked.coef.shape[1]:
-        yield asked.but("once transposed, so that the features are in columns", asked.coef.T)
-
-
-def _other_formulations(asked: Neighbour) -> Neighbours:
-    k, p = asked.data.means.shape
+        scaled = asked.but(text, within=data.within / sd, means=data.means / sd, center=data.center / sd)
+        yield scaled
+        if asked.row.family == "direction":
+            yield scaled.but(f"{text}, with the coefficients put back in X's units", coef * sd)
+    if coef.ndim == 2 and coef.shape[0] == coef.shape[1]:
+        yield asked.but("once transposed, so that the features are in columns", coef.T)
     for row in FORMULATIONS.values():
-        shape = row.coef_shape(k, p)
-        if row.name != asked.name and (k == 2 or not row.two_class) and np.prod(shape) == asked.coef.size:
-            text = f"for {row.name.upper()} rather than {asked.name.upper()}"
-            yield Neighbour(row.name, asked.data, row.filled({}), asked.coef.reshape(shape), text)
-
-
-def _no_intercept(asked: Neighbour) -> Neighbours:
-    means, center = asked.data.means, asked.data.center
-    yield asked.but(
-        "for a model with no intercept (X is not centred)", means=means + center, center=0 * center
-    )
-
-
-def _divisor(asked: Neighbour) -> Neighbours:
-    data = asked.data
-    for name, divisor in (("n", data.n), ("n − 1", data.n - 1)):
-        text = f"with the covariance divisor {name} in place of n − K"
-        yield asked.but(text, within=data.within * (data.dof / divisor) ** 0.5)
-
-
-def _total_covariance(asked: Neighbour) -> Neighbours:
-    data = asked.data
-    centred = data.within + np.repeat(data.means, data.counts, axis=0)
-    for name, divisor in (("n − K", data.dof), ("n − 1", data.n - 1), ("n", data.n)):
-        text = f"with the total covariance (divisor {name}) in place of the within-class one"
-        yield asked.but(text, within=centred * (data.dof / divisor) ** 0.5)
-
-
-def _fsda(asked: Neighbour) -> Neighbours:
-    data = asked.data
-    for name, divisor in (("n − 2", data.dof), ("n − 1", data.n - 1)):
-        text = f"with the covariance divisor {name} in place of n"
-        yield asked.but(text, within=data.within * (data.n / divisor) ** 0.5)
-    if abs((level := data.delta @ asked.coef) - 1) > 1e-12:
-        yield asked.but(f"once rescaled so that δᵀβ is 1, not {level:.6g}", asked.coef / level)
-
-
-def _sos(asked: Neighbour) -> Neighbours:
-    if ridge := asked.options["ridge"]:
-        yield asked.using("with no ridge", ridge=0.0)
-        for name, factor in (("half", 0.5), ("twice", 2), ("n times", asked.data.n)):
-            yield asked.using(f"with {name} the ridge given", ridge=factor * ridge)
-        yield asked.but("once divided by 1 + ridge, the elastic net's rescaling", asked.coef / (1 + ridge))
-    else:
-        yield asked.using("with a ridge of 1e-6, which is sparseLDA's default", ridge=1e-6)
-
-
-def _road(asked: Neighbour) -> Neighbours:
-    yield asked.but("with wᵀδ in place of wᵀδ/2", means=2 * asked.data.means)
-    for gamma in sorted({asked.options["gamma"] * 2, asked.options["gamma"] / 2, 10.0, 1.0}):
-        yield asked.using(f"with γ = {gamma:g}", gamma=gamma)
-
-
-def _scores(asked: Neighbour) -> Neighbours:
-    """d is the class means over m_k·(s_j + s₀), so another denominator is the same as other means."""
-    data, (s, s0) = asked.data, centroids.deviations(asked.data)
-    share = (data.counts / data.n)[:, None]
-    for text, factor in (
-        ("with a plus sign in m_k = √(1/n_k − 1/n)", np.sqrt((1 - share) / (1 + share))),
-        ("with m_k = √(1/n_k), which lacks the − 1/n", np.sqrt(1 - share)),
-        ("with no s₀ added to s_j", np.where(s > 0, (s + s0) / s, 1.0)),
-        ("with s₀ as the mean of the s_j, not their median", (s + s0) / (s + s.mean())),
-        ("with s₀ as the lower of the two middle s_j", (s + s0) / (s + np.quantile(s, 0.5, method="lower"))),
-        ("with s₀ as the upper of the two middle s_j", (s + s0) / (s + np.quantile(s, 0.5, method="higher"))),
-    ):
-        yield asked.but(text, means=data.means * factor)
-    unit = centroids.units(data)
-    yield asked.but("as shrunken centroids, where d̂ is expected", (asked.coef - data.center) / unit)
-    yield asked.but("as offsets from the overall centroid, where d̂ is expected", asked.coef / unit)
-
-
-def _weights(asked: Neighbour) -> Neighbours:
-    for weights in ("unit", "adaptive"):
-        yield asked.using(f"with {weights} weights", weights=weights)
-
-
-def _ahp(asked: Neighbour) -> Neighbours:
-    if asked.options["rounds"] is not None:
-        yield asked.using("as the global minimum or the limit, not after a number of rounds", rounds=None)
-    for lam_gamma in (0.0, 1.0):
-        yield asked.using(f"with λ_γ = {lam_gamma:g}", lam_gamma=lam_gamma)
-    for rounds in (1, 2, 3, 5, 10, 20):
-        yield asked.using(f"as the published iteration, stopped early after round {rounds}", rounds=rounds)
-
-
-PARTICULAR: dict[str, tuple[Callable[[Neighbour], Neighbours], ...]] = {
-    "dsda": (_no_intercept,),
-    "fsda": (_fsda,),
-    "sos": (_no_intercept, _sos),
-    "pam": (_scores, _divisor),
-    "alp": (_scores, _divisor, _weights),
-    "ahp": (_scores, _divisor, _weights, _ahp),
-    "msda": (_divisor, _total_covariance),
-    "road": (_divisor, _total_covariance, _road),
-    "lpd": (_divisor, _total_covariance),
-}
+        shape = row.coef_shape(*data.means.shape)
+        if (
+            row is not asked.row
+            and (len(data.counts) == 2 or not row.two_class)
+            and np.prod(shape) == coef.size
+        ):
+            text = f"for {row.name.upper()} rather than {asked.row.name.upper()}"
+            yield Neighbour(row, data, row.defaults, coef.reshape(shape), text)

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
+from sparseda.validation.certificates import declared
+from sparseda.validation.certificates.mistakes import Neighbour
 from sparseda.validation.certificates.moments import Moments
 from sparseda.validation.conventions import CONVENTIONS
-
-_REGRESSIONS = ("dsda", "sos")  # the formulations that fit a coded response, whose size may be another
 
 
 @dataclass(frozen=True)
@@ -19,11 +17,11 @@ class Scaling:
     reason: str = ""
 
 
-def conventions(name: str, data: Moments) -> list[Scaling]:
+def conventions(asked: Neighbour) -> list[Scaling]:
     """Those of real packages, for a caller who did not name the convention, or converted only λ."""
-    found = []
+    name, data, found = asked.row.name, asked.data, []
     for peer in dict.fromkeys(peer[name] for peer in CONVENTIONS.values() if name in peer):
-        lam, coef = peer.factors(data.n, _pp(data))
+        lam, coef = peer.factors(data.n, data.balance)
         if lam != 1 and coef == 1:
             found.append(Scaling(lam, 1, f"the {peer.name} convention"))
         elif coef != 1 and len(data.counts) == 2:
@@ -32,9 +30,9 @@ def conventions(name: str, data: Moments) -> list[Scaling]:
     return found
 
 
-def common(name: str, data: Moments) -> list[Scaling]:
+def common(asked: Neighbour) -> list[Scaling]:
     """Usual slips, the likeliest first."""
-    n, pp = data.n, _pp(data)
+    data, n = asked.data, asked.data.n
     slips = [
         Scaling(coef=-1, reason="the classes may be in the other order"),
         Scaling(2, reason="the loss is halved, or the penalty doubled"),
@@ -42,10 +40,13 @@ def common(name: str, data: Moments) -> list[Scaling]:
         Scaling(n, reason="the loss is divided by n"),
         Scaling(1 / n, reason="the loss is multiplied by n"),
     ]
-    if name in _REGRESSIONS and len(data.counts) == 2:
-        unit = pp if name == "dsda" else pp**0.5  # one over the distance between the two codes
-        for codes, distance in (("0 and 1 (or 1 and 2)", 1), ("−1 and 1", 2), ("unit variance", pp**-0.5)):
-            size, reason = distance * unit, f"another coding of y, with {codes}"
+    if (code_distance := declared(asked.row, "code_distance")) and len(data.counts) == 2:
+        for codes, distance in (
+            ("0 and 1 (or 1 and 2)", 1),
+            ("−1 and 1", 2),
+            ("unit variance", data.balance**-0.5),
+        ):
+            size, reason = distance / code_distance(data), f"another coding of y, with {codes}"
             for sign in (1, -1):
                 reason += ", the other way round" * (sign < 0)
                 slips.append(Scaling(1 / size, sign * size, reason))
@@ -53,11 +54,11 @@ def common(name: str, data: Moments) -> list[Scaling]:
     return slips
 
 
-def describe(scaling: Scaling, problem: str, lam: float, data: Moments, quality: str = "optimal") -> str:
-    """A sentence for `scaling` on top of `problem`, which says what else differs and may be empty."""
-    text = f"{quality} {problem}".strip()
+def sentence(scaling: Scaling, problem: Neighbour, lam: float, quality: str) -> str:
+    """The claim that the answer is `quality` for `problem`, once `scaling` is undone."""
+    text, data = f"{quality} {problem.text}".strip(), problem.data
     if scaling.lam != 1:
-        text += f"{',' * bool(problem)} at λ = {scaling.lam * lam:.6g}"
+        text += f"{',' * bool(problem.text)} at λ = {scaling.lam * lam:.6g}"
         text += f", which is {_factor(scaling.lam, data)} times the λ given"
     if scaling.coef == -1:
         text = f"the coefficients are negated: with the other sign they are {text}"
@@ -66,21 +67,9 @@ def describe(scaling: Scaling, problem: str, lam: float, data: Moments, quality:
     return f"{text}: {scaling.reason}" if scaling.reason else text
 
 
-def recognised(scaling: Scaling, name: str) -> Scaling:
-    """An inferred scaling, with a reason if its two factors show one."""
-    if name in _REGRESSIONS and abs(scaling.lam * abs(scaling.coef) - 1) < 1e-6:
-        reason = f"another coding of y, {abs(scaling.coef):.6g} times as far apart"
-        return Scaling(scaling.lam, scaling.coef, reason)
-    return scaling
-
-
-def _pp(data: Moments) -> float:
-    return float(np.prod(data.counts / data.n))
-
-
 def _factor(value: float, data: Moments) -> str:
     """`value` in symbols, if it has any."""
-    n, pp = data.n, _pp(data)
+    n, pp = data.n, data.balance
     names = {"2": 2, "1/2": 0.5, "2n": 2 * n, "n": n, "1/(2n)": 0.5 / n, "1/n": 1 / n, "√n": n**0.5}
     if len(data.counts) == 2:
         powers = {"π₁π₂": pp, "√(π₁π₂)": pp**0.5, "2π₁π₂": 2 * pp}

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from sparseda import fast, reference
 from sparseda.core.data import Array, checked, labels
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import FORMULATIONS, Formulation, formulation
 from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
+from sparseda.validation.certificates import declared
+from sparseda.validation.certificates.maps import Image
 from sparseda.validation.oracle import certify
-from sparseda.validation.theorems import FROM_DSDA, Image
 
 OBJECTIVE_TOLERANCE = 1e-9  # relative
 COEF_TOLERANCE = 1e-6  # relative to the largest coefficient
-TOP_TOLERANCE = 1e-6  # FSDA's λ_max divides by the gap between the two largest |δ_j|, which can be tiny
+TOP_TOLERANCE = 1e-6  # a λ_max may divide by the gap between the two largest |δ_j|, which can be tiny
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,11 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Theorem:
-    """DSDA's reference solution, mapped to the formulation `name`, against that one's own at `lam`."""
+class Mapped:
+    """The reference solution of `source`, mapped to the formulation `name`, against its own at `lam`."""
 
     title: str
+    source: str
     name: str
     lam: float
     error: float
@@ -56,7 +57,7 @@ class Comparison:
     """What `compare` found."""
 
     rows: list[Row]
-    theorems: list[Theorem]
+    theorems: list[Mapped]
 
     @property
     def ok(self) -> bool:
@@ -99,24 +100,28 @@ def compare(
     jobs = [_Job(row, X, y, standardize, options) for row in wanted]  # bad input fails before any long solve
 
     rows: list[Row] = []
-    theorems: list[Theorem] = []
-    dsda = None
+    theorems: list[Mapped] = []
+    solved: dict[str, Solution] = {}
     for done, job in enumerate(jobs):
-        name = job.row.name
+        name, theorem = job.row.name, declared(job.row, "THEOREM")
         progress(name, done, len(jobs))
         image, not_unique = None, False
-        if dsda is not None and name in FROM_DSDA:
-            not_unique = job.row.has_threshold and job.fits_exactly(dsda.support)
-            image = None if not_unique else FROM_DSDA[name][0](job.X, y, dsda.lam, dsda.coef)
+        if theorem and (source := solved.get(theorem.source)):
+            not_unique = job.row.has_threshold and job.fits_exactly(source.support)
+            image = None if not_unique else theorem.image(job.X, y, source.lam, source.coef)
         lam = lams[name] if name in lams else image.lam if image else job.default_lam()
         row, literal = job.measure(lam)
         rows.append(row)
         if not_unique:
-            row.notes.append("no map is tested, as DSDA's image is one minimiser of many")
-        if name == "dsda" and literal.coef.any():
-            dsda = literal
+            row.notes.append(
+                f"no map is tested, as {theorem.source.upper()}'s image is one minimiser of many"
+            )
+        if literal.coef.any():
+            solved[name] = literal
         if image:
-            theorems.append(job.theorem(image, literal))
+            theorems.append(
+                Mapped(theorem.title, theorem.source, name, image.lam, *job.map_error(image, literal))
+            )
     return Comparison(rows, theorems)
 
 
@@ -127,23 +132,23 @@ def chosen(names: Iterable[str], n_classes: int) -> list[Formulation]:
     return [row for row in FORMULATIONS.values() if row.name in asked] or applies
 
 
+def standardized(X: Array) -> Array:
+    """Each column with mean 0 and variance 1 (ddof 1), or 0 if it is constant."""
+    shifted = X - X[0]
+    return (shifted - shifted.mean(axis=0)) / np.where(shifted.any(axis=0), shifted.std(axis=0, ddof=1), 1)
+
+
 class _Job:
     """One formulation, with its data and options."""
 
     def __init__(
         self, row: Formulation, X: Any, y: Any, standardize: bool, options: Mapping[str, Any]
     ) -> None:
-        self.row, self.data = row, checked(X, y, row.name)
-        self.X, self.y = self.data.X, self.data.y
-        self.fast, self.reference = getattr(fast, row.name), getattr(reference, row.name)
-        self.options = {key: value for key, value in options.items() if key in row.defaults}
+        self.row, data = row, checked(X, y, row)
+        self.X, self.y = standardized(data.X) if standardize and row.family == "direction" else data.X, data.y
+        self.fast, self.reference = row.witness("fast"), row.witness("reference")
+        self.options = {key: value for key, value in options.items() if key in row.options}
         self.top = self.reference.lambda_max(self.X, self.y, **self.options)
-        if standardize and row.family == "direction":
-            shifted = self.X - self.X[0]
-            self.X = (shifted - shifted.mean(axis=0)) / np.where(
-                shifted.any(axis=0), shifted.std(0, ddof=1), 1
-            )
-            self.top = self.reference.lambda_max(self.X, self.y, **self.options)
 
     def solve(self, package: Any, lam: float) -> tuple[Solution, float]:
         start = perf_counter()
@@ -151,7 +156,7 @@ class _Job:
 
     def default_lam(self) -> float:
         """A tenth of λ_max, or more if that would be slow in cvxpy or would have no solution."""
-        if self.row.family == "direction" and not self.row.convex and len(self.data.classes) > 2:
+        if self.row.family == "direction" and not self.row.convex and self.y.max() > 1:
             return float(f"{0.55 * self.top:.1g}")  # the rounds of alternation multiply as λ falls
         least = self.fast.threshold(self.X, self.y) if self.row.has_threshold else 0.0
         if least > self.top / 20:
@@ -168,9 +173,7 @@ class _Job:
         self.solve(self.fast, lam)  # compiles the kernels
         quick, fast_seconds = self.solve(self.fast, lam)
         literal, reference_seconds = self.solve(self.reference, lam)
-        ours, theirs = (
-            certify(self.row.name, self.X, self.y, lam, s, **self.options) for s in (quick, literal)
-        )
+        ours, theirs = (certify(self.row, self.X, self.y, lam, s, **self.options) for s in (quick, literal))
 
         floor = 1e-6 * abs(self.solve(self.fast, self.top or lam)[0].objective)  # for an objective of 0
         objective = _distance(quick.objective, literal.objective, floor)
@@ -187,6 +190,7 @@ class _Job:
         coef = _distance(quick.coef, literal.coef)
         notes = {
             "certified as a stationary point, as the problem is not convex": ours.verdict == "stationary",
+            "matches the published iteration, which has no minimum to prove": ours.verdict == "matches",
             "the minimiser is not unique, and the two answers are equally good": coef > COEF_TOLERANCE,
         }
         row = Row(
@@ -196,12 +200,11 @@ class _Job:
         )  # fmt: skip
         return row, literal
 
-    def theorem(self, image: Image, literal: Solution) -> Theorem:
-        """The map's error. It holds at the default options, so other settings cost one more solve."""
+    def map_error(self, image: Image, literal: Solution) -> tuple[float, bool]:
+        """The error, and whether it passes. A map holds at the default options, so others cost a solve."""
         if literal.lam != image.lam or self.options:
             literal = self.reference.solve(self.X, self.y, image.lam)
-        error, ok = _distance(image.coef, literal.coef), self.same_fit(image.coef, literal.coef)
-        return Theorem(FROM_DSDA[self.row.name][1], self.row.name, image.lam, error, ok)
+        return _distance(image.coef, literal.coef), self.same_fit(image.coef, literal.coef)
 
     def same_fit(self, a: Array, b: Array) -> bool:
         """Whether two answers are equal, but for how they share weight between collinear columns."""

@@ -8,7 +8,10 @@ import numpy as np
 from sparseda import fast, io, reference
 from sparseda.core.data import Array, checked
 from sparseda.core.errors import InputError
-from sparseda.validation import theorems
+from sparseda.core.formulations import formulation
+from sparseda.core.solution import Path, StoredPath, merged
+from sparseda.validation.certificates import declared
+from sparseda.validation.theorems import comparison
 
 TOLERANCE = 1e-8  # on coefficients, as a share of the largest
 MARGIN = 1e-6  # λ_max is tried this far to either side, relatively
@@ -24,26 +27,11 @@ class Check(NamedTuple):
     ok: bool
 
 
-class Curves(NamedTuple):
-    """Coefficients, a row for each of `lams`, on the `features` that any row uses."""
-
-    lams: Array
-    features: Array
-    values: Array
-
-    def of(self, features: Array) -> Array:
-        """The curves of any features, as columns."""
-        stored = np.isin(features, self.features)
-        out = np.zeros((len(self.lams), len(features)))
-        out[:, stored] = self.values[:, np.searchsorted(self.features, features[stored])]
-        return out
-
-
 class Panel(NamedTuple):
     """One formulation's `fast` path, and its own `reference` solves."""
 
-    lines: Curves
-    markers: Curves
+    lines: Path
+    markers: Path
 
 
 def standardized(X: Any, y: Any) -> Array:
@@ -53,9 +41,7 @@ def standardized(X: Any, y: Any) -> Array:
         raise InputError(f"the theorems are for two classes, but these data have {len(data.classes)}")
     if reference.dsda.lambda_max(X, y) == 0:
         raise InputError("the two classes have the same mean, so there is no path to draw")
-    shifted = data.X - data.X[0]
-    spread = shifted.std(axis=0, ddof=1)
-    return (shifted - shifted.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    return comparison.standardized(data.X)
 
 
 def panels(Z: Array, y: Any, advance: Callable[[], None]) -> dict[str, tuple[Panel, Panel]]:
@@ -73,7 +59,7 @@ def panels(Z: Array, y: Any, advance: Callable[[], None]) -> dict[str, tuple[Pan
     markers, lines = [solved("dsda", lam) for lam in lams[::STEPS]], fast.dsda.path(Z, y, lams)
     pairs = {}
     for name in ("fsda", "sos"):
-        to_other = theorems.FROM_DSDA[name][0]
+        to_other = declared(formulation(name), "THEOREM").image
         mapped = Panel(*(_curves(to_other(Z, y, s.lam, s.coef) for s in part) for part in (lines, markers)))
         path = getattr(fast, name).path(Z, y, mapped.lines.lams)
         pairs[name] = mapped, Panel(_curves(path), _curves(solved(name, lam) for lam in mapped.markers.lams))
@@ -82,11 +68,10 @@ def panels(Z: Array, y: Any, advance: Callable[[], None]) -> dict[str, tuple[Pan
 
 def check_theorem(Z: Array, name: str, pair: tuple[Panel, Panel]) -> Iterator[Check]:
     """The two panels agree with each other, and each one's markers lie on its lines."""
-    title, labels = theorems.FROM_DSDA[name][1], ("DSDA", name.upper())
+    title, labels = declared(formulation(name), "THEOREM").title, ("DSDA", name.upper())
     yield _agreement(Z, f"{title}: DSDA = {labels[1]} (reference)", *(p.markers for p in pair))
     for label, (lines, markers) in zip(labels, pair, strict=True):
-        under = Curves(lines.lams[::STEPS], lines.features, lines.values[::STEPS])
-        yield _agreement(Z, f"  {label}: reference = fast", markers, under)
+        yield _agreement(Z, f"  {label}: reference = fast", markers, _curves(lines[::STEPS]))
 
 
 def check_lambda_max(X: Any, y: Any, name: str) -> Check:
@@ -115,20 +100,19 @@ def check_srbct(srbct: io.Dataset) -> Check:
     return Check("PAM on SRBCT at λ = 4.34", f"{len(genes)} genes, {errors} of {test.sum()} test errors", ok)
 
 
-def _curves(answers: Any) -> Curves:
+def _curves(answers: Any) -> Path:
     """From anything with `lam` and `coef`, one at a time, so that no dense path is ever held."""
-    rows = [(one.lam, used := np.flatnonzero(one.coef), one.coef.ravel()[used]) for one in answers]
-    features = np.unique(np.concatenate([row[1] for row in rows]))
-    values = np.zeros((len(rows), len(features)))
-    for i, (_, used, coef) in enumerate(rows):
-        values[i, np.searchsorted(features, used)] = coef
-    return Curves(np.array([row[0] for row in rows]), features, values)
+    lams, pieces = [], []
+    for one in answers:
+        lams.append(one.lam)
+        pieces.append((used := np.flatnonzero(one.coef), one.coef.reshape(1, -1)[:, used]))
+    return StoredPath(np.array(lams), one.coef.size, *merged(pieces), objective=np.full(len(lams), np.nan))
 
 
-def _agreement(Z: Array, claim: str, first: Curves, second: Curves) -> Check:
+def _agreement(Z: Array, claim: str, first: Path, second: Path) -> Check:
     """Over every feature. Where the columns in use are dependent, only Zβ and ‖β‖₁ are unique."""
     features, errors, note = np.union1d(first.features, second.features), [], ""
-    for a, b in zip(first.of(features), second.of(features), strict=True):
+    for a, b in zip(first.coefs(features), second.coefs(features), strict=True):
         used = (a != 0) | (b != 0)
         if np.linalg.matrix_rank(Z[:, features[used]], rtol=1e-10) < used.sum():
             a, b = (np.append(Z[:, features] @ beta, np.abs(beta).sum()) for beta in (a, b))

@@ -11,8 +11,8 @@ from scipy.optimize import linprog
 from sparseda import UnboundedError, fast
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.validation import certificates, certify
-from sparseda.validation.certificates import msda
-from sparseda.validation.certificates.pivoting import multipliers
+from sparseda.validation.certificates import lpd, msda
+from sparseda.validation.certificates.moments import Moments, moments
 
 FOUR = (9, 14, 7, 11)
 
@@ -131,12 +131,25 @@ def test_weights_of_zero_and_infinity(name, options, share):
     weights = rng.choice(values, 120)
     options = {**options, "weights": weights if name == "alp" else (weights, rng.choice(values, (4, 120)))}
     lam, solution = solved(name, X, y, share, **options)
-    assert judge(name, X, y, lam, solution, **options).verdict == "optimal"
+    expected = "matches" if "lam_gamma" in options else "optimal"
+    assert judge(name, X, y, lam, solution, **options).verdict == expected
     top = getattr(fast, name).lambda_max(X, y, **options)
     assert certificates.lambda_max(name, X, y, **options) == pytest.approx(top, rel=1e-9)
     coef, removed = solution.coef.copy(), int(np.isinf(weights).argmax())
     coef[0, removed] = 0.01
     assert judge(name, X, y, lam, coef, **options).wrongly_in == (removed,)
+
+
+@pytest.mark.parametrize("options", [{"rounds": 1}, {"lam_gamma": 0}])
+def test_the_published_iteration_is_never_called_a_minimum(options):
+    X, y = sample(FOUR, p=30)
+    lam, solution = solved("ahp", X, y, 0.01, **options)
+    right = certify("ahp", X, y, lam, solution, **options)
+    assert (right.verdict, right.ok) == ("matches", True)
+    for other, factor in ((lam, 1), (3 * lam, 1), (lam, 0), (lam, 1.001), (lam, -1)):
+        text = str(certify("ahp", X, y, other, factor * solution.coef, **options))
+        assert "minimum" not in text
+        assert "optimal" not in text
 
 
 def test_the_published_iteration_may_start_a_zero_score_at_either_sign_or_at_zero():
@@ -179,7 +192,7 @@ def test_no_answer_passes_where_there_is_no_solution(name):
 def test_a_ray_proves_msda_unbounded_below_its_threshold_only(real, golden):
     (X, y), stored = (real("srbct")[key] for key in "Xy"), golden("msda_srbct_unbounded_ray")
     ray, limit = stored["ray"].T, float(stored["lambda_unbounded"])
-    assert msda.unbounded_below(X, y, ray) == pytest.approx(limit, rel=1e-6)
+    assert msda.no_solution_below(moments(X, y, "msda"), ray) == pytest.approx(limit, rel=1e-6)
     assert certify("msda", X, y, 0.99 * limit, UnboundedError("", ray)).ok
     for lam, claim in ((1.01, ray), (0.5, -ray), (0.5, ray * (ray > 0)), (0.5, 0 * ray), (0.5, None)):
         assert certify("msda", X, y, lam * limit, UnboundedError("", claim)).verdict == "wrong"
@@ -191,12 +204,22 @@ def test_lpd_multipliers_are_found_on_degenerate_problems(seed):
     rng = np.random.default_rng(seed)
     W, delta = rng.integers(-1, 2, (8, 5)).astype(float), rng.integers(-2, 3, 5).astype(float)
     W, delta = W[:, [0, 1, 2, 3, 4, 0, 1]], delta[[0, 1, 2, 3, 4, 0, 1]]
-    S = W.T @ W
+    S = W.T @ W / 6
     primal = linprog(np.ones(14), np.block([[S, -S], [-S, S]]), np.r_[delta + 0.5, 0.5 - delta])
-    u, finished = multipliers(W, delta, 0.5, np.ones(7, dtype=bool))
-    assert finished
+    data = Moments(W, np.array([-delta, delta]) / 2, np.zeros(7), np.array([4, 4]))
+    u = lpd.multipliers(data, 0.5, np.ones(7, dtype=bool))
     assert np.abs(S @ u).max() <= 1 + 1e-12
     assert delta @ u - 0.5 * np.abs(u).sum() == pytest.approx(primal.fun, abs=1e-10)
+
+
+@pytest.mark.parametrize("proposal", [None, 1e3, -1.0])
+def test_what_the_linear_program_proposes_is_verified(monkeypatch, proposal):
+    X, y = sample(p=6)
+    lam, solution = solved("lpd", X, y)
+    monkeypatch.setattr(lpd, "multipliers", lambda *_: proposal and proposal * solution.dual)
+    certificate = judge("lpd", X, y, lam, fast.lpd.solve(X, y, lam * 0.99).coef)
+    assert not certificate.ok
+    assert certificate.gap > 1e-3
 
 
 @pytest.mark.parametrize("name", FORMULATIONS)

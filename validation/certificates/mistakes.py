@@ -1,0 +1,72 @@
+"""Coefficients with the problem that they may solve, and the mistakes that several formulations share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.core.formulations import Formulation
+from sparseda.validation.certificates import declared
+from sparseda.validation.certificates.evidence import Evidence
+from sparseda.validation.certificates.moments import Moments
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbour:
+    """A problem, and the answer in its terms. `text` says how it differs from the one that was asked."""
+
+    row: Formulation
+    data: Moments
+    options: dict[str, Any]
+    coef: Array
+    text: str = ""
+
+    def examine(self, lam: float, tol: float, **parts: Array) -> Evidence:
+        """The evidence on the coefficients with any other `parts`, or on another `coef`."""
+        examine = self.row.witness("validation.certificates").examine
+        return examine(self.data, lam, {"coef": self.coef, **parts}, tol, **self._checked())
+
+    def implied(self, factor: float = 1.0) -> Array:
+        """The λ that each feature of `factor`·coef asks for; none if the certificate cannot say."""
+        implied = declared(self.row, "implied")
+        return implied(self.data, factor * self.coef, **self._checked()) if implied else np.zeros(0)
+
+    def but(self, text: str, coef: Array | None = None, **moments: Array) -> "Neighbour":
+        data = replace(self.data, **moments) if moments else self.data
+        return replace(self, text=text, data=data, coef=self.coef if coef is None else coef)
+
+    def using(self, text: str, **options: Any) -> "Neighbour":
+        return replace(self, text=text, options={**self.options, **options})
+
+    def _checked(self) -> dict[str, Any]:
+        return self.row.checked(self.options, *self.data.means.shape)
+
+
+Neighbours = Iterator[Neighbour]
+
+
+def no_intercept(asked: Neighbour) -> Neighbours:
+    means, center = asked.data.means + asked.data.center, 0 * asked.data.center
+    yield asked.but("for a model with no intercept (X is not centred)", means=means, center=center)
+
+
+def other_divisor(asked: Neighbour) -> Neighbours:
+    data = asked.data
+    for name, divisor in (("n", data.n), ("n − 1", data.n - 1)):
+        text = f"with the covariance divisor {name} in place of n − K"
+        yield asked.but(text, within=data.within * (data.dof / divisor) ** 0.5)
+
+
+def total_covariance(asked: Neighbour) -> Neighbours:
+    data = asked.data
+    centred = data.within + np.repeat(data.means, data.counts, axis=0)
+    for name, divisor in (("n − K", data.dof), ("n − 1", data.n - 1), ("n", data.n)):
+        text = f"with the total covariance (divisor {name}) in place of the within-class one"
+        yield asked.but(text, within=centred * (data.dof / divisor) ** 0.5)
+
+
+def other_weights(asked: Neighbour) -> Neighbours:
+    for weights in ("unit", "adaptive"):
+        yield asked.using(f"with {weights} weights", weights=weights)
