@@ -5,23 +5,30 @@ python benchmarks/false_alarms.py [--cases 50] [--seed 0] [--out FOLDER] [FORMUL
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 
-from sparseda import fast, reference, validation
+from sparseda import validation
+from sparseda.core.errors import InputError
 from sparseda.core.formulations import FORMULATIONS
 
-OPTIONS: dict[str, list[dict[str, Any]]] = {
-    "sos": [{"ridge": 0.5}],
-    "alp": [{"weights": "unit"}],
-    "ahp": [{"weights": "unit"}, {"lam_gamma": 0.0}, {"rounds": 3}],
-    "road": [{"gamma": 1.0}],
-}
 LARGE = {"large_p", "large_support", "many_classes"}  # left out for `reference`, which can take minutes there
+
+
+def other_options(name: str) -> Iterator[dict[str, Any]]:
+    """Each option that has a flag, away from its default, and at 0 if it may be."""
+    for key, option in FORMULATIONS[name].options.items():
+        values: Any = {float: (0.0, 0.5), int: (3,), None: ()}.get(option.flag, option.flag)  # type: ignore[arg-type]
+        for value in values:
+            with suppress(InputError):
+                option.check(value, 2, 1)
+                if value != option.default:
+                    yield {key: value}
 
 
 def disguised(name: str) -> Callable[..., Any]:
@@ -30,7 +37,7 @@ def disguised(name: str) -> Callable[..., Any]:
     def solve(X: Any, y: Any, lam: float) -> Any:
         rng = np.random.default_rng(X.shape)
         rows, columns = rng.permutation(len(X)), rng.permutation(X.shape[1])
-        solution = getattr(fast, name).solve(X[rows][:, columns], y[rows], lam)
+        solution = FORMULATIONS[name].witness("fast").solve(X[rows][:, columns], y[rows], lam)
         coef = solution.coef[..., np.argsort(columns)]
         coef += 1e-15 * np.abs(coef).max() * rng.uniform(-1, 1, coef.shape)
         return (coef if solution.objectives is None else -coef).tolist()
@@ -47,14 +54,14 @@ def disguised(name: str) -> Callable[..., Any]:
 def main(names: tuple[str, ...], cases: int, seed: int, only: str | None, out: Path | None) -> None:
     totals: dict[str, Counter[str]] = {}
     for name in names or FORMULATIONS:
-        ours = getattr(fast, name)
+        ours, literal = (FORMULATIONS[name].witness(kind) for kind in ("fast", "reference"))
         small = set(validation.strategies.FAMILIES) - LARGE
         runs: list[tuple[str, Any, Any, int, dict[str, Any]]] = [
             ("fast", validation.audit, ours.solve, cases, {}),
             ("fast paths", validation.audit_path, ours.path, cases // 5, {}),
             ("fast, disguised", validation.audit, disguised(name), cases // 3, {}),
-            *(("fast, options", validation.audit, ours.solve, cases // 5, o) for o in OPTIONS.get(name, [])),
-            ("reference", validation.audit, getattr(reference, name).solve, cases // 10, {"families": small}),
+            *(("fast, options", validation.audit, ours.solve, cases // 5, o) for o in other_options(name)),
+            ("reference", validation.audit, literal.solve, cases // 10, {"families": small}),
         ]
         for i, (group, audit, solver, size, settings) in enumerate(runs):
             if only and only not in group:

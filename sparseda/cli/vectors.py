@@ -6,7 +6,6 @@ import click
 
 from sparseda.cli.audit import family_option
 from sparseda.cli.options import formulation_options
-from sparseda.core.formulations import formulation
 from sparseda.validation.auditing import vectors
 
 
@@ -22,6 +21,5 @@ def command(name: str, out: str, families: list[str], cases: int, seed: int, opt
 
     Each case has X, y and λ, a solution and its objective. `sparseda audit --help` lists the families.
     """
-    name = formulation(name).name
-    found = vectors.vectors(name, families or None, cases, seed, **options)
-    click.echo(f"Wrote {vectors.write(out, name, found, **options)} certified cases to {out}", err=True)
+    number = vectors.write(out, name, families or None, cases, seed, options)
+    click.echo(f"Wrote {number} certified cases to {out}", err=True)

@@ -76,9 +76,8 @@ class Judge:
         """The case's λ on the candidate's scale."""
         if self.convention is None:
             return case.lam
-        convention = conventions.convention(self.convention, self.row)
-        lams = np.array([convention.from_paper_lam(lam, case.y) for lam in case.lams])
-        return lams if np.ndim(case.lam) else float(lams[0])
+        lam = conventions.convention(self.convention, self.row).from_paper_lam(case.lam, case.y)
+        return lam if np.ndim(lam) else float(lam)
 
     def explain(self, case: Case, outcome: Outcome) -> Outcome:
         """The outcome with a diagnosis, which is too slow to seek for every case."""

@@ -13,7 +13,7 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation, formulation
 from sparseda.validation import certificates
-from sparseda.validation.strategies.families import FAMILIES, Family
+from sparseda.validation.strategies.families import FAMILIES, Family, class_means
 
 __all__ = ["FAMILIES", "Case", "applicable", "paths", "problems"]
 
@@ -63,7 +63,7 @@ def series(name: Name, family: str, seed: int, path: bool = False, **options: An
     """
 
     def choose(places: list[float], n: int) -> int:
-        return int(places.pop() * n)
+        return int(places.pop() ** 1.4 * n)  # leaning toward the simplest, as hypothesis does
 
     for block in count():
         rng = np.random.default_rng([seed, block, *family.encode()])
@@ -100,7 +100,7 @@ def _thresholds(name: Name, X: Array, y: Array) -> tuple[float, float]:
     if not formulation(name).has_threshold:
         return 0.0, 0.0
     X = X - X[0]
-    means = np.array([X[y == k].mean(axis=0) for k in range(y.max() + 1)])
+    means = class_means(X, y)
     delta = (means[1:] - means[0]).T
     _, singular, rows = np.linalg.svd(X - means[y], full_matrices=False)
     basis = rows[singular > 1e-5 * max(singular[0], np.abs(delta).max())].T
@@ -133,8 +133,7 @@ def _informative(X: Array, y: Array) -> bool:
     if len(y) <= len(counts) or len(counts) < 2 or not counts.all():
         return False
     X = X - X[0]
-    means = np.eye(len(counts))[y].T @ X / counts[:, None]
-    return bool(np.ptp(means, axis=0).max() > 1e-6 * np.abs(X).max())
+    return bool(np.ptp(class_means(X, y), axis=0).max() > 1e-6 * np.abs(X).max())
 
 
 def _strategy(name: Name, families: Any, path: bool, options: dict[str, Any]) -> st.SearchStrategy[Case]:

@@ -60,13 +60,13 @@ def _sometimes_correlate(rng: Generator, X: Array, y: Array) -> Array:
     return _correlate(rng, X, y) if rng.random() < 0.4 else X
 
 
-def _spreads(X: Array, y: Array) -> Array:
-    return np.ptp([X[y == k].mean(axis=0) for k in range(y.max() + 1)], axis=0)
+def class_means(X: Array, y: Array) -> Array:
+    return np.array([X[y == k].mean(axis=0) for k in range(y.max() + 1)])
 
 
 def _strongest_last(rng: Generator, X: Array, y: Array) -> Array:
     """Code that works in blocks, or has a limit, tends to lose the last columns."""
-    return np.roll(X, -1 - _spreads(X, y).argmax(), axis=1) if rng.random() < 0.6 else X
+    return np.roll(X, -1 - np.ptp(class_means(X, y), axis=0).argmax(), axis=1) if rng.random() < 0.6 else X
 
 
 def _duplicate(rng: Generator, X: Array, y: Array, noise: float = 0.0) -> Array:
@@ -93,7 +93,7 @@ def _constant(rng: Generator, X: Array, y: Array) -> Array:
 def _tie(rng: Generator, X: Array, y: Array) -> Array:
     """Small integers. Shuffling a column within each class keeps its means and variance exactly."""
     X = np.round(X)
-    source = X[:, _spreads(X, y).argmax()].copy()
+    source = X[:, np.ptp(class_means(X, y), axis=0).argmax()].copy()
     for j in _some(rng, X.shape[1])[: rng.integers(0, 4)]:
         sign = rng.choice([1, -1])
         for k in range(y.max() + 1):
