@@ -1,7 +1,7 @@
 """`sparseda compare`: both packages on one data set, in one table."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from rich.console import Console
@@ -13,9 +13,7 @@ from sparseda.cli.options import formulation_options
 from sparseda.core.data import labels
 from sparseda.core.errors import InputError
 from sparseda.io import Dataset
-
-if TYPE_CHECKING:
-    from sparseda.validation.theorems.comparison import Comparison
+from sparseda.validation.theorems.comparison import Comparison, chosen, compare
 
 
 @click.command()
@@ -51,11 +49,6 @@ def command(
     DATA is a named set (prostate, srbct, breast_cancer, wine) or a file. The default, breast_cancer, needs
     no download.
     """
-    from sparseda.validation.theorems.comparison import (  # cvxpy and numba, which --help does not need
-        chosen,
-        compare,
-    )
-
     (n, p), n_classes = dataset.X.shape, len(labels(dataset.y)[0])
     given = _lams(lams, [row.name for row in chosen(methods, n_classes)])
     errors = Console(stderr=True)
@@ -97,7 +90,7 @@ def _lams(texts: tuple[str, ...], names: list[str]) -> dict[str, float]:
     return out
 
 
-def _render(found: "Comparison") -> None:
+def _render(found: Comparison) -> None:
     console = Console(highlight=False, markup=False, emoji=False, width=100)
     headers = "λ", "objective", "features\nselected", "objective\ndiff.", "coef.\ndiff.", "certified\ngap"
     right = (Column(header, justify="right") for header in (*headers, "cvxpy\ntime", "fast\ntime"))

@@ -1,5 +1,6 @@
 """The oracle's judgement of one answer, for people and for programs."""
 
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -100,12 +101,4 @@ class Certificate:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as strict JSON takes them: a figure that is not finite is None."""
-        return _plain(asdict(self))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    return list(value) if isinstance(value, tuple) else value
+        return json.loads(json.dumps(asdict(self)), parse_constant=lambda _: None)
