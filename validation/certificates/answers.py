@@ -15,9 +15,9 @@ from sparseda.validation.certificates import declared
 from sparseda.validation.certificates.evidence import Answer
 from sparseda.validation.certificates.moments import Moments
 
-_ABOUT = ("lam", "objective", "objectives", "gap")  # a `Solution`'s report on itself, which is no part of it
+ABOUT = ("lam", "objective", "objectives", "gap")  # a `Solution`'s report on itself, which is no part of it
 _REACH = 1e-3  # the most that dust may move a prediction
-_PARTS = [field.name for field in fields(Solution) if field.name not in _ABOUT]
+PARTS = [field.name for field in fields(Solution) if field.name not in ABOUT]
 
 
 class MalformedError(Exception):
@@ -35,7 +35,7 @@ def parse(answer: Any, row: Formulation, data: Moments) -> tuple[Answer, list[st
     if isinstance(answer, Mapping):
         given = dict(answer)
     elif hasattr(answer, "coef"):
-        given = {name: getattr(answer, name, None) for name in (*shapes, *_PARTS)}
+        given = {name: getattr(answer, name, None) for name in (*shapes, *PARTS)}
     else:
         given = {"coef": answer}
     if given.get("coef") is None:
@@ -43,7 +43,7 @@ def parse(answer: Any, row: Formulation, data: Moments) -> tuple[Answer, list[st
             "numbers", "the answer is None" if answer is None else 'the answer has no "coef"'
         )
     unchecked = [name for name, value in given.items() if value is not None and name not in shapes]
-    if isinstance(answer, Mapping) and (unknown := [name for name in unchecked if name not in _ABOUT]):
+    if isinstance(answer, Mapping) and (unknown := [name for name in unchecked if name not in ABOUT]):
         known = ", ".join(shapes)
         raise InputError(f"{row.name.upper()} does not check {unknown[0]!r}; an answer's keys are: {known}")
     parts = {name: _array(name, given[name], shapes[name]) for name in shapes if given.get(name) is not None}

@@ -58,7 +58,7 @@ def _compared(certificate: Certificate, asked: Neighbour, exact: Array) -> Certi
     if best.verdict(certificate.tol) not in ("optimal", "matches"):
         return certificate
     ours, theirs = (np.atleast_2d(coef).any(axis=0) for coef in (exact, asked.coef))
-    marks = np.arange(len(ours))
+    marks: Array = np.arange(exact.shape[-1])
     if asked.row.family == "direction":
         # Equal columns, up to sign, have equal products with a fixed random vector.
         data, rng = asked.data, np.random.default_rng(0)

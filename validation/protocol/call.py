@@ -5,7 +5,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,13 +13,10 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import NoSolutionError
-from sparseda.core.solution import Solution
+from sparseda.validation.certificates.answers import ABOUT, PARTS
 
 Answer = dict[str, Array]
 
-_PARTS = [
-    part.name for part in fields(Solution) if part.name not in ("lam", "objective", "objectives", "gap")
-]
 _BUGS = (NameError, TypeError, AttributeError, LookupError, AssertionError, ImportError, OSError, SystemExit)
 
 
@@ -59,9 +56,11 @@ class Unreadable(Exception):
 def parts(answer: Any) -> Answer:
     """Copies of the arrays in an answer, which is an array, a mapping or an object like a `Solution`."""
     if isinstance(answer, Mapping):
-        found = {name: answer.get(name) for name in _PARTS}
+        if unknown := [name for name in answer if name not in (*PARTS, *ABOUT)]:
+            raise Unreadable(f"{unknown[0]!r:.60} is never checked; an answer's keys are: {', '.join(PARTS)}")
+        found = {name: answer.get(name) for name in PARTS}
     elif hasattr(answer, "coef"):
-        found = {name: getattr(answer, name, None) for name in _PARTS}
+        found = {name: getattr(answer, name, None) for name in PARTS}
     else:
         found = {"coef": answer.toarray() if hasattr(answer, "toarray") else answer}
     try:

@@ -183,6 +183,7 @@ def test_only_a_deliberate_refusal_passes_where_no_solution_exists(solve, passes
         (lambda X, y, lam: 1 / 0, "raised", "ZeroDivisionError: division by zero (test_audit.py"),
         (lambda X, y, lam: sys.exit(3), "raised", "SystemExit"),
         (lambda X, y, lam: None, "unreadable", "got None"),
+        (lambda X, y, lam: {"coef": X[0], "intercept_": 9}, "unreadable", "keys are: coef, intercept"),
         (lambda X, y, lam: "\x1b[2J", "unreadable", "expected real coefficients"),
         (lambda X, y, lam: np.zeros(1000), "wrong", "shape"),
         (SOLVERS["dsda_centres_in_place"], "changed its input", "wrote to X"),
