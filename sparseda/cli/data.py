@@ -20,6 +20,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "The column that names the rows, or none.  [default: inferred]",
     },
     "drop": {"metavar": "COLUMN", "multiple": True, "help": "A column to leave out; may be repeated."},
+    "keep": {"metavar": "COLUMN", "multiple": True, "help": "A column that is a feature; may be repeated."},
     "rows": {
         "type": click.Choice(["samples", "features"], case_sensitive=False),
         "help": "What the rows of DATA are.  [default: inferred]",
@@ -62,8 +63,8 @@ def data_argument(default: str | None = None) -> Callable[[Command], Command]:
 def labelled(data: str, **reading: Any) -> io.Dataset:
     """The data, which must have labels."""
     if (dataset := io.read(data, **reading)).y is None:
-        hint = f" (those with words are {listing(dataset.ignored)})" if dataset.ignored else ""
+        hint = f" (left out are {listing(dataset.ignored)})" if dataset.ignored else ""
         raise InputError(f"{data} has no labels; name their column with --label{hint}, or give --labels FILE")
     if dataset.ignored:
-        click.echo(f"Left out, as they hold names or words: {listing(dataset.ignored)}", err=True)
+        click.echo(f"Left out, as they are not features: {listing(dataset.ignored)}", err=True)
     return dataset

@@ -1,19 +1,20 @@
 """A solver's answer in a file: bare numbers, which may be NaN or of the wrong shape."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.io import files
 from sparseda.io.dataset import Stored
-from sparseda.io.grid import PLAIN, TEXT, Grid, texts
-from sparseda.io.header import FEATURE_HEADER, find_table, is_counter
-from sparseda.io.names import align, find, listing, places
+from sparseda.io.grid import Grid
+from sparseda.io.header import FEATURE, find_table, is_counter
+from sparseda.io.names import align, find, listing, places, texts
 
-_NOT_FINITE = re.compile(r"(?i)[+-]?(nan|na|inf|infinity)")
+_NOT_FINITE = "(?i:[+-]?(nan|na|inf|infinity))"
 
 
 def read_array(source: files.Source, feature_names: Sequence[str] | None = None) -> dict[str, Array]:
@@ -60,16 +61,15 @@ def _spread(path: str, values: Array, names: list[str], features: list[str]) -> 
 
 
 def _numbers(grid: Grid) -> Stored:
-    for i, j in np.argwhere(grid.kinds == TEXT):
-        if _NOT_FINITE.fullmatch(text := grid.texts(i, j)[0]):
-            grid.numbers[i, j], grid.kinds[i, j] = np.nan if "na" in text.lower() else float(text), PLAIN
-    table = find_table(grid)
+    # For finding the table, what is not finite counts as a number.
+    blocks = [pc.replace_substring_regex(cells, f"^{_NOT_FINITE}$", "0") for cells in grid.blocks]
+    table, _ = find_table(replace(grid, blocks=blocks))
     rows = None
-    if len(table.names) > 2 and not table.names[0] and not table.is_numeric(1)[0]:
+    if len(table.names) > 2 and not table.names[0] and 1 in table.textual:
         table = table.without({0})  # R's row numbers, before a column of names
-    corner = table.headed and (not table.names[0] or FEATURE_HEADER.fullmatch(table.names[0]))
     # R's write.table puts one word over a numbered vector, and that word looks like a title.
     numbered = len(table.names) == 2 and table.rows[0] > 0 and is_counter(table.texts(0)) and not table.headed
-    if len(table.names) > 1 and (corner or numbered or not table.is_numeric(0)[0]):
+    if len(table.names) > 1 and (numbered or 0 in {*table.textual, *table.called(f"|{FEATURE}")}):
         rows, table = np.array(table.texts(0)), table.without({0})
-    return Stored(table.numbers(), rows, np.array(table.names) if table.headed else None)
+    values = replace(table, grid=grid).numbers(allowed=_NOT_FINITE)
+    return Stored(values, rows, np.array(table.names) if table.headed else None)

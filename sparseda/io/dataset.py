@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.io.names import find
+from sparseda.io.names import find, key
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -16,7 +16,7 @@ class Dataset:
 
     Names are text, in the source's order, and may repeat. `is_test` marks a published test set, and
     `groups` the samples that belong together, such as those of one patient. `ignored` names the columns
-    that the reader left out of its own accord: words, and what may be sample names.
+    and rows that the reader left out of its own accord.
     """
 
     X: Array
@@ -27,12 +27,15 @@ class Dataset:
     groups: Array | None = None
     ignored: tuple[str, ...] = ()
 
-    def without(self, features: Sequence[str]) -> "Dataset":
-        """The data less any features with these names."""
+    def without(self, features: Sequence[str], listed: bool = False) -> "Dataset":
+        """The data less any features with these names, which join `ignored` if they are to be `listed`."""
         names = [] if self.feature_names is None else self.feature_names.tolist()
         if not (dropped := [j for name in features for j in find(name, names)]):
             return self
-        return replace(self, X=np.delete(self.X, dropped, axis=1), feature_names=np.delete(names, dropped))
+        ignored = self.ignored + tuple(names[j] for j in dropped if listed)
+        return replace(
+            self, X=np.delete(self.X, dropped, 1), feature_names=np.delete(names, dropped), ignored=ignored
+        )
 
     def __repr__(self) -> str:
         classes = "no labels" if self.y is None else f"{len(set(self.y.tolist()))} classes"
@@ -54,12 +57,13 @@ class Stored:
 
 @dataclass(frozen=True)
 class Request:
-    """The arguments of `read` that concern the data file. The sets of names are case-folded."""
+    """The arguments of `read` that concern the data file. The sets hold names by their `key`."""
 
     label: str | None
     groups: str | None
     id_column: str | None
     drop: Sequence[str]
+    keep: Sequence[str]
     rows: str | None
     decimal: str | None
     features: Sequence[str] | None
@@ -68,10 +72,10 @@ class Request:
     @cached_property
     def known_features(self) -> frozenset[str]:
         """The names of the features that the caller will use."""
-        return frozenset(map(str.casefold, self.features or ()))
+        return frozenset(map(key, self.features or ()))
 
     @cached_property
     def words(self) -> frozenset[str]:
         """The headers that the caller has named, less those that may be column numbers."""
-        given = (self.label, self.groups, self.id_column, *self.drop)
-        return frozenset(word.strip().casefold() for word in given if word and not word.isdecimal())
+        given = (self.label, self.groups, self.id_column, *self.drop, *self.keep)
+        return frozenset(key(word.strip()) for word in given if word and not word.isdecimal())

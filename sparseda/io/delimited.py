@@ -1,81 +1,108 @@
-"""CSV and its relatives."""
+"""CSV and its relatives, split by pyarrow.
 
-import csv
-import io
+pyarrow spends time on every column, and a table may have 50,000. So it is given one long column.
+"""
+
 import re
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
-from sparseda.core.data import Array
 from sparseda.core.errors import InputError
-from sparseda.io.grid import PLAIN, UNREAD, Grid, check_shape, from_rows, number
+from sparseda.io.grid import Grid, from_lists, holds, in_threads, matching
+from sparseda.io.numbers import NUMBER
 
-SCAN_FROM = 500_000  # bytes; below this, loading the compiled scanner would take longer than it saves
+BLOCK_BYTES = 2**20
+_QUOTED = re.compile(rb'"(?<![^\s;,|]")(?:[^"]++|"")*+"(?![^\s;,|])')
 
 
 def grid(name: str, data: bytes, encoding: str | None = None) -> Grid:
     """The cells of delimited text, whose separator is inferred."""
-    if encoding or not data.isascii():
-        try:
-            data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
-        except UnicodeError as error:
-            raise InputError(
-                f"{name} is not {encoding or 'UTF-8'} text ({error}). Save it as CSV UTF-8, or give "
-                "--encoding: Excel's plain CSV is usually cp1252, and its Unicode text is utf-16"
-            ) from None
-        except LookupError:
-            raise InputError(f"{encoding!r} is not the name of a text encoding") from None
-    lines = data[-(2**21) :].strip().splitlines()[-20:]  # the end, as titles and notes come first
-    separator = _separator([line[:2000].decode(errors="ignore") for line in lines])
     try:
-        if len(data) < SCAN_FROM:
-            return from_rows(name, _rows(data.decode(), separator), separator)
-        width = 1 + max((line.count(separator.encode()) for line in lines), default=0)
-        return _scanned(name, data if data.endswith(b"\n") else data + b"\n", separator, width)
-    except csv.Error as error:
-        raise InputError(f"{name} is not a table, or has a quote that is never closed ({error})") from None
+        if encoding or not data.isascii():
+            data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
+        if b"\0" in data:
+            raise UnicodeError("it holds zero bytes")
+    except (UnicodeError, LookupError) as error:
+        raise InputError(
+            f"{name} is not {encoding or 'UTF-8'} text ({error}). Save it as CSV UTF-8, or give "
+            "--encoding: Excel's plain CSV is usually cp1252, and its Unicode text is utf-16"
+        ) from None
+    separator = _separator(data[-(2**21) :])  # titles and notes come first
+    found = from_lists(name, in_threads(partial(_rows, separator), _blocks(data or b"\n")), separator)
+    if b'"' in data:
+        _check_quotes(found)
+    return found
 
 
-def _rows(text: str, separator: str) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
+def _separator(end: bytes) -> str:
+    """The first mark that is on most lines and sets off its share of the numbers and quoted cells."""
+    lines = _QUOTED.sub(b"0", end).strip().splitlines()[-20:]
+    rows = [line[:2000].decode(errors="ignore").strip(" ") for line in lines]
+    counts = {mark: sum(mark in line for line in rows) for mark in "\t;,| "}
+    counts[" "] *= 2 * counts[" "] > len(rows)  # names and titles have spaces too, as in "grade 2"
+    numbers = {
+        mark: matching(NUMBER, re.split(f" *[{mark}\n] *", "\n".join(rows))).sum() - len(rows) * (mark == " ")
+        for mark, count in counts.items()
+        if count and 2 * count >= max(counts.values())
+    }
+    return next(
+        (mark for mark in numbers if 2 * numbers[mark] >= max(numbers.values())), next(iter(numbers), ",")
+    )
 
 
-def _separator(lines: list[str]) -> str:
-    bare = [re.sub(r'"[^"]*"?', "text", line).strip(" ") for line in lines]
-    counts = {mark: sum(mark in line for line in bare) for mark in "\t;,| "}
-    counts[" "] *= 2 * counts[" "] > len(bare)  # names and titles have spaces too
-    common = [mark for mark, count in counts.items() if count and 2 * count >= max(counts.values())]
-
-    def numbers(mark: str) -> int:
-        return sum(number(cell)[1] >= PLAIN for line in bare for cell in line.split(mark))
-
-    if common[:2] == [";", ","] and numbers(",") > numbers(";"):  # the semicolons are inside names
-        return ","
-    return common[0] if common else ","
+def _blocks(data: bytes) -> Iterator[bytes]:
+    """Runs of whole lines. None ends between a pair of quotes."""
+    start = stop = quotes = 0
+    while stop < len(data):
+        reached, stop = stop, data.find(b"\n", stop + BLOCK_BYTES) + 1 or len(data)
+        quotes += data.find(b'"', reached, stop) >= 0 and data.count(b'"', reached, stop)
+        if quotes % 2 == 0 or stop == len(data):
+            yield data[start:stop]
+            start = stop
 
 
-def _scanned(name: str, data: bytes, separator: str, width: int) -> Grid:
-    from sparseda.io.scanner import scan
+def _rows(separator: str, text: bytes) -> pa.Array:
+    """A list of cells for each row."""
+    if b'"' not in text and separator != " ":
+        return pc.split_pattern(pa.array(text.splitlines(), pa.binary()).view(pa.string()), separator)
+    mark = separator.encode()
+    if separator != " " and b' "' in text:
+        text = re.sub(rb'(?m)(^|[%b]) +(?="[^"])' % mark, rb"\1", text)  # padding would hide the quote
+    # Each cell becomes a record, and each row is followed by a record that is a zero byte.
+    records = b"\n\0\n".join([*text.splitlines(), b""]).translate(bytes.maketrans(mark, b"\n"))
+    cells = csv.read_csv(
+        pa.py_buffer(records),
+        csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=len(records) + 1),
+        csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=separator == " "),
+        csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=False),
+    )["cell"].combine_chunks()
+    last = np.asarray(pc.equal(cells, "\0"))
+    ends, cells = np.flatnonzero(np.r_[last[:-1], True]), cells.filter(~last)
+    if holds(cells, "\n"):  # between quotes, separators and line breaks were text
+        for stand_in, meant in (("\n\0\n", "\0"), ("\n", separator), ("\0", "\n")):
+            cells = pc.replace_substring(cells, stand_in, meant)
+    return pa.ListArray.from_arrays(np.r_[0, ends[:-1] - np.arange(len(ends) - 1), len(cells)], cells)
 
-    view = np.frombuffer(data, np.uint8)
-    height = sum(np.count_nonzero(view[at : at + 2**18] == ord("\n")) for at in range(0, len(view), 2**18))
-    shape, needed = (0, 0), (int(height), width)
-    while needed[0] > shape[0] or needed[1] > shape[1]:  # a second pass only if the guess was too small
-        shape = needed
-        check_shape(name, shape, len(data) // 2)
-        numbers, kinds = np.zeros(shape), np.zeros(shape, np.uint8)
-        starts = np.zeros((shape[0], shape[1] + 1), np.uint32)
-        needed = scan(view, ord(separator), numbers, kinds, starts)
 
-    def cells(i: Array, j: Array) -> list[str]:
-        spans = zip(starts[i, j].tolist(), (np.maximum(starts[i, j + 1], 1) - 1).tolist(), strict=True)
-        texts = [data[start:stop].decode().lstrip(" ") for start, stop in spans]
-        return [unquoted(text) if text[:1] == '"' else text for text in texts]
-
-    def unquoted(text: str) -> str:
-        return text[1:-1] if text.find('"', 1) == len(text) - 1 else _rows(text, separator)[0][0]
-
-    i, j = np.divmod(np.flatnonzero(kinds == UNREAD), shape[1])
-    if len(i):
-        numbers[i, j], kinds[i, j] = zip(*map(number, cells(i, j)), strict=True)
-    return Grid(name, numbers, kinds, cells, separator)
+def _check_quotes(found: Grid) -> None:
+    """A stray quote swallows the rows up to the next one: their line breaks, separators and numbers."""
+    width, row = found.filled.shape[1], 0
+    for cells in found.blocks:
+        for at in np.flatnonzero(
+            pc.match_substring(cells, "\n").fill_null(False) if holds(cells, "\n") else []
+        ):
+            text = cells[at].as_py()
+            if (
+                text.count(found.separator) >= width - 1
+                and matching(NUMBER, re.split(f"[{found.separator}\n]", text)).any()
+            ):
+                raise InputError(
+                    f"{found.name}, row {row + at // width + 1}: a quote before {text[:20]!r} is not closed "
+                    "on its line, and takes in the rows below; remove it"
+                )
+        row += len(cells) // width

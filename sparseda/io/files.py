@@ -6,22 +6,25 @@ import lzma
 import os
 import re
 import zipfile
+import zlib
 from collections.abc import Callable, Mapping
 from io import BytesIO
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook
 
 from sparseda.core.errors import InputError
 from sparseda.io import delimited
 from sparseda.io.dataset import Stored
-from sparseda.io.grid import BLANK, Grid, check_shape, from_rows
+from sparseda.io.grid import Grid, check_shape, from_lists, from_rows
 from sparseda.io.names import find, listing
 
 Source = str | os.PathLike[str]
 Parts = Mapping[str, Grid | Stored]
 
-MAX_BYTES = 4 * 10**9  # on disk or unpacked; the scanner's offsets have 32 bits
+MAX_BYTES = 4 * 10**9  # on disk or unpacked
 MAX_RATIO, ANY_RATIO_BYTES = 200, 250 * 10**6  # beyond the second, a file may unpack to the first × its size
 
 _PACKERS: dict[bytes, Callable[..., Any]] = {
@@ -29,7 +32,22 @@ _PACKERS: dict[bytes, Callable[..., Any]] = {
     rb"BZh[1-9]1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-_R_FILE = re.compile(rb"RD[XAB][23]\r?\n|[XB]\n[\0\2\3]\0|A\r?\n[23]\r?\n\d{6}")
+_NOT_READ = {
+    rb"\xd0\xcf\x11\xe0": "an .xls or encrypted workbook; save it as plain .xlsx",
+    rb"PK\x03\x04.{26}mimetype": "an OpenDocument file; save it as .xlsx",
+    rb"\x89HDF": "an HDF5 file, as .h5ad and .loom are; save its matrix and labels with numpy.savez",
+    rb"MATLAB \d": "a MATLAB file; save its table with writetable",
+    rb"ARROW1|FEA1": "a Feather file; save it as Parquet",
+    rb"\x80[\x02-\x05]": "a pickle, and loading one could run code; save it as Parquet or .npz",
+    rb"\$FL[23]@|<stata_dta>|\0{12}\xc2\xea\x81\x60": "an SPSS, Stata or SAS file; export it as CSV",
+    rb"%%MatrixMarket": "a Matrix Market file; read it with scipy.io.mmread and save it with numpy.savez",
+    rb"(?i)(%[^\n]*\n|\s)*@relation": "an ARFF file; save it from Weka as CSV",
+    rb"#1\.3\s": "a GCT 1.3 file; save it as GCT 1.2, with the classes in a second file",
+    rb'\s*(\[\s*)?\{\s*"': "JSON; save its table as CSV",
+    rb"<\?xml|(?i:<!doctype|<html)|%PDF|SQLite format": "XML, HTML, PDF or SQLite; export its table as CSV",
+    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!|(?s:.{257})ustar": "a zstd, 7z, RAR or tar archive; unpack it first",
+}
+_DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, CalamineError)
 
 
 def locate(source: Source) -> tuple[str, str | None]:
@@ -42,19 +60,15 @@ def locate(source: Source) -> tuple[str, str | None]:
 def parts(path: str, encoding: str | None = None) -> Parts:
     """The sheets, R objects or NumPy arrays of a file by name; the one table of a text file is named ""."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            stream: Any = file if file.seekable() else _bounded(path, file, MAX_BYTES)
-            size = stream.seek(0, os.SEEK_END)
-            _check_size(path, size, MAX_BYTES)
-            limit = min(MAX_BYTES, max(ANY_RATIO_BYTES, MAX_RATIO * size))
-            for magic, unpack in _PACKERS.items():
-                if re.match(magic, _head(stream)):
-                    return _parse(path, _bounded(path, unpack(stream), limit), limit, encoding)
-            return _parse(path, stream, limit, encoding)
-    except InputError:
-        raise
-    except Exception as error:  # each format's library has its own errors for a damaged file
-        cause = getattr(error, "strerror", None) or f"it is damaged or of an unknown kind ({error!r})"
+        _check_size(path, size := os.path.getsize(path), MAX_BYTES)
+        with open(path, "rb") as file:
+            data = file.read() if size else _bounded(path, file, MAX_BYTES)  # a pipe has no size
+        limit = min(MAX_BYTES, max(ANY_RATIO_BYTES, MAX_RATIO * len(data)))
+        for magic, unpack in _PACKERS.items():
+            data = _bounded(path, unpack(BytesIO(data)), limit) if re.match(magic, data) else data
+        return _parse(path, data, limit, encoding)
+    except _DAMAGE as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
         raise InputError(f"cannot read {path}: {cause}") from error
 
 
@@ -62,11 +76,11 @@ def main_part(path: str, found: Parts, part: str | None) -> Grid | Stored:
     """The part with the given name, or else the matrix called X, or else the only table."""
     if (named := pick(found, part or "X")) is not None and (part or _is_table(named)):
         return named
-    tables = [key for key, value in found.items() if _is_table(value)] or list(found)
+    tables = [key for key, value in found.items() if len(found) > 1 and _is_table(value)] or list(found)
     if part is None and len(tables) == 1:
         return found[tables[0]]
     if not found:
-        raise InputError(f"{path} holds no table, matrix or vector")
+        raise InputError(f"{path} holds no table, matrix or vector; of an S4 object, save the matrix alone")
     problem = f"has no part {part!r}" if part else "has several parts that could be the data"
     raise InputError(f"{path} {problem}; write {path}:NAME with one of {listing(found if part else tables)}")
 
@@ -77,80 +91,83 @@ def pick(found: Parts, name: str) -> Grid | Stored | None:
     return list(found.values())[hits[0]] if len(hits) == 1 else None
 
 
-def _parse(path: str, stream: BinaryIO, limit: int, encoding: str | None) -> Parts:
-    head = _head(stream)
-    if head.startswith(b"\x93NUMPY"):
-        return {"": Stored(_array(path, stream))}
-    if head.startswith(b"PK\3\4"):
-        with zipfile.ZipFile(stream) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()), limit)
-            names = archive.namelist()
-            if all(name.endswith(".npy") for name in names):
-                return {
-                    name[:-4]: Stored(_array(f"{path}:{name[:-4]}", archive.open(name))) for name in names
-                }
-            if "xl/workbook.xml" not in names:
-                raise InputError(f"{path} is a zip archive, but neither .npz nor .xlsx; unpack it first")
-            _check_sheets(path, archive)
-        return _sheets(path, stream)
-    if _R_FILE.match(head):
+def _parse(path: str, data: bytes, limit: int, encoding: str | None) -> Parts:
+    for magic, advice in _NOT_READ.items():
+        if re.match(magic, data[: 2**16], re.DOTALL):
+            raise InputError(f"{path} is {advice}")
+    if data.startswith(b"\x93NUMPY"):
+        return {"": _array(path, BytesIO(data))}
+    if data.startswith(b"PAR1\x15"):
+        return {"": _parquet(path, data)}
+    if data.startswith(b"PK\3\4"):
+        archive = zipfile.ZipFile(BytesIO(data))
+        _check_size(path, sum(member.file_size for member in archive.infolist()), limit)
+        if "xl/workbook.xml" in (names := archive.namelist()):
+            return _sheets(path, archive, data)
+        if not all(name.endswith(".npy") for name in names):
+            raise InputError(f"{path} is a zip archive, but neither .npz nor .xlsx; unpack it first")
+        return {name[:-4]: _array(f"{path}:{name[:-4]}", archive.open(name)) for name in names}
+    if re.match(rb"RD[XAB][23]\r?\n|[XB]\n[\0\2\3]\0|A\r?\n[23]\r?\n\d{6}", data):
         from sparseda.io import rfile
 
-        return rfile.parts(path, stream.read())
-    if head.startswith((b"\xd0\xcf\x11\xe0", b"\x89HDF")):
-        raise InputError(f"{path} is an .xls, encrypted or HDF5 file; save it as plain .xlsx, CSV or .npz")
-    return {"": delimited.grid(path, stream.read(), encoding)}
+        return rfile.parts(path, data)
+    return {"": delimited.grid(path, data, encoding)}
 
 
-def _array(name: str, stream: Any) -> Any:
+def _array(name: str, stream: Any) -> Stored:
     try:
-        return np.lib.format.read_array(stream, allow_pickle=False)
+        return Stored(np.lib.format.read_array(stream, allow_pickle=False))
     except ValueError as error:
-        if "allow_pickle" not in str(error):
-            raise
+        objects = "holds Python objects, and loading those could run code; save text with .astype(str)"
         raise InputError(
-            f"{name} holds Python objects, and loading those could run code; save text with .astype(str)"
+            f"{name} {objects if 'allow_pickle' in str(error) else f'is damaged ({error})'}"
         ) from None
 
 
-def _check_sheets(path: str, archive: zipfile.ZipFile) -> None:
-    """A sheet is read as a dense rectangle, which one stray cell can make enormous."""
-    for member in archive.namelist():
-        with archive.open(member) as xml:
-            if corner := re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', xml.read(4096)):
-                width = sum((letter - 64) * 26**k for k, letter in enumerate(reversed(corner[1])))
-                check_shape(path, (int(corner[2]), width), archive.getinfo(member).file_size)
+def _parquet(path: str, data: bytes) -> Grid:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        file = ParquetFile(pa.BufferReader(data))
+        height, width = file.metadata.num_rows + 1, file.metadata.num_columns
+        check_shape(path, height, width, height * width)
+        table, chunks = file.read(), []
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            exact = column.cast(pa.float64()) if pa.types.is_floating(column.type) else column
+            chunks += [
+                pa.array([name], pa.large_string()),
+                *exact.cast(pa.large_string()).fill_null("").chunks,
+            ]
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise InputError(f"{path} is damaged, or has a column that is not plain values ({error})") from None
+    cells = pa.concat_arrays(chunks).take(np.arange(height * width).reshape(width, height).T.ravel())
+    return from_lists(path, [pa.ListArray.from_arrays(np.arange(height + 1) * width, cells)])
 
 
-def _sheets(path: str, stream: BinaryIO) -> Parts:
-    from python_calamine import CalamineWorkbook
-
-    stream.seek(0)
-    book = CalamineWorkbook.from_filelike(stream)
+def _sheets(path: str, archive: zipfile.ZipFile, data: bytes) -> Parts:
+    for (
+        member
+    ) in archive.namelist():  # a sheet is read as a rectangle, which one stray value can make enormous
+        if filled := re.findall(rb'c r="([A-Z]+)(\d+)"[^>/]*><[^/]', archive.read(member)):
+            letters = max({column.rjust(3, b"@") for column, _ in filled})
+            width = sum((letter - ord("@")) * 26**k for k, letter in enumerate(reversed(letters)))
+            check_shape(path, max(int(row) for _, row in filled), width, len(filled))
+    book = CalamineWorkbook.from_filelike(BytesIO(data))
     sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
     cells = ((sheet.name, sheet.to_python(skip_empty_area=False)) for sheet in sheets)
     return {name: from_rows(f"{path}:{name}", rows) for name, rows in cells if rows}
 
 
 def _is_table(part: Grid | Stored) -> bool:
-    if isinstance(part, Stored):
-        return part.values.ndim == 2
-    return bool(((part.kinds > BLANK).sum(axis=1) > 1).sum() > 1)
+    return part.values.ndim == 2 if isinstance(part, Stored) else (part.filled.sum(axis=1) > 1).sum() > 1
 
 
-def _head(stream: BinaryIO) -> bytes:
-    stream.seek(0)
-    head = stream.read(16)
-    stream.seek(0)
-    return head
-
-
-def _bounded(path: str, stream: Any, limit: int) -> BytesIO:
+def _bounded(path: str, stream: Any, limit: int) -> bytes:
     held = BytesIO()
     while chunk := stream.read(2**24):
         held.write(chunk)
         _check_size(path, held.tell(), limit)
-    return held
+    return held.getvalue()
 
 
 def _check_size(path: str, size: int, limit: int) -> None:

@@ -1,114 +1,117 @@
-"""A rectangle of cells, as a text file, a sheet or an R data frame holds it."""
+"""A rectangle of cells as text, whether a text file, a sheet or a data frame held it."""
 
-import datetime
-import math
+import os
 import re
-import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
+from sparseda.io.names import as_text, tidy
 
 MAX_CELLS = 300_000_000
-
-# What a cell holds. ABSENT is past the end of a short row, and UNREAD is a cell that the scanner leaves
-# to `number`. From PLAIN up they are numbers, by the decimal mark that their spelling implies. The last
-# two are spelt 1.234 and 1,234, where the mark may as well be grouping thousands.
-ABSENT, BLANK, TEXT, UNREAD, PLAIN, POINT, COMMA, POINT_OR_GROUP, COMMA_OR_GROUP = range(9)
-
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+([.,])?[0-9]*|([.,])[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_EITHER = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,'’\s])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`kinds` says what each cell is, and `numbers` holds the value of each that is a number.
+    """Each of `blocks` has the cells of some whole rows of the source, with nulls where a row ends early.
 
-    `cells(rows, columns)` is the text at some places. `separator` is empty unless the source is text.
+    `filled` marks the cells that are not blank. `separator` is empty unless the source is text.
     """
 
     name: str
-    numbers: Array
-    kinds: Array
-    cells: Callable[[Array, Array], list[str]]
+    blocks: Sequence[pa.Array]
+    filled: Array
     separator: str = ""
     transposed: bool = False
 
+    def cells(self, rows: Any, columns: Any) -> Iterator[pa.Array]:
+        """The cells in some rows and columns, a block at a time and in the source's order."""
+        wanted = [np.zeros(length, bool) for length in self.filled.shape]
+        wanted[0][rows] = wanted[1][columns] = True
+        down, across = reversed(wanted) if self.transposed else wanted
+        few = np.flatnonzero(across)
+        for block in self.blocks:
+            here, down = down[: len(block) // len(across)], down[len(block) // len(across) :]
+            if here.any() and 8 * len(few) < len(across):
+                yield block.take((np.flatnonzero(here)[:, None] * len(across) + few).ravel())
+            elif here.any():
+                yield block.filter((here[:, None] & across).ravel())
+
+    def each(self, function: Callable[[pa.Array], Any], rows: Any, columns: Any) -> Array:
+        """The matrix of a function's values for those cells."""
+        run = in_threads if np.size(rows) * np.size(columns) > 10**6 else map
+        values = np.concatenate(list(run(function, self.cells(rows, columns))))
+        return values.reshape(np.size(rows), np.size(columns), order="F" if self.transposed else "C")
+
     def texts(self, rows: Any, columns: Any) -> list[str]:
-        """Part of a row or of a column, as `tidy` text."""
-        rows, columns = np.broadcast_arrays(np.atleast_1d(rows), columns)
-        return [tidy(text) for text in self.cells(*((columns, rows) if self.transposed else (rows, columns)))]
+        """Those cells as `tidy` text."""
+        found = [text or "" for block in self.cells(rows, columns) for text in np.asarray(block).tolist()]
+        return found if "".join(found).isascii() else list(map(tidy, found))
 
     def transpose(self) -> "Grid":
         """The same cells with rows for columns."""
-        return Grid(self.name, self.numbers.T, self.kinds.T, self.cells, self.separator, not self.transposed)
+        return replace(self, filled=self.filled.T, transposed=not self.transposed)
 
 
-def from_rows(name: str, rows: Sequence[Sequence[Any]], separator: str = "") -> Grid:
-    """The grid of Python values, in rows of any lengths."""
-    shape = len(rows), max(map(len, rows), default=0)
-    check_shape(name, shape, sum(map(len, rows)))
-    numbers, kinds = np.zeros(shape), np.zeros(shape, np.uint8)
-    for i, row in enumerate(rows):
-        if row:
-            numbers[i, : len(row)], kinds[i, : len(row)] = zip(*map(_value, row), strict=True)
+def from_lists(name: str, blocks: Sequence[pa.Array], separator: str = "") -> Grid:
+    """The grid of blocks of rows, each row a list of texts of any length."""
+    lengths = np.concatenate([np.diff(block.offsets) for block in blocks])
+    width = int(lengths.max(initial=1))
+    check_shape(name, len(lengths), width, lengths.sum())
 
-    def cells(i: Array, j: Array) -> list[str]:
-        return [as_text(rows[a][b]) if b < len(rows[a]) else "" for a, b in zip(i, j, strict=True)]
+    def padded(block: pa.Array) -> pa.Array:
+        cells, offsets = block.values, block.offsets.to_numpy()
+        if len(cells) < len(block) * width:
+            at = offsets[:-1, None] + np.arange(width)
+            cells = cells.take(pa.array(at.ravel(), mask=(at >= offsets[1:, None]).ravel()))
+        plain = np.frombuffer(cells.buffers()[2], np.int8).min(initial=127) > ord(" ")  # ASCII with no space
+        return cells if plain else pc.utf8_trim_whitespace(cells)
 
-    return Grid(name, numbers, kinds, cells, separator)
+    blocks = list(map(padded, blocks))
+    filled = np.concatenate([np.asarray(pc.binary_length(cells)) > 0 for cells in blocks])
+    return Grid(name, blocks, filled.reshape(-1, width), separator)
 
 
-def check_shape(name: str, shape: tuple[int, ...], content: int = MAX_CELLS) -> None:
+def from_rows(name: str, rows: Iterable[Iterable[Any]]) -> Grid:
+    """The grid of Python values. A float's text gives back the same float."""
+    texts = [list(map(as_text, row)) for row in rows]
+    return from_lists(name, [pa.array(texts, pa.list_(pa.large_string()))])
+
+
+def check_shape(name: str, height: int, width: int, content: int) -> None:
     """Refuse a rectangle that is too large, or that is almost all padding around `content` cells."""
-    cells, size = math.prod(shape), " × ".join(f"{length:,}" for length in shape)
-    if cells > MAX_CELLS:
-        raise InputError(f"{name} spans {size} cells, and the limit is {MAX_CELLS:,}")
-    if cells > max(20 * content, 10**7):
-        raise InputError(f"{name} is not a table: it spans {size} cells, but most rows are far shorter")
+    size = f"{height:,} × {width:,} cells"
+    if height * width > MAX_CELLS:
+        raise InputError(f"{name} spans {size}, and the limit is {MAX_CELLS:,}")
+    if height * width > max(20 * content, 10**7):
+        raise InputError(f"{name} is not a table: it spans {size}, but most rows are far shorter")
 
 
-def number(text: str) -> tuple[float, int]:
-    """The value and the kind of a cell's text."""
-    text = text.strip().replace("−", "-")
-    if found := _NUMBER.fullmatch(text):
-        value, mark = float(text.replace(",", ".")), found[1] or found[2]
-        if not mark or math.isinf(value):
-            return value, TEXT if math.isinf(value) else PLAIN
-        if _EITHER.fullmatch(text):
-            return value, POINT_OR_GROUP if mark == "." else COMMA_OR_GROUP
-        return value, POINT if mark == "." else COMMA
-    if found := _GROUPED.fullmatch(text):
-        value, kind = number(text.replace(found[1], ""))
-        return value, {",": POINT, ".": COMMA}.get(found[1], kind)
-    return 0.0, TEXT if text else BLANK
+def matching(pattern: str, cells: pa.Array | Sequence[str]) -> Array:
+    """Whether each cell is, as a whole, a match of the pattern."""
+    cells = cells if isinstance(cells, pa.Array) else pa.array(cells, pa.string())
+    return np.asarray(pc.match_substring_regex(cells, f"^(?:{pattern})$").fill_null(False))
 
 
-def tidy(text: str) -> str:
-    """Text without padding, and with one spelling for spaces and accents that look the same."""
-    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
+def any_of(words: Iterable[str]) -> str:
+    """The pattern of these words, in any letter case."""
+    return "(?i:" + "|".join(map(re.escape, words)) + ")"
 
 
-def texts(values: Any) -> list[str]:
-    """Stored names, if there are any, as `tidy` text."""
-    return [] if values is None else [tidy(as_text(value)) for value in np.asarray(values, object).tolist()]
+def holds(cells: pa.Array, *characters: str) -> bool:
+    """Whether any cell may hold one of the characters: one search of their bytes, so very quick."""
+    data = cells.buffers()[2].to_pybytes()
+    return any(character.encode() in data for character in characters)
 
 
-def as_text(value: Any) -> str:
-    """A stored value as a spreadsheet shows it: the name 1001 does not become 1001.0."""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return "" if value is None else value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-
-
-def _value(cell: Any) -> tuple[float, int]:
-    if type(cell) in (float, int) and math.isfinite(cell):
-        return cell, PLAIN
-    return number(cell if isinstance(cell, str) else as_text(cell))
+def in_threads(function: Callable[[Any], Any], blocks: Iterable[Any]) -> list[Any]:
+    """A function of each block. Arrow's kernels release the interpreter's lock."""
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        return list(pool.map(function, blocks))

@@ -2,69 +2,61 @@
 
 import re
 from collections.abc import Sequence, Set
+from functools import partial
 from statistics import median_high
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
-from sparseda.io.grid import ABSENT, BLANK, PLAIN, Grid
-from sparseda.io.names import listing
+from sparseda.io.grid import Grid, any_of, matching
+from sparseda.io.names import key, listing
+from sparseda.io.numbers import NUMBER, floats
 from sparseda.io.table import Table
 
-LABEL_HEADERS = frozenset({"y", "label", "labels", "class"})
-# Headers over names and not over measurements, even when the names are numbers. ID1 and BID are genes.
-SAMPLE_HEADER = re.compile(
-    r"(?i:(sample|subject|patient|participant|specimen|individual|animal|mouse|donor|case|array|record|row"
-    r"|obs|observation)s?[ _.-]*(ids?|names?|no\.?|nr\.?|num|number|code|#)?"
-    r"|ids?|identifier|names?|index|barcode|accession|no\.|nr\.|#|.*[ _.-]id|id[ _.-]\D+"
-    r"|unnamed: 0|\.\.\.1|)"  # what pandas and readr call an unnamed column, and no name at all
-    r"|.*[a-z](ID|Id)"
+LABELS = ("y", "labels", "label", "class")
+# Headers that may be over the samples' numbers, or over a measurement.
+UNIT = (
+    "(?i:(subject|patient|participant|specimen|individual|animal|mouse|donor|case|array|record|row|obs"
+    "|observation|index)s?)"
 )
-FEATURE_HEADER = re.compile(
-    r"(?i)(gene|probe|probeset|feature|protein|transcript|variable|ensembl|ensembl.gene|entrez|hugo)s?"
-    r"[ _.-]*(id|name|symbol)?|symbol|id_ref"
+# Headers over names, even when those are numbers; last, what libraries put for none. ID1 is a gene.
+ID = (
+    rf"(?i:(samples?|{UNIT})[ _.-]*(ids?|names?|no\.?|nr\.?|num|number|code|#)|samples?|ids?|identifier"
+    r"|names?|barcode|accession|no\.|nr\.|#|.*[ _.-]id|id[ _.-]\D+|(?-i:.*[a-z]I[Dd])"
+    r"|unnamed: 0|\.\.\.1|__index_level_0__|)"
 )
-_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum")
-_DEEPEST = 200  # the filled rows in which a header is sought
+FEATURE = (
+    r"(?i:(gene|probe|probeset|feature|protein|transcript|variable|ensembl|ensembl.gene|entrez|hugo)s?"
+    r"[ _.-]*(id|name|symbol)?|symbol|id_ref)"
+)
 
 
-def find_table(grid: Grid, words: Set[str] = frozenset(), known: Set[str] = frozenset()) -> Table:
-    """The table under any titles and notes, without its empty rows and columns.
+def find_table(
+    grid: Grid, words: Set[str] = frozenset(), known: Set[str] = frozenset()
+) -> tuple[Table, list[str]]:
+    """The table less its empty rows and columns, and the names of rows as wide that are not part of it.
 
-    A row is recognised as the header if it has one of `words`, or is mostly `known` names; both are
-    case-folded. Failing that, it is the first of the fullest rows above the numbers.
+    `words` are headers that the caller has named, and `known` are names that may fill the header.
     """
-    filled = grid.kinds > BLANK
-    counts = np.count_nonzero(filled, axis=1)
-    rows = np.flatnonzero(counts)
-    if not len(rows):
-        raise InputError(f"{grid.name} is empty")
+    counts = grid.filled.sum(axis=1, dtype=np.int32)
     width = median_high(counts[counts > 1].tolist() or [1])
-    margin = filled[counts >= width].any(axis=0).argmax()
-    if width > 1:
-        rows = _without_notes(grid, rows, counts, width)
-
-    best = (False, False, False, 0, -rows[0])
-    for row in rows[:_DEEPEST]:
-        numbers = np.count_nonzero(grid.kinds[row] >= PLAIN)
-        count = min(width, counts[row] + (not filled[row, margin]))  # the corner may be empty
-        if 2 * count < width:
-            continue
-        texts = [text.casefold() for text in grid.texts(row, np.flatnonzero(filled[row]))]
-        # With genes in rows, the label's name is the first cell of a row under the header.
-        under = best[3] >= width and filled[row, margin]
-        headers = texts[1:] if width > 1 and (counts[row] >= width or under) else texts
-        named = not words.isdisjoint(headers)
-        if named or not (numbers and best[0]):  # only the caller's word puts numbers over a row of text
-            named = named or not LABEL_HEADERS.isdisjoint(headers)
-            named = named or 2 * sum(text in known for text in texts) > len(texts)
-            best = max(best, (named or 2 * count > width, not _is_note(texts[0]), named, count, -row))
-        is_data = count == width and numbers and (2 * numbers > width or best[-1] != -row)
-        if is_data or all(best[:3]):
-            break
-    *_, named, _, top = best
-    return _checked(_headed(grid, filled, rows[rows >= -top], named, words | LABEL_HEADERS))
+    rows = _without_notes(grid, counts, width)
+    top, named = _header(grid, rows, counts, width, words, known)
+    table = _checked(_headed(grid, rows[rows >= top], named, words))
+    skipped = np.setdiff1d(np.flatnonzero(counts >= max(width, 2)), rows[rows >= top])
+    passed = grid.texts(skipped, table.columns[0])
+    if re.fullmatch(r"(?i)(grand )?totals?:?|sum", last := grid.texts(rows[-1], table.columns[0])[0]):
+        values = grid.each(partial(floats, "."), table.rows, table.columns)
+        values = np.where(
+            np.isnan(values), grid.each(partial(floats, ","), table.rows, table.columns), values
+        )
+        summed = values[:, np.isfinite(values[-1])]
+        if summed.size and np.allclose(np.nansum(summed[:-1], axis=0), summed[-1], rtol=1e-3):
+            return Table(grid, table.rows[:-1], table.columns, table.names, table.headed), [*passed, last]
+    return table, passed
 
 
 def is_counter(texts: Sequence[str]) -> bool:
@@ -72,63 +64,81 @@ def is_counter(texts: Sequence[str]) -> bool:
     return texts[0] in ("0", "1") and all(text == str(k) for k, text in enumerate(texts, int(texts[0])))
 
 
-def _without_notes(grid: Grid, rows: Array, counts: Array, width: int) -> Array:
-    """The rows less comments, lone cells that a gap sets off below the table, and a last row of totals."""
-    short = [row for row in rows[2 * counts[rows] <= width] if grid.kinds[row, 0] > BLANK]
-    rows = np.setdiff1d(rows, [row for row in short if _is_note(grid.texts(row, 0)[0])])
-    last = np.flatnonzero(counts > 1)[-1]
-    if last + 1 < len(counts) and not counts[last + 1]:
-        rows = rows[rows <= last]
-    if not len(rows):
-        raise InputError(f"{grid.name} has nothing but comments")
-    if _TOTAL.fullmatch(grid.texts(rows[-1], (grid.kinds[rows[-1]] > BLANK).argmax())[0]):
-        columns = np.flatnonzero(grid.kinds[rows[-1]] >= PLAIN)
-        values = np.where(grid.kinds >= PLAIN, grid.numbers, 0)[np.ix_(rows[1:], columns)]
-        if values.size and np.allclose(values[:-1].sum(axis=0), values[-1], rtol=1e-3):
-            return rows[:-1]
-    return rows
+def is_gct(grid: Grid) -> bool:
+    """Whether this is a GCT file, whose second line is its shape and whose rows are genes."""
+    return grid.texts(0, 0) == ["#1.2"]
 
 
-def _is_note(text: str) -> bool:
-    return text.startswith(("#", "!")) and text != "#"
+def _without_notes(grid: Grid, counts: Array, width: int) -> Array:
+    """The filled rows, less short comments, GEO's notes, and lone cells that a gap sets off at the end."""
+    rows = np.arange(len(counts))
+    comment, geo = (
+        grid.each(partial(matching, note), rows, 0)[:, 0] for note in ("[#!].+", "!(?i:series|sample)_.+")
+    )
+    kept = (counts > 0) & ~geo & ~(comment & (2 * counts <= width))
+    kept[:2] &= not is_gct(grid)
+    if width > 1 and not counts[(end := np.flatnonzero(counts > 1)[-1] + 1) :][:1].any():
+        kept[end:] = False
+    if not kept.any():
+        raise InputError(f"{grid.name} is empty, or has nothing but comments")
+    return rows[kept]
 
 
-def _headed(grid: Grid, filled: Array, rows: Array, named: bool, words: Set[str]) -> Table:
+def _header(
+    grid: Grid, rows: Array, counts: Array, width: int, words: Set[str], known: Set[str]
+) -> tuple[int, bool]:
+    """The row above the numbers that has names we expect, else the first of the fullest; and which it was."""
+    margin = grid.filled[counts >= width].any(axis=0).argmax()
+    counts = np.minimum(width, counts + ~grid.filled[:, margin])  # the corner may be empty
+    best = (False, False, False, 0, -rows[0])
+    for row in rows[2 * counts[rows] >= width][:200]:
+        cells, count = pa.concat_arrays(list(grid.cells(row, grid.filled[row]))), counts[row]
+        numbers, note = matching(NUMBER, cells).sum(), matching("[#!].+", cells[:1])[0]
+        # With genes in rows, the label's name is the first cell of a row under the header.
+        under = 1 < width == best[3] and grid.filled[row, margin]
+        headers = cells[1:] if under else cells
+        named = bool(words) and matching(any_of(words), headers).any()
+        if named or not (numbers and best[0]):  # only the caller's word puts numbers over a row of text
+            expected = known and 2 * sum(key(text) in known for text in cells.to_pylist()) > len(cells)
+            named = bool(named or expected or matching(any_of(LABELS), headers).any())
+            best = max(best, (named or 2 * count > width, not note, named, count, -row))
+        if all(best[:3]) or (count == width and numbers and (2 * numbers > width or best[-1] != -row)):
+            break
+    return -best[-1], best[2]
+
+
+def _headed(grid: Grid, rows: Array, named: bool, words: Set[str]) -> Table:
     """The table whose first row is its header, unless that row is data."""
-    columns = np.flatnonzero(filled[rows].any(axis=0))
+    columns = np.flatnonzero(grid.filled[rows].any(axis=0))
     names = grid.texts(rows[0], columns)
     names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes a header
-    corner = SAMPLE_HEADER.fullmatch(names[0]) or FEATURE_HEADER.fullmatch(names[0])
+    corner = re.fullmatch(f"{ID}|{UNIT}|{FEATURE}", names[0])
     numbered = len(names) > 2 and len(rows) > 1 and is_counter(names)
-    # Text over text and numbers over numbers, with no name that we know, is a first row of data.
-    top, below = (grid.kinds[row, columns] for row in (rows[0], rows[:2][-1]))
-    alike = top.min() > BLANK and top.max() >= PLAIN and not ((top < PLAIN) & (below >= PLAIN)).any()
-    if alike and not (named or corner or numbered or names[0].casefold() in words):
-        return Table(grid, rows, columns, [""] * len(columns), headed=False)
+    if not (named or corner or numbered or key(names[0]) in {*words, *LABELS}) and all(names):
+        top, below = grid.each(partial(matching, NUMBER), rows[:2], columns)[[0, -1]]
+        if top.any() and not (below & ~top).any():  # text over text, and numbers over numbers
+            return Table(grid, rows, columns, [""] * len(columns), headed=False)
     if len(rows) == 1:
         raise InputError(f"{grid.name} has a header, {listing(names)}, and no rows under it")
-
     table = Table(grid, rows[1:], columns, names)
-    one_short = not (corner or names[-1]) and filled[table.rows, columns[-1]].mean() > 0.5
-    if one_short and grid.kinds[table.rows, columns[0]].max() <= PLAIN and are_distinct(table.texts(0)):
+    one_short = not (corner or names[-1]) and grid.filled[table.rows, columns[-1]].mean() > 0.5
+    if (
+        one_short
+        and len(set(table.texts(0))) == len(table.rows)
+        and not table.matches(r"-?\d*[.,]\d+", 0).any()
+    ):
         return Table(grid, table.rows, columns, ["", *names[:-1]])  # R's write.table heads no row names
     return table
-
-
-def are_distinct(texts: Sequence[str]) -> bool:
-    """Whether no text repeats."""
-    return len(set(texts)) == len(texts)
 
 
 def _checked(table: Table) -> Table:
     """A row that is too long or too short has cells under the wrong headers."""
     if table.headed and "" in table.names[1:]:
         j = table.names.index("", 1)
-        i = int((table.grid.kinds[table.rows, table.columns[j]] > BLANK).argmax())
         raise InputError(
-            f"{table.place(i, j)}: this cell has no header over it; name its column, or look in its row "
-            "for a stray separator"
+            f"{table.place(table.grid.filled[table.rows, table.columns[j]].argmax(), j)}: this cell has no "
+            "header over it; name its column, or look in its row for a stray separator"
         )
-    for i in np.flatnonzero(table.grid.kinds[table.rows, table.columns[-1]] == ABSENT)[:1]:
+    for i in np.flatnonzero(table.grid.each(pc.is_null, table.rows, table.columns[-1]))[:1]:
         raise InputError(f"{table.place(i, -1)}: the row ends before this column, so it lacks a cell")
     return table

@@ -7,62 +7,60 @@ import numpy as np
 
 from sparseda.core.errors import InputError
 from sparseda.io.dataset import Dataset, Request
-from sparseda.io.grid import PLAIN, TEXT, Grid, number
-from sparseda.io.header import (
-    FEATURE_HEADER,
-    LABEL_HEADERS,
-    SAMPLE_HEADER,
-    are_distinct,
-    find_table,
-    is_counter,
-)
+from sparseda.io.grid import Grid, any_of, matching
+from sparseda.io.header import FEATURE, ID, LABELS, UNIT, find_table, is_counter, is_gct
 from sparseda.io.labels import label_column, read_labels
-from sparseda.io.names import find
-from sparseda.io.table import MISSING, Table
+from sparseda.io.names import find, key
+from sparseda.io.numbers import AMOUNT, MISSING
+from sparseda.io.table import Table
 
-# A measurement in a spelling that is not read, such as 12%, <0.1, 5 mg or TRUE: neither a name nor a remark.
-_AMOUNT = re.compile(r"(?i)[-+<>$€£( ]*[\d.,][\d., ]*([-)%€]| [^\d ]{1,6})?|true|false")
-_LOCUS = re.compile(
-    r"(?i)chr|chrom|chromosome|start|end|strand|length|gene[ _.-]?length"
-)  # as featureCounts writes
+# Rows that are never features: the classes, and the reads that HTSeq and STAR gave to no gene.
+NOT_FEATURES = (
+    "(?i:labels?|class)|__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    "|N_(unmapped|multimapping|noFeature|ambiguous)"
+)
+_ANNOTATION = "(?i:description|chr|chrom|chromosome|start|end|strand|length|gene[ _.-]?length)"
+_WHOLE = r"\d+([.,]0+)?"
 
 
 def from_grid(grid: Grid, want: Request) -> Dataset:
     """The data set in a grid, in either layout."""
-    whole = find_table(grid, want.words, want.known_features or want.known_samples)
-    table = whole.without({j for name in want.drop for j in find(name, whole.names)})
-    if not table.names:
-        raise InputError(f"{grid.name} has no column left")
-    namers = _name_columns(table, want)
-    rows, corner = (table.texts(namers[0]), table.names[namers[0]]) if namers else ([], "")
-    columns = [name for j, name in enumerate(table.names) if j not in namers]
-    if table.headed and features_in_rows(grid.name, rows, columns, want, corner):
-        table, samples = _transposed(table, namers, want)
-        namers = []
+    whole, ignored = find_table(grid, want.words, want.known_features or want.known_samples)
+    table = whole.without(j for name in want.drop for j in find(name, whole.names))
+    namer = _name_column(table, want)
+    rows, corner = (table.texts(namer[0]), table.names[namer[0]]) if namer else ([], "")
+    columns = [name for j, name in enumerate(table.names) if j not in namer]
+    if (is_gct(grid) and not want.rows) or features_in_rows(grid.name, rows, columns, want, corner):
+        notes = _annotations(table, want).difference(namer)
+        ignored += _titles(table, notes)
+        by_sample = table.without({*namer, *notes})
+        table = Table(grid.transpose(), by_sample.columns, table.rows, rows or [""] * len(table.rows))
+        samples, namer = by_sample.names, []
     else:
-        if want.id_column is None and table.headed:
-            namers = [j for j in namers if not (_names_features(table.names[j]) and table.is_numeric(j)[0])]
-        if want.id_column != "none" and table.headed:
-            named = bool(want.id_column) or not all(is_counter(table.texts(j)) for j in namers)
-            numeric = _numeric_names(table, namers, want, named)
-            namers = namers + numeric if named else numeric + namers
-        samples = table.texts(namers[0]) if namers else []
+        samples = []
+        if re.fullmatch(FEATURE, corner) and not (want.id_column or _hits(rows, want.known_samples)):
+            namer = [j for j in namer if j in table.textual]  # over numbers, "protein" is a measurement
 
     label = label_column(table, want.label, guess=not (want.known_features or want.known_samples))
     groups = table.position(want.groups) if want.groups else None
-    used = {label, groups, *(table.position(name) for name in want.drop if not find(name, whole.names))}
-    evident = {j for j in namers[:1] if not table.is_numeric(j)[0] or SAMPLE_HEADER.fullmatch(table.names[j])}
-    ignored = {*namers, *_not_features(table, want)} - used - evident
-    features = table.without({j for j in (*used, *namers, *ignored) if j is not None})
-    if not features.names:
-        raise InputError(f"{grid.name} has no column of features")
+    used = {table.position(name) for name in want.drop if not find(name, whole.names)}
+    used |= {label, groups} - {None}  # type: ignore[arg-type]
+    settled = used.union(namer, (table.position(name) for name in want.keep if not find(name, samples)))
+    unused = _not_features(table, want) - settled
+    if not samples and table.headed and want.id_column != "none":
+        named = bool(want.id_column or (namer and not is_counter(rows)))
+        numberings = _numberings(table, settled | table.called(NOT_FEATURES), want, named)
+        unused.update(numberings, () if want.id_column else set(namer).difference(table.textual))
+        namer = namer if named else numberings[:1] or namer
+    samples = table.texts(namer[0]) if namer else samples
+    features = table.without(used.union(unused, namer))
     return Dataset(
         features.numbers(want.decimal),
         read_labels(table, label) if want.label or want.features is None else None,
-        np.array(features.names) if table.headed and any(features.names) else None,
-        np.array(samples) if samples else None,
+        np.array(features.names) if any(features.names) else None,
+        np.array(samples) if any(samples) else None,
         groups=read_labels(table, groups),
-        ignored=tuple(table.names[j] for j in sorted(ignored) if table.names[j]),
+        ignored=(*ignored, *_titles(table, unused - used)),
     )
 
 
@@ -72,138 +70,120 @@ def features_in_rows(
     """Whether the names down the side are those of features, and those across the top of samples."""
     if want.rows:
         return want.rows == "features"
-    if want.label and (find(want.label, columns) or find(want.label, rows)):
-        return not find(want.label, columns)
-    if not (
-        want.known_features or want.known_samples or LABEL_HEADERS.isdisjoint(map(str.casefold, columns))
-    ):
-        return False
+    if want.label and ((across := find(want.label, columns)) or find(want.label, rows)):
+        return not across
     if want.known_features:
         hits = ((_hits(names, want.known_features), len(names)) for names in (rows, columns))
         yes, no = (count + count / max(length, 1) for count, length in hits)
     else:
         yes, no = (_hits(names, want.known_samples) / max(len(names), 1) for names in (columns, rows))
-    if yes == no > 0 and not (corner and SAMPLE_HEADER.fullmatch(corner)) and not _names_features(corner):
+    if yes == no > 0 and not (corner and re.fullmatch(f"{ID}|{UNIT}|{FEATURE}", corner)):
         raise InputError(
             f"the row names and the column names of {name} match equally well; "
             "give --rows samples or --rows features"
         )
-    return yes > no if yes != no else _names_features(corner)
-
-
-def _names_features(header: str) -> bool:
-    return bool(FEATURE_HEADER.fullmatch(header))
+    if yes != no or matching(any_of(LABELS), columns).any():
+        return yes > no
+    return bool(re.fullmatch(FEATURE, corner) or matching(NOT_FEATURES, rows).any())
 
 
 def _hits(names: Sequence[str], known: Set[str]) -> int:
-    return len(known & set(map(str.casefold, names))) if known else 0
+    return len(known & set(map(key, names))) if known else 0
 
 
-def _name_columns(table: Table, want: Request) -> list[int]:
-    """The columns that name the rows, the one to use first."""
-    if want.id_column == "none":
-        return []
-    label = label_column(table, want.label if want.label and not table.headed else None, guess=not want.label)
-    free = {j for j, name in enumerate(table.names) if name.casefold() not in want.known_features}
-    if want.label:
-        free -= set(find(want.label, table.names))
-    free -= {label}
-    found = [j for j in sorted(free) if table.headed and SAMPLE_HEADER.fullmatch(table.names[j])]
-    found = [j for j in found if j < 2 or not _has_fractions(table, j)]  # a measurement called Index
-    found += [j for j in (0, 1) if j in free and _names_features(table.names[j]) and j not in found]
+def _titles(table: Table, columns: Set[int]) -> list[str]:
+    line = "row" if table.grid.transposed else "column"
+    return [table.names[j] or f"{line} {table.columns[j] + 1}" for j in sorted(columns)]
+
+
+def _name_column(table: Table, want: Request) -> list[int]:
+    """The column that names the rows, if there is one."""
     if want.id_column:
-        chosen = table.position(want.id_column)
-        return [chosen, *(j for j in found if j != chosen)]
-
-    known = want.known_samples | want.known_features
-    texts = {j: table.texts(j) for j in found}
-    numbering = {j for j in found if is_counter(texts[j])}
-    text_columns = [j for j in np.flatnonzero(~table.is_numeric()).tolist() if j in free]
-    for j in [j for j in [*text_columns[:20], *{0} & free] if j not in found]:
-        cells = table.texts(j)
-        distinct = are_distinct(cells) and not all(map(_AMOUNT.fullmatch, cells))
-        named_elsewhere = known and 2 * _hits(cells, known) > min(len(cells), len(known))
-        has_label = want.label and j == 0 and find(want.label, cells)
-        if named_elsewhere or has_label or (distinct and j in text_columns and set(texts) <= numbering):
-            texts[j] = cells
-    return sorted(texts, key=lambda j: (-_hits(texts[j], known), j in numbering, -len(set(texts[j])), j))
-
-
-def _numeric_names(table: Table, namers: list[int], want: Request, named: bool) -> list[int]:
-    """The first or last column, if it numbers the samples under an unknown header.
-
-    If they are `named` already, only serial numbers and leading zeros count as evidence.
-    """
-    taken = want.words | LABEL_HEADERS
-    free = [j for j, name in enumerate(table.names) if j not in namers and name.casefold() not in taken]
-    if len(free) < 2 or (named and want.known_features):
-        return []
-    first, name = free[0], table.names[free[0]]
-    values, last = (_distinct_wholes(table, j) for j in (first, free[-1]))
-    if want.known_features:
-        return [first] if values and name.casefold() not in want.known_features else []
-    stems = [other.rstrip("0123456789") for other in table.names] if values or last else []
-    values, last = (  # x1 beside x2 is a feature
-        [] if found and stems[j] != table.names[j] and stems.count(stems[j]) > 1 else found
-        for j, found in ((first, values), (free[-1], last))
-    )
-    serial = [len(found) >= 10 and max(found) - min(found) + 1 == len(found) for found in (values, last)]
-    if any(serial):
-        return [] if all(serial) else [first if serial[0] else free[-1]]  # both are, in a table of ranks
-    if len(values) < 4:
-        return []
-    if any(re.match(r"0[0-9]", cell) for cell in table.texts(first)):
-        return [first]
-    if named:
-        return []
-    fractions = np.count_nonzero(table.grid.numbers[table.rows[0], table.columns[free]] % 1)
-    if values == sorted(values) or max(values) < 2 * min(values) or 2 * fractions >= len(free):
-        raise InputError(
-            f"{table.grid.name}: column {name!r} holds a different whole number for each sample, so it may "
-            f"hold their names; give --id {name!r} if it does, or --id none if it is a feature"
+        return [] if want.id_column == "none" else [table.position(want.id_column)]
+    known, ranks = want.known_samples | want.known_features, {}
+    taken = want.known_features | {*map(key, [*want.keep, *([want.label] if want.label else LABELS)])}
+    for j in sorted({0, *table.textual[:20], *sorted(table.called(f"{ID}|{UNIT}|{FEATURE}"))[:20]}):
+        name, cells, words = table.names[j], table.texts(j), j in table.textual
+        if (key(name) in taken) if table.headed else (want.label == str(j + 1)):
+            continue
+        hits, distinct = _hits(cells, known), len(set(cells))
+        headed = table.headed and bool(
+            re.fullmatch(f"{ID}|{UNIT}|{FEATURE}" if words else f"{ID}|{FEATURE}", name)
         )
-    return []
+        headed = headed and (words or table.matches(_WHOLE, j).all())
+        expected = 2 * hits > min(len(cells), len(known)) or (
+            j == 0 and _hits(cells, want.words | {*LABELS[1:]})
+        )
+        if (
+            headed
+            or expected
+            or (
+                words
+                and (distinct == len(cells) or want.rows == "features")
+                and not table.matches(AMOUNT, j).all()
+            )
+        ):
+            ranks[j] = (-hits, is_counter(cells), not headed, -distinct)
+    return sorted(ranks, key=ranks.__getitem__)[:1]
 
 
-def _has_fractions(table: Table, j: int) -> bool:
-    return bool(table.is_numeric(j)[0]) and not all(number(cell)[0].is_integer() for cell in table.texts(j))
+def _numberings(table: Table, settled: Set[int], want: Request, named: bool) -> list[int]:
+    """The columns of whole numbers that count the samples and measure nothing. In doubt, it asks."""
+    ids, units = table.called(ID), table.called(f"{UNIT}|[yY]")
+    free = np.setdiff1d(np.arange(len(table.names)), [*settled, *ids]).tolist()
+    found, serial = sorted(ids - settled - {*table.textual}), []
+    for j in sorted({*free[:1], *free[-1:], *units} - settled):
+        name, cells = table.names[j], table.texts(j)
+        if key(name) in want.known_features or not table.matches(_WHOLE, j).all():
+            continue
+        values = [int(re.split("[.,]", cell)[0]) for cell in cells]
+        stem = name.rstrip("0123456789")  # x1 beside x2 is a feature
+        distinct = len(set(values)) == len(values) and (
+            stem == name or len(table.called(rf"{re.escape(stem)}\d*")) < 2
+        )
+        first = distinct and j == free[0] and len(free) > 1
+        if distinct and max(values) - min(values) < len(values) and len(values) >= (2 if j in units else 10):
+            (found if j in units else serial).append(j)
+        elif first and (want.known_features or table.matches(r"0\d+", j).any()):
+            found.append(j)
+        elif not want.known_features and (j in units or (first and not named and _stands_out(table, values))):
+            raise InputError(
+                f"{table.grid.name}: column {name!r} may name or group the samples, or be a feature; give "
+                f"--id {name!r} if it names them, --keep {name!r} if it is a feature, or --drop {name!r}"
+            )
+    return [j for j in found if key(table.names[j]) not in want.known_features] + (
+        serial if len(serial) == 1 < len(free) else []
+    )
 
 
-def _distinct_wholes(table: Table, j: int) -> list[float]:
-    cells = [number(cell) for cell in table.texts(j)]
-    values = [value for value, kind in cells if kind >= PLAIN and value >= 0 and value.is_integer()]
-    return values if len(set(values)) == len(cells) else []
+def _stands_out(table: Table, values: list[int]) -> bool:
+    """Whether distinct whole numbers are unlike counts: sorted, close together, or beside fractions."""
+    fractions = matching(r".*[.,]\d*[1-9].*", table.grid.texts(table.rows[0], table.columns)).sum()
+    unlike = (
+        values == sorted(values) or max(values) < 2 * min(values) or 2 * fractions >= len(table.names) - 2 > 0
+    )
+    return len(values) >= 4 and unlike
 
 
-def _not_features(table: Table, want: Request) -> list[int]:
-    """The columns that a model does not know, or else those that hold words and not one number."""
-    unknown = [j for j, name in enumerate(table.names) if name.casefold() not in want.known_features]
-    if len(unknown) < len(table.names):
-        return unknown
-
-    def is_words(cells: list[str]) -> bool:
-        given = [cell for cell in cells if cell not in MISSING]
-        return bool(given) and all(number(cell)[1] == TEXT and not _AMOUNT.fullmatch(cell) for cell in given)
-
-    texts = np.flatnonzero(~table.is_numeric()).tolist()
-    return [j for j in texts if table.names[j] and is_words(table.texts(j))]
+def _not_features(table: Table, want: Request) -> set[int]:
+    """The columns that a model does not know; without one, those that hold words and not one amount."""
+    if _hits(table.names, want.known_features):
+        return {j for j, name in enumerate(table.names) if key(name) not in want.known_features}
+    unused = table.called(NOT_FEATURES)
+    if textual := [j for j in table.textual if table.names[j]]:
+        words = ~table.matches(AMOUNT, textual).any(axis=0) & ~table.matches(MISSING, textual).all(axis=0)
+        unused.update(np.compress(words, textual).tolist())
+    return unused
 
 
-def _transposed(table: Table, namers: list[int], want: Request) -> tuple[Table, list[str]]:
-    """The table with a row per sample, less the columns that describe features; and the samples' names."""
-    if not namers and not table.is_numeric(0)[0]:
-        namers = [0]
-    notes = [j for j in np.flatnonzero(~table.is_numeric()).tolist() if _describes(table.texts(j))]
-    notes += [j for j, name in enumerate(table.names) if _names_features(name) or _LOCUS.fullmatch(name)]
-    others = {j for j in (*namers, *notes) if table.names[j].casefold() not in want.known_samples}
-    samples = table.without({*namers[:1], *others})
-    if not samples.names:
-        raise InputError(f"{table.grid.name} has no column of numbers")
-    names = table.texts(namers[0]) if namers else [""] * len(table.rows)
-    return Table(table.grid.transpose(), samples.columns, table.rows, names), samples.names
-
-
-def _describes(cells: list[str]) -> bool:
-    """Whether a column has words in it, and is not a sample with a label and many missing values."""
-    words = sum(cell not in MISSING and number(cell)[1] == TEXT for cell in cells[:1000])
-    return words > min(2, len(cells) - 1)
+def _annotations(table: Table, want: Request) -> set[int]:
+    """With genes in rows, the columns that describe them. A sample may have a label and missing values."""
+    notes = table.called(f"{ID}|{UNIT}|{FEATURE}|{_ANNOTATION}")
+    if table.textual:
+        words = (~table.matches(f"{AMOUNT}|{MISSING}", table.textual)).sum(axis=0)
+        notes.update(np.compress(words > min(2, len(table.rows) - 1), table.textual).tolist())
+    return {
+        j
+        for j in notes
+        if key(table.names[j]) not in want.known_samples and not find(table.names[j], want.keep)
+    }

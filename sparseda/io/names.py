@@ -1,27 +1,54 @@
-"""Finding columns, features and samples by name. An exact name wins over one in another letter case."""
+"""Finding columns, features and samples by name. An exact name wins over one in another spelling."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+import numpy as np
 
 from sparseda.core.errors import InputError
-from sparseda.io.grid import texts, tidy
+
+
+def as_text(value: Any) -> str:
+    """A stored value as a spreadsheet shows it: the name 1001 does not become 1001.0."""
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return "" if value is None else value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def tidy(text: str) -> str:
+    """Text without padding, and with one spelling for spaces and accents that look the same."""
+    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
+
+
+def texts(values: Any) -> list[str]:
+    """Stored names, if there are any, as `tidy` text."""
+    return [] if values is None else [tidy(as_text(value)) for value in np.asarray(values, object).tolist()]
+
+
+def key(name: str) -> str:
+    """What the spellings of a name share: TP53 and tp53, or 21652 and 21652.0."""
+    return name[:-2] if name.endswith(".0") and name[:-2].isdecimal() else name.casefold()
 
 
 def places(wanted: Iterable[str], names: Sequence[str]) -> list[list[int]]:
     """For each wanted name, every position that it has among `names`."""
     folded = defaultdict(list)
     for position, name in enumerate(names):
-        folded[name.casefold()].append(position)
-    found = ((name, folded.get(name.casefold(), [])) for name in map(tidy, wanted))
+        folded[key(name)].append(position)
+    found = ((name, folded.get(key(name), [])) for name in map(tidy, wanted))
     return [[at for at in alike if names[at] == name] or alike for name, alike in found]
 
 
 def find(name: str, names: Sequence[str]) -> list[int]:
     """Every position of one name."""
-    name = tidy(name)
-    folded = name.casefold()
-    alike = [at for at, other in enumerate(names) if other.casefold() == folded]
-    return [at for at in alike if names[at] == name] or alike
+    name, folded = tidy(name), key(tidy(name))
+    exact = [at for at, other in enumerate(names) if other == name]
+    return exact or [at for at, other in enumerate(names) if key(other) == folded]
 
 
 def align(features: Sequence[str], needed: Iterable[int], names: Sequence[str]) -> list[int]:
@@ -35,7 +62,7 @@ def align(features: Sequence[str], needed: Iterable[int], names: Sequence[str]) 
     wanted = [features[j] for j in needed]
     ours, theirs = places(wanted, features), places(wanted, names)
     exact = set(features)
-    # A name in another case does not stand in if it is a different feature's own name.
+    # A name in another spelling does not stand in if it is a different feature's own name.
     theirs = [
         [at for at in found if names[at] == name or names[at] not in exact]
         for name, found in zip(wanted, theirs, strict=True)

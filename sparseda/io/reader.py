@@ -3,16 +3,16 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from sparseda.core.errors import InputError
 from sparseda.io import arrays, files, layout
 from sparseda.io.dataset import Dataset, Request, Stored
 from sparseda.io.files import Source
-from sparseda.io.grid import texts
+from sparseda.io.header import LABELS
 from sparseda.io.labels import attach
 from sparseda.io.named import NAMED_SETS, load
-from sparseda.io.names import listing
+from sparseda.io.names import key, listing, texts
 
 
 def read(
@@ -23,16 +23,17 @@ def read(
     groups: str | None = None,
     id_column: str | None = None,
     drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
     rows: Literal["samples", "features"] | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
     features: Sequence[str] | None = None,
 ) -> Dataset:
-    """The data in a named set, or in a text, xlsx, NumPy or R file; `FILE:PART` picks a sheet or object.
+    """The data in a named set, or in a text, xlsx, Parquet, NumPy or R file; `FILE:PART` picks a part.
 
     - `label`, `groups`: the columns or arrays with the classes, and with groups such as patients.
     - `labels`: a second file that holds those columns, matched to the data by sample name.
-    - `drop`: columns to leave out.
+    - `drop`, `keep`: columns to leave out, and columns that are features whatever they look like.
     - `features`: for prediction, a model's feature names. A table's other columns are then ignored,
       and so are its labels unless they are asked for.
 
@@ -43,19 +44,16 @@ def read(
         raise InputError(
             f'rows is "samples" or "features" and decimal is "." or ",", not {rows=}, {decimal=}'
         )
-    key, known = None, frozenset[str]()
+    sheet = None
     if labels is not None:
         path, part = files.locate(labels)
-        key = arrays.as_grid(path, files.main_part(path, files.parts(path, encoding), part))
-        height, width = key.kinds.shape
-        known = frozenset(
-            text.casefold() for j in range(width) for text in key.texts(range(height), j) if text
-        )
-    own = (None, None) if key else (label, groups)
-    drop = [drop] if isinstance(drop, str) else drop
+        sheet = arrays.as_grid(path, files.main_part(path, files.parts(path, encoding), part))
+    known = frozenset(map(key, filter(None, sheet.texts(..., ...) if sheet else ())))
+    own = (None, None) if sheet else (label, groups)
+    drop, keep = ([names] if isinstance(names, str) else names for names in (drop, keep))
     names = None if features is None else texts(features)
-    data = _read(source, Request(*own, id_column, drop, rows, decimal, names, known), encoding)
-    return attach(data, os.fspath(source), key, label, groups) if key else data
+    data = _read(source, Request(*own, id_column, drop, keep, rows, decimal, names, known), encoding)
+    return attach(data, os.fspath(source), sheet, label, groups) if sheet else data
 
 
 def _read(source: Source, want: Request, encoding: str | None) -> Dataset:
@@ -68,16 +66,20 @@ def _read(source: Source, want: Request, encoding: str | None) -> Dataset:
         raise InputError(f"there is no file {path}, and the named sets are {listing(NAMED_SETS)}")
     parts = files.parts(path, encoding)
     main = files.main_part(path, parts, part)
-    beside = {name: other for name, other in parts.items() if isinstance(other, Stored) and other is not main}
+    others = {name: other for name, other in parts.items() if isinstance(other, Stored) and other is not main}
     label, groups = (
-        name if name and (isinstance(main, Stored) or files.pick(beside, name)) else None
+        name if name and (isinstance(main, Stored) or files.pick(others, name)) else None
         for name in (want.label, want.groups)
     )
     if isinstance(main, Stored):
-        data = arrays.from_arrays(path, main, beside, want)
+        data = arrays.from_arrays(path, main, others, want)
     else:
         inside = replace(want, label=None if label else want.label, groups=None if groups else want.groups)
         data = layout.from_grid(main, inside)
     if data.y is None and want.features is None and not want.known_samples:
-        label = label or arrays.usual_label(beside)
-    return arrays.with_vectors(path, data, beside, label, groups)
+        label = label or next((name for name in LABELS if files.pick(others, name)), None)
+    stored = {"y": label, "groups": groups, "is_test": "is_test" if files.pick(others, "is_test") else None}
+    found: dict[str, Any] = {
+        at: arrays.beside(path, data, others, name) for at, name in stored.items() if name
+    }
+    return replace(data, **found)

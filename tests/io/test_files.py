@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
 from sparseda import InputError
@@ -53,6 +54,29 @@ def test_a_stray_cell_far_away_is_refused(tmp_path):
         read(tmp_path / "a.xlsx")
 
 
+def test_a_formatted_empty_cell_far_away_is_harmless(tmp_path):
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", data=[list("abc"), *X.tolist()]))
+    book["data"]["XFD1048576"].number_format = "0.00"
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx").X.tolist() == X.tolist()
+
+
+def test_parquet(tmp_path):
+    frame = pd.DataFrame((X / 7).astype(np.float32), list("pqrs"), list("abc"))
+    frame.assign(label=pd.Categorical(Y), day=datetime.date(2024, 3, 1)).to_parquet(tmp_path / "a")
+    data = read(tmp_path / "a")
+    assert (data.X.tolist(), data.y.tolist()) == (frame.to_numpy().tolist(), Y)
+    assert (data.sample_names.tolist(), data.ignored) == (list("pqrs"), ("day",))
+    frame.T.to_parquet(tmp_path / "a")
+    assert read(tmp_path / "a", features=list("abc")).X.tolist() == frame.to_numpy().tolist()
+
+
+def test_counters_in_an_array_are_no_features(tmp_path):
+    np.savez(tmp_path / "a.npz", X=X, y=Y, feature_names=["a", "b", "__no_feature"])
+    data = read(tmp_path / "a.npz")
+    assert (data.X.tolist(), data.ignored) == (X[:, :2].tolist(), ("__no_feature",))
+
+
 def test_npz(tmp_path):
     names = {"feature_names": list("aab"), "sample_names": list("pqrs")}
     np.savez(tmp_path / "a.npz", X=X.astype(np.float32), y=Y, patient=[1, 1, 2, 2], **names)
@@ -95,6 +119,10 @@ saveRDS(list(x=frame[, 1:3] |> setNames(colnames(x)), y=y), "frame-and-vector.rd
 write.csv(frame, "write.csv"); write.csv2(frame, "write.csv2"); write.table(frame, "write.table")
 expr <- t(x); pheno <- data.frame(age=4:1, status=rev(y), row.names=rev(rownames(x)))
 save(expr, pheno, file="workspace.RData")
+mixed <- data.frame(age=x[, 1], class=y, row.names=NULL); mixed$m <- x[, 2:3]
+mixed$day <- as.Date("2024-03-01") + c(0, 0, NA, 1); mixed$at <- as.POSIXct("2024-03-01 10:00", tz="UTC")
+mixed$reads <- structure(c(3, 1, 3, 7) * 2^-1074, class="integer64"); saveRDS(mixed, "mixed.rds")
+mixed$visits <- list(1, 1:2, 3, 4); saveRDS(mixed, "nested.rds")
 frame$class[2] <- NA; saveRDS(frame, "na.rds")
 """
 
@@ -121,6 +149,15 @@ def test_what_r_saves(from_r, name):
     assert (data.feature_names.tolist(), data.sample_names.tolist()) == (list("ghg"), list("pqrs"))
 
 
+def test_r_columns_that_are_not_plain_vectors(from_r):
+    data = read(from_r / "mixed.rds")
+    assert (data.X.tolist(), data.y.tolist()) == (np.c_[X, [3, 1, 3, 7]].tolist(), Y)
+    assert (data.feature_names.tolist(), data.ignored) == (["age", "m.h", "m.g", "reads"], ("day", "at"))
+    with pytest.raises(InputError, match="--drop 'visits'"):
+        read(from_r / "nested.rds")
+    assert np.array_equal(read(from_r / "nested.rds", drop="visits").X, data.X)
+
+
 def test_a_missing_label_from_r(from_r):
     with pytest.raises(InputError, match=r"row 3, column 5 \('class'\): the label is missing"):
         read(from_r / "na.rds")
@@ -131,6 +168,44 @@ def test_damaged_files(tmp_path, start):
     (tmp_path / "a").write_bytes(start + bytes(range(40)))
     with pytest.raises(InputError, match=r"damaged|\.xls"):
         read(tmp_path / "a")
+
+
+@pytest.mark.parametrize("name", ["a.npz", "a.xlsx", "a.parquet", "a.csv.gz", "a.csv.xz", "a.csv.bz2"])
+def test_a_file_cut_short(tmp_path, name):
+    frame, path = pd.DataFrame(X, columns=list("abc")), tmp_path / name
+    writers = {
+        ".npz": lambda path: np.savez(path, X=X),
+        ".xlsx": frame.to_excel,
+        ".parquet": frame.to_parquet,
+    }
+    writers.get(path.suffix, frame.to_csv)(path)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="damaged"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("start", "message"),
+    [
+        (b"\x89HDF\r\n", "HDF5.*numpy.savez"),
+        (b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5\n", "Matrix Market.*mmread"),
+        (b"% iris\n@RELATION iris\n@DATA\n1,2,a\n", "ARFF.*CSV"),
+        (b'[{"a": 1, "b": 2}]', "JSON.*CSV"),
+        (b"\x80\x04\x95", "pickle"),
+        (b"MATLAB 5.0 MAT-file", "MATLAB.*writetable"),
+    ],
+)
+def test_formats_that_are_not_read_are_named(tmp_path, start, message):
+    (tmp_path / "a").write_bytes(start)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "a")
+
+
+def test_our_own_bug_is_not_called_a_damaged_file(tmp_path, monkeypatch):
+    (tmp_path / "a.csv").write_text("a,b\n1,2\n")
+    monkeypatch.setattr(files.delimited, "grid", lambda *arguments: [][0])
+    with pytest.raises(IndexError):
+        read(tmp_path / "a.csv")
 
 
 def test_no_file(tmp_path):

@@ -76,10 +76,10 @@ FORMS = {
 }
 
 
-@pytest.fixture(params=[10**9, 0], ids=["csv", "scanner"])
+@pytest.fixture(params=[10**9, 0], ids=["one block", "a block a line"])
 def save(request, tmp_path, monkeypatch):
-    """save(content) is the path of a new file, which each of the two ways to split text then reads."""
-    monkeypatch.setattr(delimited, "SCAN_FROM", request.param)
+    """save(content) is the path of a new file, which is then split whole, or in many blocks."""
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", request.param)
 
     def write(content, name="data.csv"):
         content = text(content) if isinstance(content, list) else content
@@ -120,7 +120,7 @@ def test_numbers_that_name_samples_are_no_feature(save, header):
 
 def test_whole_numbers_under_an_unknown_header(save):
     path = save(CLEAN.replace("sample", "tube").replace("\ns", "\n10"))
-    with pytest.raises(InputError, match="--id 'tube' if it does, or --id none"):
+    with pytest.raises(InputError, match="--id 'tube' if it names them, --keep 'tube' if it is a feature"):
         read(path, "status")
     assert_clean(read(path, "status", id_column="tube"), ["101", "102", "103", "104"])
     assert read(path, "status", id_column="none").X[:, 0].tolist() == [101, 102, 103, 104]
@@ -193,7 +193,7 @@ def test_labels(save, cells, labels):
         ("8.5", "8,5", "row 5, column 6: this cell has no header"),
         ("8.5,", "", "row 5, column 5 .*the row ends before"),
         ("-0.5,sain", "-0.5,NA", r"row 4, column 5 \('status'\): the label is missing"),
-        ("s3", '"s3', "row 4, .*the row ends before"),
+        ("s3", '"s3', "row 4: a quote before 's3,7.123.* is not closed"),
         ("-0.5,sain", "-0.5,Sain", "row 4, column 5 .*'Sain' differs from 'sain' only in letter case"),
         ("status", "state", "no column 'status'; it has 'sample', 'TP53'"),
         ("TP53", "status", "2 columns called 'status'"),
@@ -342,11 +342,11 @@ def test_a_fault_among_genes_in_rows_is_located(save):
 
 
 def test_a_large_file_is_exact(tmp_path):
-    values = np.random.default_rng(0).standard_normal((20, 2000))
+    values = np.random.default_rng(0).standard_normal((60, 2000))
     with open(tmp_path / "big.csv", "w", newline="") as file:
         rows = ([f"s{i}", *row, i % 2] for i, row in enumerate(values.tolist()))
         csv.writer(file).writerows([["", *(f"g,{j}" for j in range(2000)), "y"], *rows])
-    assert (tmp_path / "big.csv").stat().st_size > delimited.SCAN_FROM
+    assert (tmp_path / "big.csv").stat().st_size > delimited.BLOCK_BYTES
     data = read(tmp_path / "big.csv")
     assert np.array_equal(data.X, values)
     assert data.feature_names[-1] == "g,1999"
