@@ -11,10 +11,10 @@ import cvxpy as cp
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
-from sparseda.reference.centroids import finite, quotient, removed, sizes
+from sparseda.reference.centroids import differences, quotient, weighted_sum, zero_where_infinite
 from sparseda.reference.hierarchy import Hierarchy
+from sparseda.reference.inputs import checked
 from sparseda.reference.solver import run
 
 
@@ -22,37 +22,34 @@ def gamma_step(d: Array, theta: Array, lam_gamma: float, w_gamma: Array) -> cp.P
     """With θ fixed, a non-negative garrotte in γ, whose solution is eq. 11."""
     gamma = cp.Variable(d.shape[1], name="gamma")
     w_gamma = np.where(theta.any(axis=0), w_gamma, np.inf)  # eq. 11's indicator: with no θ, γ is 0
-    objective = cp.sum_squares(d - cp.multiply(gamma[None], theta)) / 2 + lam_gamma * finite(w_gamma) @ gamma
-    return cp.Problem(cp.Minimize(objective), [gamma >= 0, *removed(gamma, w_gamma)])
+    loss = cp.sum_squares(d - cp.multiply(gamma[None], theta)) / 2
+    objective = loss + lam_gamma * weighted_sum(w_gamma, gamma)
+    return cp.Problem(cp.Minimize(objective), [gamma >= 0, *zero_where_infinite(w_gamma, gamma)])
 
 
 def theta_step(d: Array, gamma: Array, lam: float, w_theta: Array) -> cp.Problem:
     """With γ fixed, a weighted lasso in θ, whose solution is eq. 12."""
     theta = cp.Variable(d.shape, name="theta")
     loss = cp.sum_squares(d - cp.multiply(gamma[None], theta)) / 2
-    objective = loss + cp.sum(cp.multiply(lam * finite(w_theta), cp.abs(theta)))
-    return cp.Problem(cp.Minimize(objective), removed(theta, w_theta))
+    objective = loss + lam * weighted_sum(w_theta, cp.abs(theta))
+    return cp.Problem(cp.Minimize(objective), zero_where_infinite(w_theta, theta))
 
 
 def alternate(h: Hierarchy, lam: float, theta: Array) -> tuple[Array, Array]:
     """One round: the best γ for θ, then the best θ for that γ."""
-    length = np.linalg.norm(theta, axis=0)
-    size = sizes(np.abs(h.d).max(axis=0), h.lam_gamma * finite(h.w_gamma), length)
-    gamma = run(gamma_step(h.d, theta, h.lam_gamma, h.w_gamma), {"gamma": size}).var_dict["gamma"].value
-    size = sizes(h.d, lam * finite(h.w_theta), gamma)
-    return gamma, run(theta_step(h.d, gamma, lam, h.w_theta), {"theta": size}).var_dict["theta"].value
+    gamma = run(gamma_step(h.d, theta, h.lam_gamma, h.w_gamma)).var_dict["gamma"].value
+    return gamma, run(theta_step(h.d, gamma, lam, h.w_theta)).var_dict["theta"].value
 
 
-def solve(
-    X: Any, y: Any, lam: float, *, lam_gamma: float = 1.0, weights: Any = "adaptive", rounds: Any = None
-) -> Solution:
+@checked
+def solve(X: Array, y: Array, lam: float, *, lam_gamma: float, weights: Any, rounds: Any) -> Solution:
     """The global minimum d̂, or the published iteration's d̂ after `rounds` rounds.
 
     With λ_γ = 0, γ grows without bound and the penalty vanishes. The answer is then the iteration's limit.
     """
-    h, lam = Hierarchy.of(X, y, lam_gamma, weights, rounds), nonnegative(lam)
-    if h.rounds:
-        gamma, theta = h.published(alternate, lam, h.rounds)
+    h = Hierarchy.of(differences(X, y), lam_gamma, weights)
+    if rounds:
+        gamma, theta = h.published(alternate, lam, rounds)
         return h.solution(lam, gamma * theta, gamma, theta)
     if h.lam_gamma == 0:
         kept = h.published(alternate, lam, 1)[1].any(axis=0)  # what survives one round ends unshrunk
@@ -60,14 +57,13 @@ def solve(
     return h.solution(lam, *h.best_of_starts(alternate, lam))
 
 
-def lambda_max(
-    X: Any, y: Any, *, lam_gamma: float = 1.0, weights: Any = "adaptive", rounds: Any = None
-) -> float:
+@checked
+def lambda_max(X: Array, y: Array, *, lam_gamma: float, weights: Any, rounds: Any) -> float:
     """The smallest λ that drops all that a λ can drop."""
-    h = Hierarchy.of(X, y, lam_gamma, weights, rounds)
+    h = Hierarchy.of(differences(X, y), lam_gamma, weights)
     exits = quotient(np.abs(h.allowed) * np.abs(h.d).mean(axis=0), h.w_theta, 0)  # the roots of eq. 15
-    if h.rounds:
-        return h.last_exit(alternate, h.rounds, 2 * exits.max())
+    if rounds:
+        return h.last_exit(alternate, rounds, 2 * exits.max())
     if h.lam_gamma == 0:
         return float(exits[:, ~(h.allowed * (h.w_theta == 0)).any(axis=0)].max(initial=0))
     return h.break_even()

@@ -9,36 +9,32 @@ import cvxpy as cp
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import feature_weights, nonnegative
 from sparseda.core.solution import Solution
-from sparseda.reference.centroids import differences, finite, quotient, removed, sizes
+from sparseda.reference.centroids import adaptive, differences, quotient, weighted_sum, zero_where_infinite
+from sparseda.reference.inputs import checked
 from sparseda.reference.solver import run
 
 
-def problem(X: Any, y: Any, lam: float, *, weights: Any = "adaptive") -> cp.Problem:
+@checked
+def problem(X: Array, y: Array, lam: float, *, weights: Any) -> cp.Problem:
     """min ½‖d − d̂‖² + λΣ_j w_j·max_k|d̂_kj|. The loss is that of eq. 4, less a constant."""
-    (d, w), lam = _weighted(X, y, weights), nonnegative(lam)
+    d = differences(X, y)
+    w = adaptive(np.abs(d).max(axis=0)) if isinstance(weights, str) else weights
     d_hat = cp.Variable(d.shape, name="d_hat")
-    objective = cp.sum_squares(d - d_hat) / 2 + lam * finite(w) @ cp.norm(d_hat, "inf", axis=0)  # eq. 4
-    return cp.Problem(cp.Minimize(objective), removed(d_hat, w))
+    objective = cp.sum_squares(d - d_hat) / 2 + lam * weighted_sum(w, cp.norm(d_hat, "inf", axis=0))  # eq. 4
+    return cp.Problem(cp.Minimize(objective), zero_where_infinite(w, d_hat))
 
 
-def solve(X: Any, y: Any, lam: float, *, weights: Any = "adaptive") -> Solution:
+@checked
+def solve(X: Array, y: Array, lam: float, *, weights: Any) -> Solution:
     """The minimiser d̂, of shape (K, p). `weights` is "adaptive", "unit" or a number for each feature."""
-    (d, w), lam = _weighted(X, y, weights), nonnegative(lam)
-    solved = run(
-        problem(X, y, lam, weights=weights), {"d_hat": sizes(np.abs(d).max(axis=0), lam * finite(w))}
-    )
+    solved = run(problem(X, y, lam, weights=weights))
     return Solution(solved.var_dict["d_hat"].value, lam, float(solved.value))
 
 
-def lambda_max(X: Any, y: Any, *, weights: Any = "adaptive") -> float:
+@checked
+def lambda_max(X: Array, y: Array, *, weights: Any) -> float:
     """The smallest λ at which every penalised feature has d̂ = 0."""
-    d, w = _weighted(X, y, weights)
+    d = differences(X, y)
+    w = adaptive(np.abs(d).max(axis=0)) if isinstance(weights, str) else weights
     return float(quotient(np.abs(d).sum(axis=0), w, 0).max())  # eq. 10
-
-
-def _weighted(X: Any, y: Any, weights: Any) -> tuple[Array, Array]:
-    d = differences(X, y, "alp")
-    given = feature_weights(weights, d.shape[1])
-    return d, quotient(1, np.abs(d).max(axis=0), np.inf) if given is None else given

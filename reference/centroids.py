@@ -6,12 +6,17 @@ import cvxpy as cp
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.reference.sample import describe
+from sparseda.core.formulations import formulation
+from sparseda.reference.inputs import checked_data
+from sparseda.reference.sample import statistics
 
 
-def differences(X: Any, y: Any, name: str) -> Array:
-    """d_kj = (μ_kj − x̄_j)/(m_k(s_j + s₀)), of shape (K, p): eq. 1, solved for d."""
-    s = describe(X, y, name)
+def differences(X: Any, y: Any, name: str | None = None) -> Array:
+    """d_kj = (μ_kj − x̄_j)/(m_k(s_j + s₀)), of shape (K, p): eq. 1, solved for d.
+
+    With a formulation's `name`, X and y may be in any form, and are checked first.
+    """
+    s = statistics(*checked_data(X, y, formulation(name))) if name else statistics(X, y)
     sd = np.sqrt((s.W**2).sum(axis=0) / (s.n - s.K))
     total = s.centred.std(axis=0, ddof=1)
     s0 = np.median(sd) or np.median(sd[sd > 0] if sd.any() else total[total > 0])
@@ -26,17 +31,17 @@ def quotient(top: Any, bottom: Any, at_zero: float) -> Array:
     )
 
 
-def finite(weights: Array) -> Array:
-    """The weights with 0 for infinity, which `removed` states as a constraint instead."""
-    return np.where(np.isinf(weights), 0, weights)
+def adaptive(estimate: Array) -> Array:
+    """The adaptive weights 1/|estimate|."""
+    return quotient(1, np.abs(estimate), np.inf)
 
 
-def removed(variable: cp.Variable, weights: Array) -> list[cp.Constraint]:
-    """An entry of infinite weight is 0."""
+def weighted_sum(weights: Array, terms: cp.Expression) -> cp.Expression:
+    """Σ weight·term, with ∞·0 = 0. State `zero_where_infinite` beside it."""
+    return cp.sum(cp.multiply(np.nan_to_num(weights, posinf=0), terms))
+
+
+def zero_where_infinite(weights: Array, variable: cp.Variable) -> list[cp.Constraint]:
+    """The constraint that an entry of infinite weight is 0."""
     mask = np.broadcast_to(np.isinf(weights), variable.shape)
     return [variable[mask] == 0] if mask.any() else []
-
-
-def sizes(target: Array, cost: Any, factor: Any = 1.0) -> Array:
-    """A rough size for the x that minimises ½(target − factor·x)² + cost·|x|."""
-    return quotient(target**2, np.maximum(np.abs(target * factor), cost), 0)

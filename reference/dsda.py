@@ -1,37 +1,39 @@
 """Direct sparse discriminant analysis: a lasso on recoded labels (Mai & Zou 2012, Section 2)."""
 
-from typing import Any
-
 import cvxpy as cp
 import numpy as np
 
-from sparseda.core.options import nonnegative
+from sparseda.core.data import Array
 from sparseda.core.solution import Solution
 from sparseda.reference.existence import require_unique
-from sparseda.reference.sample import describe
+from sparseda.reference.inputs import checked
+from sparseda.reference.sample import statistics
 from sparseda.reference.solver import run
 
 
-def problem(X: Any, y: Any, lam: float) -> cp.Problem:
+@checked
+def problem(X: Array, y: Array, lam: float) -> cp.Problem:
     """min ‖y − β₀ − Xβ‖² + λ‖β‖₁, with y = −n/n₁ in the first class and n/n₂ in the second."""
-    s, lam = describe(X, y, "dsda"), nonnegative(lam)
+    s = statistics(X, y)
     response = s.Y @ ([-s.n, s.n] / s.counts)
     beta0 = cp.Variable(name="beta0")
     beta = cp.Variable(s.p, name="beta")
-    objective = cp.sum_squares(response - beta0 - s.X @ beta) + lam * cp.norm1(beta)  # eq. 3, unexpanded
+    objective = cp.sum_squares(response - beta0 - X @ beta) + lam * cp.norm1(beta)  # eq. 3, unexpanded
     return cp.Problem(cp.Minimize(objective))
 
 
-def solve(X: Any, y: Any, lam: float) -> Solution:
+@checked
+def solve(X: Array, y: Array, lam: float) -> Solution:
     """The minimiser β, with β₀ as `intercept`. Moving X's origin to its mean changes only β₀."""
-    s, lam = describe(X, y, "dsda"), nonnegative(lam)
+    s = statistics(X, y)
     require_unique(s, s.centred, lam)
-    solved = run(problem(s.centred, y, lam), {"beta": s.sizes(lam / s.n)})
+    solved = run(problem(s.centred, y, lam))
     beta, beta0 = solved.var_dict["beta"].value, solved.var_dict["beta0"].value
     return Solution(beta, lam, float(solved.value), intercept=float(beta0 - s.mean @ beta))
 
 
-def lambda_max(X: Any, y: Any) -> float:
+@checked
+def lambda_max(X: Array, y: Array) -> float:
     """The smallest λ at which β = 0: 2n·max|δ_j|."""
-    s = describe(X, y, "dsda")
+    s = statistics(X, y)
     return float(2 * s.n * np.abs(s.delta).max())

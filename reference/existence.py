@@ -13,11 +13,11 @@ from sparseda.reference.sample import Sample
 from sparseda.reference.solver import run
 
 
-def require_unique(sample: Sample, design: Array, penalty: float) -> None:
-    """With no penalty, the columns of `design` must be independent. A constant feature just gets 0."""
-    if penalty > 0:
+def require_unique(sample: Sample, design: Array, lam: float) -> None:
+    """At λ = 0, the columns of `design` must be independent. A constant feature just gets 0."""
+    if lam > 0:
         return
-    columns = (design * sample.sizes(0))[:, sample.centred.any(axis=0)]
+    columns = (design / _spreads(sample))[:, sample.centred.any(axis=0)]
     if (rank := np.linalg.matrix_rank(columns, rtol=1e-7)) < columns.shape[1]:
         raise NotUniqueError(
             f"lam = 0 has no unique answer, as {columns.shape[1]} features span only {rank} dimensions; "
@@ -28,12 +28,13 @@ def require_unique(sample: Sample, design: Array, penalty: float) -> None:
 def steepest_ray(sample: Sample) -> tuple[Array, float]:
     """The θ with Wθᵀ = 0 and Σ_j ‖θ_·j‖ ≤ 1 that most separates the class means, and that separation.
 
-    For any smaller λ, MSDA falls without bound along θ, and LPD, by duality, has no feasible point.
+    For any smaller λ, a penalised problem falls without bound along θ, and by duality no β brings Σ̂β
+    within λ of the mean difference.
     """
     deltas = sample.means[1:] - sample.means[0]
     theta = cp.Variable(deltas.shape, name="theta")
-    sizes = sample.sizes(0)
-    rows = orth((sample.W * sizes).T, rcond=1e-9).T / sizes  # Clarabel stalls on W's dependent rows
+    spreads = _spreads(sample)
+    rows = orth((sample.W / spreads).T, rcond=1e-9).T * spreads  # Clarabel stalls on W's dependent rows
     constraints = [(rows if len(rows) else sample.W) @ theta.T == 0, cp.sum(cp.norm(theta, axis=0)) <= 1]
     solved = run(cp.Problem(cp.Maximize(cp.sum(cp.multiply(deltas, theta))), constraints))
     return theta.value, float(solved.value)
@@ -53,3 +54,9 @@ def above_threshold(sample: Sample, lam: float, error: type[NoSolutionError]) ->
             raise UnboundedError(f"the objective is unbounded below {below}", ray, threshold) from None
         raise InfeasibleError(f"the constraints are infeasible {below}", threshold) from None
     require_unique(sample, sample.W, lam)
+
+
+def _spreads(sample: Sample) -> Array:
+    """Each column's SD, or the largest for a constant column."""
+    sd = sample.centred.std(axis=0)
+    return np.where(sd > 0, sd, sd.max())

@@ -3,40 +3,42 @@
 Equation numbers are those of Mai & Zou (2012).
 """
 
-from typing import Any
-
 import cvxpy as cp
 import numpy as np
 
+from sparseda.core.data import Array
 from sparseda.core.errors import InfeasibleError
-from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.reference.existence import require_unique
-from sparseda.reference.sample import Sample, describe
+from sparseda.reference.inputs import checked
+from sparseda.reference.sample import Sample, statistics
 from sparseda.reference.solver import run
 
 
-def problem(X: Any, y: Any, lam: float) -> cp.Problem:
+@checked
+def problem(X: Array, y: Array, lam: float) -> cp.Problem:
     """min βᵀ((n − 2)/n·Σ̂)β + λ‖β‖₁ subject to δᵀβ = 1, where (n − 2)·Σ̂ = WᵀW."""
-    s, lam = describe(X, y, "fsda"), nonnegative(lam)
+    s = statistics(X, y)
     beta = cp.Variable(s.p, name="beta")
     objective = cp.sum_squares(s.W @ beta) / s.n + lam * cp.norm1(beta)  # eq. 2
     return cp.Problem(cp.Minimize(objective), [s.delta @ beta == 1])
 
 
-def solve(X: Any, y: Any, lam: float) -> Solution:
+@checked
+def solve(X: Array, y: Array, lam: float) -> Solution:
     """The minimiser β, with the constraint's `multiplier` ν."""
-    s, lam = describe(X, y, "fsda"), nonnegative(lam)
-    largest = _largest_difference(s)
+    s = statistics(X, y)
+    _largest_difference(s)
     require_unique(s, s.centred, lam)
-    solved = run(problem(X, y, lam), {"beta": s.sizes(min(lam, largest))})
+    solved = run(problem(X, y, lam))
     nu = -float(solved.constraints[0].dual_value)
     return Solution(solved.var_dict["beta"].value, lam, float(solved.value), multiplier=nu)
 
 
-def lambda_max(X: Any, y: Any) -> float:
+@checked
+def lambda_max(X: Array, y: Array) -> float:
     """The λ from which β stays at its sparsest point, on the features with the largest |δ_j|."""
-    s = describe(X, y, "fsda")
+    s = statistics(X, y)
     ratio = s.delta / (largest := _largest_difference(s))
     tied = np.abs(ratio) >= 1 - 1e-12
     # The points of least ℓ₁ norm mix the e_j/δ_j of those features. Take the mix of least variance.

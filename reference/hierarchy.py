@@ -8,9 +8,8 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
-from sparseda.core.options import count, nonnegative, paired_weights
 from sparseda.core.solution import Solution
-from sparseda.reference.centroids import differences, finite, quotient
+from sparseda.reference.centroids import adaptive, quotient
 
 MAX_ROUNDS = 300
 _BATCH = 200_000  # entries of θ in one cvxpy problem, over all starts
@@ -26,17 +25,13 @@ class Hierarchy:
     w_gamma: Array
     w_theta: Array
     lam_gamma: float
-    rounds: int | None
 
     @classmethod
-    def of(cls, X: Any, y: Any, lam_gamma: Any, weights: Any, rounds: Any) -> "Hierarchy":
-        """From the caller's data and options."""
-        d = differences(X, y, "ahp")
-        adaptive = quotient(1, np.abs(d).max(axis=0), np.inf), quotient(1, np.abs(d), np.inf)
-        rounds = None if rounds is None else count(rounds, "rounds")
-        return cls(
-            d, *(paired_weights(weights, *d.shape) or adaptive), nonnegative(lam_gamma, "lam_gamma"), rounds
-        )
+    def of(cls, d: Array, lam_gamma: float, weights: Any) -> "Hierarchy":
+        """`weights` is "adaptive" or the pair (w^γ, w^θ)."""
+        if isinstance(weights, str):
+            weights = adaptive(np.abs(d).max(axis=0)), adaptive(d)
+        return cls(d, weights[0], weights[1], lam_gamma)
 
     def take(self, j: Any) -> "Hierarchy":
         """Some columns."""
@@ -49,8 +44,8 @@ class Hierarchy:
 
     def objectives(self, lam: float, coef: Array, gamma: Any, theta: Any) -> Array:
         """Each column's objective."""
-        entries = (self.d - coef) ** 2 / 2 + lam * finite(self.w_theta) * np.abs(theta)
-        return entries.sum(axis=0) + self.lam_gamma * finite(self.w_gamma) * gamma
+        entries = (self.d - coef) ** 2 / 2 + lam * _or_zero(self.w_theta) * np.abs(theta)
+        return entries.sum(axis=0) + self.lam_gamma * _or_zero(self.w_gamma) * gamma
 
     def solution(self, lam: float, coef: Array, gamma: Any = 0.0, theta: Any = 0.0) -> Solution:
         """γ and θ are left out if d̂ is only a limit of their products, as it is when a penalty is 0."""
@@ -68,7 +63,7 @@ class Hierarchy:
 
     def balanced(self, lam: float, coef: Array) -> tuple[Array, Array]:
         """The (γ, θ) with product d̂ whose penalties are least, which is when the two are equal."""
-        load = lam * (finite(self.w_theta) * np.abs(coef)).sum(axis=0)
+        load = lam * (_or_zero(self.w_theta) * np.abs(coef)).sum(axis=0)
         gamma = np.sqrt(quotient(load, self.lam_gamma * self.w_gamma, 0))
         return gamma, quotient(coef, gamma, 0)
 
@@ -78,7 +73,7 @@ class Hierarchy:
         The starts are 0, which wins ties, d, and soft(d, t·w^θ) at each t that zeroes an entry.
         An entry that costs nothing is d, and stays out of the alternation.
         """
-        w, (K, p) = finite(self.w_theta), self.d.shape
+        w, (K, p) = _or_zero(self.w_theta), self.d.shape
         if p > 1 and (K + 2) * K * p > _BATCH:
             halves = (self.take(j).best_of_starts(alternate, lam) for j in np.array_split(np.arange(p), 2))
             coef, gamma, theta = map(np.hstack, zip(*halves, strict=True))
@@ -89,10 +84,14 @@ class Hierarchy:
         ends = np.hstack(starts)
         stacked = replace(self, d=paid).take(np.tile(np.arange(p), len(starts)))
 
-        moving = np.asarray(ends.any(axis=0))
+        moving, history = np.asarray(ends.any(axis=0)), []
         for _ in range(MAX_ROUNDS):
             if not moving.any():
                 break
+            history.append(ends.copy())
+            if len(history) == 3:
+                ends = np.where(moving, _extrapolated(*history), ends)
+                history = [ends.copy()]
             old, part = ends[:, moving], stacked.take(moving)
             gamma, theta = alternate(part, lam, part.balanced(lam, old)[1])
             ends[:, moving] = new = gamma * theta
@@ -112,14 +111,14 @@ class Hierarchy:
         Balanced penalties add up to 2√(λ·λ_γ·w^γ·Σw^θ|d̂|). At a stationary point that is 2t·Σw^θ|d̂|, so
         setting it equal to the loss saved gives a quadratic in t on each support.
         """
-        w = finite(self.w_theta)
+        w = _or_zero(self.w_theta)
         size = np.where(w > 0, np.abs(self.allowed), 0)
         knots, top = quotient(size, w, 0), 0.0
         for knot in knots:
             ww, wd, dd = (((knots >= knot) * term).sum(axis=0) for term in (w * w, w * size, size * size))
             coef = _soft(size, quotient(dd, 2 * wd + np.sqrt(np.maximum(4 * wd**2 - 3 * ww * dd, 0)), 0), w)
             saved = (coef * (size - coef / 2)).sum(axis=0)
-            price = 4 * self.lam_gamma * finite(self.w_gamma) * (w * coef).sum(axis=0)
+            price = 4 * self.lam_gamma * _or_zero(self.w_gamma) * (w * coef).sum(axis=0)
             top = max(top, float(quotient(saved**2, price, 0).max()))
         return top
 
@@ -129,7 +128,7 @@ class Hierarchy:
         while high - low > 1e-11 * high and high > least:
             middle = (low + high) / 2 if low else high / 1000
             if (
-                kept := (left.published(alternate, middle, rounds)[1] * finite(left.w_theta)).any(axis=0)
+                kept := (left.published(alternate, middle, rounds)[1] * _or_zero(left.w_theta)).any(axis=0)
             ).any():
                 low, left = middle, left.take(kept)
             else:
@@ -139,3 +138,17 @@ class Hierarchy:
 
 def _soft(d: Array, t: Array, w: Array) -> Array:
     return np.sign(d) * w * np.maximum(quotient(np.abs(d), w, 0) - t, 0)
+
+
+def _or_zero(weights: Array) -> Array:
+    """0 for an infinite weight, whose entry is 0."""
+    return np.nan_to_num(weights, posinf=0)
+
+
+def _extrapolated(first: Array, second: Array, third: Array) -> Array:
+    """Aitken's limit of each column that is settling on one support, and `third` for the others."""
+    before, after = second - first, third - second
+    rate = quotient((after * before).sum(axis=0), (before * before).sum(axis=0), 0)
+    limit = third + after * quotient(rate, (1 - rate) * (rate < 1), 0)
+    steady = (np.sign(first) == np.sign(third)) & (np.sign(limit) == np.sign(third))
+    return np.where(steady.all(axis=0), limit, third)

@@ -1,21 +1,21 @@
 """Multi-class sparse discriminant analysis: a group lasso over K − 1 directions (Mai, Yang & Zou 2019)."""
 
-from typing import Any
-
 import cvxpy as cp
 import numpy as np
 
+from sparseda.core.data import Array
 from sparseda.core.errors import UnboundedError
-from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.reference.existence import above_threshold
-from sparseda.reference.sample import describe
+from sparseda.reference.inputs import checked
+from sparseda.reference.sample import statistics
 from sparseda.reference.solver import run
 
 
-def problem(X: Any, y: Any, lam: float) -> cp.Problem:
+@checked
+def problem(X: Array, y: Array, lam: float) -> cp.Problem:
     """min Σ_{k≥2} (½θ_kᵀΣ̂θ_k − (μ_k − μ₁)ᵀθ_k) + λΣ_j‖θ_·j‖₂, where Σ̂ = WᵀW/(n − K)."""
-    s, lam = describe(X, y, "msda"), nonnegative(lam)
+    s = statistics(X, y)
     theta = cp.Variable((s.K - 1, s.p), name="theta")
     variance = cp.sum_squares(s.W @ theta.T) / (s.n - s.K)
     separation = cp.sum(cp.multiply(s.means[1:] - s.means[0], theta))
@@ -23,18 +23,20 @@ def problem(X: Any, y: Any, lam: float) -> cp.Problem:
     return cp.Problem(cp.Minimize(objective))
 
 
-def solve(X: Any, y: Any, lam: float) -> Solution:
+@checked
+def solve(X: Array, y: Array, lam: float) -> Solution:
     """The minimiser θ, a row for each class after the first. Too small a λ raises `UnboundedError`."""
-    s, lam = describe(X, y, "msda"), nonnegative(lam)
+    s = statistics(X, y)
     with above_threshold(s, lam, UnboundedError):
-        solved = run(problem(X, y, lam), {"theta": s.sizes(lam)})
+        solved = run(problem(X, y, lam))
     theta = solved.var_dict["theta"].value
     if solved.value >= -1e-14 * lam * np.abs(theta).sum():  # a perfect separator can tie with θ = 0
         return Solution(np.zeros(theta.shape), lam, 0.0)
     return Solution(theta, lam, float(solved.value))
 
 
-def lambda_max(X: Any, y: Any) -> float:
+@checked
+def lambda_max(X: Array, y: Array) -> float:
     """The smallest λ at which θ = 0: the largest norm over features of (μ_k − μ₁)_{k≥2}."""
-    s = describe(X, y, "msda")
+    s = statistics(X, y)
     return float(np.linalg.norm(s.means[1:] - s.means[0], axis=0).max())

@@ -12,55 +12,58 @@ import cvxpy as cp
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import nonnegative, starting_scores
 from sparseda.core.solution import Solution
 from sparseda.reference.existence import require_unique
-from sparseda.reference.sample import describe
+from sparseda.reference.inputs import checked
+from sparseda.reference.sample import statistics
 from sparseda.reference.scores import Round, best_direction
 from sparseda.reference.solver import run
 
 
-def beta_step(X: Any, y: Any, lam: float, theta: Any, *, ridge: float = 0.0) -> cp.Problem:
+@checked
+def beta_step(X: Array, y: Array, lam: float, theta: Any, *, ridge: float) -> cp.Problem:
     """With θ fixed, an elastic net in β."""
-    s, lam, ridge = describe(X, y, "sos"), nonnegative(lam), nonnegative(ridge, "ridge")
+    s = statistics(X, y)
     beta = cp.Variable(s.p, name="beta")
     loss = cp.sum_squares(s.Y @ theta - s.centred @ beta)
     return cp.Problem(cp.Minimize(loss + lam * cp.norm1(beta) + ridge * cp.sum_squares(beta)))
 
 
-def theta_step(X: Any, y: Any, beta: Any, earlier: Any = ()) -> cp.Problem:
+@checked
+def theta_step(X: Array, y: Array, beta: Any, earlier: Any = ()) -> cp.Problem:
     """With β fixed, the loss is linear in θ on the sphere θᵀDθ = 1, so the ball has the same optimum."""
-    s = describe(X, y, "sos")
+    s = statistics(X, y)
     D = s.Y.T @ s.Y / s.n
     theta = cp.Variable(s.K, name="theta")
     constraints = [cp.quad_form(theta, D) <= 1, np.vstack([np.ones(s.K), *earlier]) @ D @ theta == 0]
     return cp.Problem(cp.Maximize(theta @ (s.Y.T @ s.centred @ beta)), constraints)
 
 
-def solve(X: Any, y: Any, lam: float, *, ridge: float = 0.0, starts: Any = None) -> Solution:
+@checked
+def solve(X: Array, y: Array, lam: float, *, ridge: float, starts: Any) -> Solution:
     """K − 1 directions as the rows of `coef`, with their scores `theta` and their `objectives`."""
-    s, lam, ridge = describe(X, y, "sos"), nonnegative(lam), nonnegative(ridge, "ridge")
-    starts = starting_scores(starts, s.K)
+    s = statistics(X, y)
     require_unique(s, s.centred, lam + ridge)
-    sizes = {"beta": s.sizes(max(lam / s.n, np.sqrt(ridge / s.n)))}
+    theta_fixed, beta_fixed = cp.Parameter(s.K), cp.Parameter(s.p)  # so that each step is compiled once
+    regression = beta_step(X, y, lam, theta_fixed, ridge=ridge)
     found: list[Round] = []
 
     def alternate(theta: Array) -> Round:
-        fit = run(beta_step(X, y, lam, theta, ridge=ridge), sizes)
-        beta = fit.var_dict["beta"].value
-        if not beta.any():
-            return Round(theta, beta, fit.value, theta)
-        scoring = run(theta_step(X, y, beta, [done.theta for done in found]))
-        return Round(theta, beta, fit.value, scoring.var_dict["theta"].value)
+        theta_fixed.value = theta
+        beta_fixed.value = beta = run(regression).var_dict["beta"].value
+        following = run(scoring).var_dict["theta"].value if beta.any() else theta
+        return Round(theta, beta, regression.value, following)
 
     for _ in range(s.K - 1):
-        found.append(best_direction(alternate, s, [done.theta for done in found], starts))
+        earlier = [done.theta for done in found]
+        scoring = theta_step(X, y, beta_fixed, earlier)
+        found.append(best_direction(alternate, s, earlier, starts))
     theta, beta, objectives, _ = map(np.array, zip(*found, strict=True))
     return Solution(beta, lam, float(objectives.sum()), theta=theta, objectives=objectives)
 
 
-def lambda_max(X: Any, y: Any, *, ridge: float = 0.0, starts: Any = None) -> float:
+@checked
+def lambda_max(X: Array, y: Array, *, ridge: float, starts: Any) -> float:
     """The smallest λ at which β = 0 for every θ, whatever the options: 2n·max_j √(Σ_k π_k(μ_kj − x̄_j)²)."""
-    s = describe(X, y, "sos")
-    nonnegative(ridge, "ridge"), starting_scores(starts, s.K)
+    s = statistics(X, y)
     return float(2 * s.n * np.sqrt(s.counts / s.n @ s.means**2).max())

@@ -7,16 +7,16 @@ import pytest
 from hypothesis import settings
 from samples import sample
 
-from sparseda import FORMULATIONS, fast, reference, validation
+from sparseda import FORMULATIONS, validation
 
-PACKAGES = {"reference": reference, "fast": fast}
+PACKAGES = ("reference", "fast")
 
 each_name = pytest.mark.parametrize("name", FORMULATIONS)
 each_package = pytest.mark.parametrize("package", PACKAGES)
 
 
 def solver(package, name):
-    return getattr(PACKAGES[package], name)
+    return FORMULATIONS[name].witness(package)
 
 
 def examples(share):

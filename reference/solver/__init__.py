@@ -1,85 +1,106 @@
-"""How a cvxpy problem is solved: Clarabel in good units, then Newton's method on the optimality conditions.
+"""How a cvxpy problem is solved: equilibrate, solve, refine, check, and if that fails rescale and repeat.
 
-Nothing here knows any formulation.
+Nothing here knows any formulation. It enters cvxpy as a custom solver.
 """
 
-from collections.abc import Iterable, Mapping
-from types import SimpleNamespace
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import CLARABEL
+from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
 
-from sparseda.core.data import Array
-from sparseda.core.errors import InfeasibleError, SolverError, UnboundedError
+from sparseda.core.errors import InfeasibleError, InputError, SolverError, UnboundedError
+from sparseda.reference.solver.check import ROUNDING, Point, checked, is_ray
 from sparseda.reference.solver.conic import Conic
 from sparseda.reference.solver.newton import refine
-from sparseda.reference.solver.units import rescale
+from sparseda.reference.solver.units import Units, around, equilibrated
 
-DUST = 1e-10  # the support rule: a value under this share of its variable's size is 0
-TOLERANCE = 1e-12  # Clarabel's, on the gap and on feasibility
-REFINED = 1e-11  # on the optimality conditions, after Newton's method
-LAST_RESORT = 1e-9  # on the optimality conditions, recomputed, if every attempt stops short
+REFINED = 1e-11  # on each optimality condition, after Newton's method
+INTERIOR = 1e-8  # on each, at Clarabel's own point
 
-# Clarabel's own settings, then those that rescue most of the problems on which it stalls.
+_TOLERANCES = ["tol_gap_abs", "tol_gap_rel", "tol_feas"]
+_SETTINGS = dict.fromkeys([*_TOLERANCES, "tol_infeas_rel"], 1e-12)
+# Each attempt starts in the units of the one before's answer. The later settings rescue most stalls.
 _ATTEMPTS: list[dict[str, Any]] = [
     {},
-    {"static_regularization_constant": 1e-6},
+    {},
+    dict.fromkeys(_TOLERANCES, 1e-10),  # on some cones, it loses accuracy in trying for more
+    dict.fromkeys(_TOLERANCES, 1e-9) | {"static_regularization_constant": 1e-6},
     {"static_regularization_constant": 1e-11, "equilibrate_enable": False},
     {"static_regularization_constant": 1e-5, "max_step_fraction": 0.8},
 ]
 
 
-def run(problem: cp.Problem, sizes: Mapping[str, Any] | None = None) -> cp.Problem:
+def run(problem: cp.Problem, sizes: Any = None) -> cp.Problem:
     """Solve `problem` in place and return it, or raise `InfeasibleError`, `UnboundedError` or `SolverError`.
 
-    `sizes` gives the rough size of variables that are far from 1, by name, as a number or entry by entry.
-    They set the units in which Clarabel works, which leaves the problem as it is.
+    The optimum is checked, in a way that does not depend on the problem's units, so `sizes` has no effect.
+    A problem with parameters is compiled once, and each run starts from the answer of the one before.
     """
-    # cvxpy's default backend is quicker on small problems, but can take time quadratic in the variables.
-    backend = cp.SCIPY_CANON_BACKEND if sum(v.size for v in problem.variables()) > 500 else None
-    data, chain, inverse = problem.get_problem_data(cp.CLARABEL, canon_backend=backend, solver_opts={})
-    conic, units = rescale(Conic.of(data), _columns(problem, data, sizes or {}))
-
-    def clarabel(settings: dict[str, Any]) -> Any:
-        tight = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), TOLERANCE)
-        return chain.solve_via_data(problem, data | conic.data(), solver_opts=tight | settings)
-
-    found, x, z = _optimum(conic, map(clarabel, _ATTEMPTS))
-    x[np.abs(x) <= DUST] = 0
-    stats = {"solve_time": found.solve_time, "iterations": found.iterations, "obj_val": np.nan}
-    answer = SimpleNamespace(x=x * units.primal, z=z * units.dual, status="Solved", **stats)
-    problem.unpack_results(answer, chain, inverse)
+    if not problem.is_dcp() or problem.is_mixed_integer():
+        raise InputError("the problem must be convex by cvxpy's rules (DCP), with no integer variable")
+    problem.solve(solver=_SOLVER, warm_start=True)
+    if problem.status == cp.INFEASIBLE:
+        raise InfeasibleError("no point meets the constraints")
+    if problem.status == cp.UNBOUNDED:
+        raise UnboundedError("the objective is unbounded")
     return problem
 
 
-def _optimum(conic: Conic, attempts: Iterable[Any]) -> tuple[Any, Array, Array]:
-    """The first of Clarabel's results that is optimal, by its status or by the conditions, with (x, z)."""
-    nearest, least = None, LAST_RESORT
-    for found in attempts:
-        status = str(found.status)
-        if status == "PrimalInfeasible":
-            raise InfeasibleError("no point meets the constraints")
-        if status == "DualInfeasible":
-            raise UnboundedError("the objective is unbounded")
-        x, s, z = map(np.array, (found.x, found.s, found.z))
-        if conic.is_quadratic and (refined := refine(conic, x, z - s, REFINED)):
-            return found, *refined
-        if status == "Solved":
-            return found, x, z
-        if status == "AlmostSolved" and (error := max(conic.residual(x, s, z)[1], s @ z)) <= least:
-            nearest, least = (found, x, z), error
-    if nearest is None:
-        raise SolverError(f"Clarabel stopped with the status {status}, at a point that is not optimal")
-    return nearest
+class CheckedClarabel(CLARABEL):
+    """Clarabel, with results of our own in the general form that cvxpy's conic solvers return."""
+
+    invert = ConicSolver.invert
+
+    def name(self) -> str:
+        return "CHECKED_CLARABEL"
+
+    def solve_via_data(
+        self, data: Any, warm_start: bool, verbose: bool, solver_opts: Any, solver_cache: Any = None
+    ) -> dict[str, Any]:
+        conic, cache = Conic.of(data), {} if solver_cache is None else solver_cache
+        if not (np.isfinite(conic.entries).all() and np.isfinite(conic.c).all()):
+            raise InputError("the problem's data hold NaN or infinity")
+        with np.errstate(all="ignore"):  # a point that overflows fails its check
+            units, point = cache.pop(self.name(), (None, None))
+            if not (point and (point := _refined(units.applied(conic), point))):
+                units, point = self._search(conic)
+        if isinstance(point, str):
+            return {"status": point}
+        cache[self.name()] = units, point
+        x, equalities, cones = np.split(point.w * units.w, [conic.n, conic.n + conic.dims.zero])
+        value = data["c"] @ x + (x @ (data["P"] @ x) / 2 if "P" in data else 0)
+        return {"status": cp.OPTIMAL, "value": value, "primal": x, "eq_dual": equalities, "ineq_dual": cones}
+
+    def _search(self, stated: Conic) -> tuple[Units, Point | str]:
+        """A checked optimum with its units, or the status that a checked ray proves."""
+        units, rough = equilibrated(stated), None
+        for settings in _ATTEMPTS:
+            conic = units.applied(stated)
+            found = super().solve_via_data(conic.data(), False, False, _SETTINGS | settings)
+            point, status = (
+                Point(np.r_[found.x, found.z], np.r_[np.zeros(conic.n), found.s]),
+                str(found.status),
+            )
+            if status.endswith("PrimalInfeasible") and is_ray(conic, point, ~conic.is_x, INTERIOR):
+                return units, cp.INFEASIBLE
+            if status.endswith("DualInfeasible") and is_ray(conic, point, conic.is_x, INTERIOR):
+                return units, cp.UNBOUNDED
+            if exact := _refined(conic, point):
+                return units, exact
+            if not rough and (near := checked(conic, point, INTERIOR, INTERIOR)):
+                rough = units, near
+                if not conic.is_quadratic.all():
+                    break
+            units = around(conic, units, point.w)
+        if not rough:
+            raise SolverError(f"no answer of Clarabel's passed the check; its last status was {status}")
+        return rough
 
 
-def _columns(problem: cp.Problem, data: Mapping[str, Any], sizes: Mapping[str, Any]) -> Array:
-    """The size of each entry of the solver's x, or 0 for the variables that cvxpy has added."""
-    out = np.zeros(len(data["c"]))
-    offsets = data[cp.settings.PARAM_PROB].var_id_to_col
-    for variable in problem.variables():
-        if variable.id in offsets and not any(variable.attributes.values()):
-            size = np.broadcast_to(sizes.get(variable.name(), 1.0), variable.shape).ravel(order="F")
-            out[offsets[variable.id] :][: variable.size] = np.where((size > 0) & (size < np.inf), size, 1)
-    return out
+def _refined(conic: Conic, start: Point) -> Point | None:
+    return checked(conic, refine(conic, start), REFINED, ROUNDING) if conic.is_quadratic.all() else None
+
+
+_SOLVER = CheckedClarabel()

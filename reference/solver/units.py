@@ -1,60 +1,72 @@
-"""An exact change of units, by powers of two, that brings a conic problem's numbers near 1."""
+"""Exact changes of units, by powers of two, that bring a conic problem's numbers near 1.
+
+`units` has one entry for each place of w = (x, z): M becomes diag(units)·M·diag(units), which keeps it
+symmetric. One more factor for each block scales its constants c.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import cg
 
 from sparseda.core.data import Array
 from sparseda.reference.solver.conic import Conic
 
 
 class Units(NamedTuple):
-    """The factors that take x and the multipliers z back to the problem's own units."""
+    """The unit of each unknown in w = (x, z), and that of the objective in its block."""
 
-    primal: Array
-    dual: Array
+    w: Array
+    cost: Array
+
+    def applied(self, conic: Conic) -> Conic:
+        """The same problem in these units."""
+        equation = self.w / self.cost
+        entries = equation[conic.row] * conic.entries * self.w[conic.col]
+        return replace(conic, entries=entries, c=equation * conic.c)
 
 
-def rescale(conic: Conic, sizes: Array) -> tuple[Conic, Units]:
-    """The same problem with x measured in `sizes`. A size of 0 is inferred from the constraints."""
-    P, A, (m, n) = conic.P, conic.A, conic.A.shape
-    stored = A.data != 0
-    i, j, a = A.row[stored], A.col[stored], A.data[stored]
+def equilibrated(conic: Conic) -> Units:
+    """Units from the data alone, which do not depend on those in which the problem was stated.
 
-    def row_sizes() -> Array:
-        largest = np.maximum(_largest(i, a * sizes[j], m), np.abs(conic.b))
-        return _largest(conic.cones, largest, m)[conic.cones]
+    The constants of each block border M as one more row and column. Least squares on the logarithms
+    (Curtis and Reid's scaling) brings the entries near 1, and Ruiz's sweeps then bring the largest to 1.
+    """
+    size, held = len(conic.c), np.flatnonzero(conic.c)
+    border = size + conic.block
+    i = np.concatenate([conic.cone[conic.row], conic.cone[held], border[held]])
+    j = np.concatenate([conic.cone[conic.col], border[held], conic.cone[held]])
+    logs = np.log2(np.abs(np.concatenate([conic.entries, conic.c[held], conic.c[held]])))
+    degree = np.maximum(np.bincount(i, minlength=border.max() + 1), 1)
+    links = sparse.csr_array((1 / np.sqrt(degree[i] * degree[j]), (i, j)), (len(degree), len(degree)))
+    target = -np.bincount(i, logs, len(degree)) / np.sqrt(degree)
+    normal = links + (1 + 1e-9) * sparse.eye_array(len(degree))
+    shift = cg(normal, target, rtol=0, atol=0.01, maxiter=100)[0] / np.sqrt(degree)
+    for _ in range(8):
+        top = np.full(len(shift), -np.inf)
+        np.maximum.at(top, i, logs + shift[i] + shift[j])
+        shift -= np.nan_to_num(top, neginf=0) / 2
+    shift = np.round(shift)
+    return Units(2 ** (shift[conic.cone] - shift[border]), 4 ** -shift[border])
 
-    for _ in range(2):  # an added variable may bound another
-        sizes = np.where(sizes > 0, sizes, _largest(j, row_sizes()[i] / a, n))
+
+def around(conic: Conic, units: Units, w: Array) -> Units:
+    """Units from a rough solution w of `conic`, which is in `units`.
+
+    A variable's unit is the size at which it would matter to the objective, unless it leads all of its
+    equations before that. So a variable that is 0 at the solution has a unit too.
+    """
+    cost = _power_of_two(conic.cost(w) + conic.total(np.abs(w * conic.c) * ~conic.is_x))
+    w = conic.largest(conic.cone, w)[conic.cone]  # a norm's multipliers may all come to its head's size
+    most, sizes = cost / conic.terms(w), w
+    for _ in range(3):  # a variable that cvxpy has added learns its size from those that it bounds
+        sizes = np.where(conic.is_x, np.fmax(w, np.fmin(most, conic.reach(conic.terms(sizes)))), w)
     sizes = _power_of_two(sizes)
-    rows = _power_of_two(row_sizes())
-
-    # Parts that share no variable are separate problems, so each has its own unit of cost.
-    ends = np.concatenate([j, P.row]), np.concatenate([n + conic.cones[i], P.col])
-    count, part = connected_components(sparse.coo_array((np.ones(len(ends[0])), ends), (n + m, n + m)))
-    curvature = P.data * sizes[P.row] * sizes[P.col]
-    costs = np.maximum(_largest(P.row, curvature, n), np.abs(conic.q * sizes))
-    cost = _power_of_two(_largest(part[:n], costs, count))[part]
-
-    scaled = replace(
-        conic,
-        P=sparse.coo_array((curvature / cost[P.row], (P.row, P.col)), P.shape),
-        q=conic.q * sizes / cost[:n],
-        A=sparse.coo_array((a * sizes[j] / rows[i], (i, j)), A.shape),
-        b=conic.b / rows,
-    )
-    return scaled, Units(sizes, cost[n + conic.cones] / rows)
-
-
-def _largest(groups: Array, values: Array, count: int) -> Array:
-    out = np.zeros(count)
-    np.maximum.at(out, groups, np.abs(values))
-    return out
+    sizes = np.where(conic.is_x, sizes, cost / _power_of_two(conic.terms(sizes)))
+    return Units(units.w * sizes, units.cost * cost)
 
 
 def _power_of_two(values: Array) -> Array:
-    return np.ldexp(1.0, np.frexp(values)[1])  # 1 for 0
+    return np.ldexp(1.0, np.frexp(values)[1])  # 1 for 0, infinity and NaN

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
+from sparseda.core.declaration import Witness
+from sparseda.core.formulations import FORMULATIONS
+
 
 def exports(
     package: str, submodules: Iterable[str], names: Mapping[str, Iterable[str]]
@@ -22,3 +25,18 @@ def exports(
         return value
 
     return get, public.copy, public
+
+
+def witnesses(
+    kind: Witness, names: Mapping[str, Iterable[str]]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]], list[str]]:
+    """As `exports`, for a package with a module for each row of the table, even a row that is added later."""
+    lent, _, public = exports(f"sparseda.{kind}", (), names)
+
+    def get(name: str) -> Any:
+        return FORMULATIONS[name].witness(kind) if name in FORMULATIONS else lent(name)
+
+    def listed() -> list[str]:
+        return sorted({*FORMULATIONS, *public})
+
+    return get, listed, listed()

@@ -63,7 +63,7 @@ def test_sos_takes_the_callers_starts(starts):
 
 def test_ahp_needs_more_than_one_start():
     d, lam = np.array([[2.0], [-1], [-1]]), 1.57
-    h = Hierarchy(d, np.array([0.5]), quotient(1, np.abs(d), np.inf), 1.0, None)
+    h = Hierarchy(d, np.array([0.5]), quotient(1, np.abs(d), np.inf), 1.0)
     coef = d
     for _ in range(30):
         gamma, theta = reference.ahp.alternate(h, lam, h.balanced(lam, coef)[1])
