@@ -10,6 +10,7 @@ from sparseda.core.errors import SolverError
 from sparseda.reference.sample import Sample
 
 MAX_ROUNDS = 3000
+_LEAP = 0.05
 
 
 class Round(NamedTuple):
@@ -39,7 +40,7 @@ def best_direction(alternate: Alternate, s: Sample, earlier: list[Array], starts
         for row in rows:
             theta = row @ project @ project  # twice, for rounding
             if (length := np.sqrt(priors @ theta**2)) > 1e-10 * np.sqrt(priors @ row**2):
-                theta = theta / length
+                theta = theta / length * (np.abs(theta) > 1e-15 * length)
                 if all(abs(priors @ (theta * other)) < 1 - 1e-14 for other in scores):
                     scores.append(theta)
         return scores
@@ -62,22 +63,33 @@ def best_direction(alternate: Alternate, s: Sample, earlier: list[Array], starts
 
 
 def _settle(alternate: Alternate, theta: Array, normalize: Callable[[Array], Array]) -> Round:
-    """Alternate until θ moves by less than 1e-10.
+    """Alternate until θ is within 1e-11 of where it is heading.
 
-    At a small λ that takes millions of tiny moves, so a move is stretched by the secant rule. A stretched
-    move stands only if it lowers the objective and changes no sign in β, so it crosses no ridge.
+    At a small λ that takes millions of tiny moves, so θ leaps, by at most `radius`. A leap stands only if it
+    lowers the objective and changes no sign in β, so it crosses no ridge.
     """
-    now, stretch = alternate(theta), 1.0
+    history, radius = [alternate(theta)], _LEAP
     for _ in range(MAX_ROUNDS):
-        move = now.following - now.theta
-        if (length := np.abs(move).max()) < 1e-10:
+        now = history[-1]
+        move, leap = now.following - now.theta, _anderson(history)
+        if min(np.abs(leap).max(), 1e3 * np.abs(move).max()) < 1e-11:
             return now
-        stretch = max(1.0, min(stretch, 0.05 / length))
-        new = alternate(normalize(now.theta + stretch * move))
+        leap *= min(1, radius / np.abs(leap).max())
+        plain = len(history) == 1 or radius <= np.abs(move).max()
+        new = alternate(normalize(now.theta + (move if plain else leap)))
         same_signs = np.array_equal(np.sign(new.beta), np.sign(now.beta))
-        if stretch > 1 and not (same_signs and new.objective <= now.objective * (1 + 1e-13)):
-            stretch /= 4
-            continue
-        slowing = 1 - (new.following - new.theta) @ move / (move @ move)
-        now, stretch = new, stretch / max(slowing, 0.1) if same_signs else 1.0
+        if plain or (same_signs and new.objective <= now.objective * (1 + 1e-13)):
+            history = [*history[-max(len(theta) - 2, 1) :], new] if same_signs else [new]
+            radius = min(2 * max(radius, np.abs(move).max()), _LEAP) if same_signs else _LEAP
+        else:
+            radius = np.abs(leap).max() / 4
     raise SolverError(f"SOS's scores had not settled after {MAX_ROUNDS} rounds")
+
+
+def _anderson(history: list[Round]) -> Array:
+    """The step to where Anderson's extrapolation expects θ to settle, or a long one if that lies uphill."""
+    ends = np.array([one.following for one in history])
+    moves = ends - [one.theta for one in history]
+    mix = np.linalg.lstsq((moves[-1] - moves[:-1]).T, moves[-1], rcond=1e-8)[0]
+    step = moves[-1] - mix @ (ends[-1] - ends[:-1])
+    return step if step @ moves[-1] > 0 and len(mix) else 1e6 * moves[-1]

@@ -57,7 +57,7 @@ def _allowed(conic: Conic, terms: Array, cost: Array, tolerance: float, floor: f
 
 
 def _sparser_first(conic: Conic, point: Point, share: float) -> Iterator[Point]:
-    yield _on_support(conic, point, share, ROUNDING)  # a constant that is mere rounding should select nothing
+    yield _on_support(conic, point, share, 1e-20)  # what Newton's damping leaves of a 0
     yield _on_support(conic, point, share, 0)
     yield point
 
@@ -65,7 +65,7 @@ def _sparser_first(conic: Conic, point: Point, share: float) -> Iterator[Point]:
 def _on_support(conic: Conic, point: Point, share: float, least: float) -> Point:
     """The support rule. An equation counts if it has a constant or an unknown that counts.
 
-    An unknown above `least` counts if it makes up `share` of an equation that counts. The others are set to 0.
+    An unknown above `least` counts if it makes up `share` of an equation that counts. The rest become 0.
     """
     w, s = point
     matters = np.abs(conic.entries * w[conic.col]) > share * conic.terms(w)[conic.row]

@@ -29,7 +29,7 @@ def test_each_formulation_has_all_its_mathematics_and_its_live_code(name):
     problems = [f for key, f in functions if key[0] != "_" and f.__module__.endswith(name)]
     problems = [f for f in problems if "return cp.Problem" in inspect.getsource(f)]
     assert problems
-    assert all(inspect.getsource(f).strip() in statement(name) for f in problems)
+    assert all(inspect.getsource(f).removeprefix("@checked").strip() in statement(name) for f in problems)
 
 
 def test_three_stand_side_by_side():
