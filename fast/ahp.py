@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.core import options
 from sparseda.core.data import Array
+from sparseda.core.formulations import formulation, with_defaults
 from sparseda.core.solution import Solution
 from sparseda.fast import grid
 from sparseda.fast.centroids import BLOCK, CentroidPath, Shrinker
@@ -20,15 +20,8 @@ from sparseda.fast.centroids.hierarchy import minimise
 from sparseda.fast.design import prepare
 
 
-def solve(
-    X: Any,
-    y: Any,
-    lam: float,
-    *,
-    lam_gamma: float = 1.0,
-    weights: Any = "adaptive",
-    rounds: int | None = None,
-) -> Solution:
+@with_defaults
+def solve(X: Any, y: Any, lam: float, *, lam_gamma: float, weights: Any, rounds: int | None) -> Solution:
     """d̂, of shape (K, p). `weights` is "adaptive", "unit" or a pair (w_gamma, w_theta).
 
     `gamma` and `theta` are None if d̂ is only a limit of their products, as it is when a penalty is 0.
@@ -36,50 +29,37 @@ def solve(
     return _shrinker(X, y, lam_gamma, weights, rounds).solve(lam)
 
 
+@with_defaults
 def path(
-    X: Any,
-    y: Any,
-    lams: Any = None,
-    *,
-    n_lams: int = 100,
-    ratio: float | None = None,
-    lam_gamma: float = 1.0,
-    weights: Any = "adaptive",
-    rounds: int | None = None,
-) -> CentroidPath:
+    X: Any, y: Any, lams: Any = None, *, n_lams: int = grid.N_LAMS, ratio: float | None = None,
+    lam_gamma: float, weights: Any, rounds: int | None,
+) -> CentroidPath:  # fmt: skip
     """The solutions at `lams`, or at `n_lams` geometric values from λ_max down to `ratio`·λ_max.
 
     By default the path ends where contrasts of a hundredth of the largest come in.
     """
-    shrinker = _shrinker(X, y, lam_gamma, weights, rounds)
-    power = 3 + 2 * (shrinker.weights is None) if shrinker.lam_gamma else 2 + (shrinker.weights is None)
-    return shrinker.path(lams, n_lams, 0.01**power if ratio is None else ratio)
+    return _shrinker(X, y, lam_gamma, weights, rounds).path(lams, n_lams, ratio)
 
 
-def lambda_max(
-    X: Any, y: Any, *, lam_gamma: float = 1.0, weights: Any = "adaptive", rounds: int | None = None
-) -> float:
+@with_defaults
+def lambda_max(X: Any, y: Any, *, lam_gamma: float, weights: Any, rounds: int | None) -> float:
     """The smallest λ that drops every penalised entry."""
     return _shrinker(X, y, lam_gamma, weights, rounds).lambda_max()
 
 
 class _Hierarchy(Shrinker):
-    def __init__(self, X: Any, y: Any, lam_gamma: float, weights: Any, rounds: int) -> None:
-        super().__init__(design := prepare(X, y, "ahp"))
-        self.lam_gamma, self.rounds = lam_gamma, rounds
-        self.weights = options.paired_weights(weights, design.n_classes, design.p)
-
     def _terms(self, features: Array) -> tuple[Array, Array, Array]:
         """|d|, λ_γ·w^γ and w^θ. An entry that an infinite weight removes has |d| = 0 and finite weights."""
         size = np.abs(self.d.take(features, axis=1))
-        if self.weights is None:
+        lam_gamma, weights = self.options["lam_gamma"], self.options["weights"]
+        if weights is None:
             w_theta = 1 / np.maximum(size, 1e-100)
-            return size, self.lam_gamma * w_theta.min(axis=0), w_theta
-        w_gamma, w_theta = (w.take(features, axis=-1) for w in self.weights)
+            return size, lam_gamma * w_theta.min(axis=0), w_theta
+        w_gamma, w_theta = (w.take(features, axis=-1) for w in weights)
         size[np.isinf(w_gamma) | np.isinf(w_theta)] = 0
-        return size, self.lam_gamma * np.nan_to_num(w_gamma, posinf=1), np.nan_to_num(w_theta, posinf=1)
+        return size, lam_gamma * np.nan_to_num(w_gamma, posinf=1), np.nan_to_num(w_theta, posinf=1)
 
-    def _entry_exits(self, features: Array) -> Array:
+    def _critical_by_entry(self, features: Array) -> Array:
         """The λ at which the published iteration's first round drops each entry."""
         size, cost, w = self._terms(features)
         first = size * self._first_gamma(features, cost)
@@ -91,18 +71,18 @@ class _Hierarchy(Shrinker):
 
     @cached_property
     def _ends(self) -> tuple[Array, float]:
-        exits, top = np.empty(len(self.center)), 0.0
-        for features in np.array_split(np.arange(len(exits)), 1 + 8 * self.d.size // BLOCK):
-            entries = self._entry_exits(features)
-            exits[features] = entries.max(axis=0)
-            top = self._last_exit(entries, top)
-        return exits, float(top)
+        critical, top = np.empty(len(self.center)), 0.0
+        for features in np.array_split(np.arange(len(critical)), 1 + 8 * self.d.size // BLOCK):
+            entries = self._critical_by_entry(features)
+            critical[features] = entries.max(axis=0)
+            top = self._largest(entries, top)
+        return critical, float(top)
 
-    def _last_exit(self, entries: Array, least: float) -> float:
+    def _largest(self, entries: Array, least: float) -> float:
         return entries.max(initial=least, where=entries < np.inf)
 
     @property
-    def exits(self) -> Array:
+    def critical(self) -> Array:
         return self._ends[0]
 
     def lambda_max(self) -> float:
@@ -112,11 +92,11 @@ class _Hierarchy(Shrinker):
 class _Global(_Hierarchy):
     """Eliminating γ leaves ½‖d − d̂‖² + 2√(λ·λ_γ·w^γ·Σ_k w^θ_k|d̂_k|) for each feature."""
 
-    def _entry_exits(self, features: Array) -> Array:
+    def _critical_by_entry(self, features: Array) -> Array:
         size, cost, w = self._terms(features)
-        exits = np.zeros(len(features))
-        minimise(size, cost, w, np.empty(0), exits, np.empty((len(size), 0, len(features))))
-        return np.where(size > 0, np.where(w > 0, exits, np.inf), 0)
+        critical = np.zeros(len(features))
+        minimise(size, cost, w, np.empty(0), critical, np.empty((len(size), 0, len(features))))
+        return np.where(size > 0, np.where(w > 0, critical, np.inf), 0)
 
     def shrink(self, features: Array, lams: Array) -> Array:
         out = np.empty((len(self.d), len(lams), len(features)))
@@ -136,11 +116,11 @@ class _Global(_Hierarchy):
 class _Limit(_Hierarchy):
     """With λ_γ = 0, γ grows without bound: a feature that outlasts the first round ends unshrunk."""
 
-    def _last_exit(self, entries: Array, least: float) -> float:
-        return super()._last_exit(entries.max(axis=0), least)
+    def _largest(self, entries: Array, least: float) -> float:
+        return super()._largest(entries.max(axis=0), least)
 
     def shrink(self, features: Array, lams: Array) -> Array:
-        return self._terms(features)[0][:, None] * (lams[:, None] < self.exits[features])
+        return self._terms(features)[0][:, None] * (lams[:, None] < self.critical[features])
 
     def penalty(self, features: Array, size: Array, lam: float) -> tuple[float, dict[str, Any]]:
         return 0.0, {}
@@ -149,7 +129,7 @@ class _Limit(_Hierarchy):
 class _Rounds(_Hierarchy):
     """From θ = sign(d), each round takes the exact step in γ and then the one in θ.
 
-    Later rounds can drop what the first one keeps, so `exits` are only upper bounds here.
+    Later rounds can drop what the first one keeps, so `critical` is only an upper bound here.
     """
 
     def _iterate(self, features: Array, lams: Array) -> tuple[Array, Array]:
@@ -158,8 +138,10 @@ class _Rounds(_Hierarchy):
         gamma = np.broadcast_to(self._first_gamma(features, cost), (len(lams), len(features)))
         load = lams[:, None] * w
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            size = np.fmax(target - load / gamma, 0) * (lams[:, None] < self._entry_exits(features)[:, None])
-            for _ in range(self.rounds - 1):
+            size = np.fmax(target - load / gamma, 0) * (
+                lams[:, None] < self._critical_by_entry(features)[:, None]
+            )
+            for _ in range(self.options["rounds"] - 1):
                 gamma = gamma * np.fmax(
                     ((size * target).sum(axis=0) - cost * gamma) / (size**2).sum(axis=0), 0
                 )
@@ -170,7 +152,7 @@ class _Rounds(_Hierarchy):
         return self._iterate(features, lams)[1]
 
     def penalty(self, features: Array, size: Array, lam: float) -> tuple[float, dict[str, Any]]:
-        features = np.arange(len(self.exits))  # a dropped feature can still be paying for its last γ
+        features = np.arange(len(self.critical))  # a dropped feature can still be paying for its last γ
         gamma, size = (part[..., 0, :] for part in self._iterate(features, np.array([lam])))
         theta = np.divide(size, gamma, out=size, where=gamma > 0)
         _, cost, w = self._terms(features)
@@ -186,7 +168,7 @@ class _Rounds(_Hierarchy):
     def lambda_max(self) -> float:
         """By bisection, on the features that are still in at the lower end."""
         low, high = 0.0, super().lambda_max()
-        features = np.flatnonzero(self.exits > 0)
+        features = np.flatnonzero(self.critical > 0)
         while low < (middle := (low + high) / 2 if low else high / 2**20) < high:
             w = self._terms(features)[2]
             size = self.shrink(features, np.array([middle]))[:, 0]
@@ -198,10 +180,10 @@ class _Rounds(_Hierarchy):
 
 
 def _shrinker(X: Any, y: Any, lam_gamma: Any, weights: Any, rounds: Any) -> _Hierarchy:
-    lam_gamma = options.nonnegative(lam_gamma, "lam_gamma")
-    if rounds is not None:
-        return _Rounds(X, y, lam_gamma, weights, options.count(rounds, "rounds"))
-    return (_Global if lam_gamma else _Limit)(X, y, lam_gamma, weights, 0)
+    design, given = prepare(X, y, "ahp"), {"lam_gamma": lam_gamma, "weights": weights, "rounds": rounds}
+    checked = formulation("ahp").checked(given, design.n_classes, design.p)
+    kind = _Rounds if checked["rounds"] else _Global if checked["lam_gamma"] else _Limit
+    return kind(design, y, "ahp", **given)
 
 
 def _factors(d: Array, features: Array, gamma: Array, theta: Array) -> dict[str, Array]:

@@ -9,60 +9,51 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.options import feature_weights
+from sparseda.core.formulations import with_defaults
 from sparseda.core.solution import Solution
 from sparseda.fast.centroids import CentroidPath, Shrinker
-from sparseda.fast.design import prepare
+from sparseda.fast.grid import N_LAMS
 
 
-def solve(X: Any, y: Any, lam: float, *, weights: Any = "adaptive") -> Solution:
+@with_defaults
+def solve(X: Any, y: Any, lam: float, *, weights: Any) -> Solution:
     """The minimiser d̂, of shape (K, p). `weights` is "adaptive", "unit" or one number per feature."""
-    return _Clip(X, y, weights).solve(lam)
+    return _Clip(X, y, "alp", weights=weights).solve(lam)
 
 
+@with_defaults
 def path(
-    X: Any,
-    y: Any,
-    lams: Any = None,
-    *,
-    n_lams: int = 100,
-    ratio: float | None = None,
-    weights: Any = "adaptive",
+    X: Any, y: Any, lams: Any = None, *, n_lams: int = N_LAMS, ratio: float | None = None, weights: Any
 ) -> CentroidPath:
     """The solutions at `lams`, or at `n_lams` geometric values from λ_max down to `ratio`·λ_max.
 
     By default the path ends where contrasts of a hundredth of the largest come in.
     """
-    clip = _Clip(X, y, weights)
-    power = 2 if clip.weights is None else 1
-    return clip.path(lams, n_lams, 0.01**power if ratio is None else ratio)
+    return _Clip(X, y, "alp", weights=weights).path(lams, n_lams, ratio)
 
 
-def lambda_max(X: Any, y: Any, *, weights: Any = "adaptive") -> float:
+@with_defaults
+def lambda_max(X: Any, y: Any, *, weights: Any) -> float:
     """The smallest λ that drops every penalised feature: max_j Σ_k|d_kj| / w_j."""
-    return _Clip(X, y, weights).lambda_max()
+    return _Clip(X, y, "alp", weights=weights).lambda_max()
 
 
 class _Clip(Shrinker):
-    def __init__(self, X: Any, y: Any, weights: Any) -> None:
-        super().__init__(design := prepare(X, y, "alp"))
-        self.weights = feature_weights(weights, design.p)
-
     @cached_property
-    def exits(self) -> Array:
+    def critical(self) -> Array:
         size = np.abs(self.d)
         total = size.sum(axis=0)
-        if self.weights is None:
+        if (weights := self.options["weights"]) is None:
             return total * size.max(axis=0)
         with np.errstate(divide="ignore", over="ignore"):
-            return np.divide(total, self.weights, out=total, where=total > 0)
+            return np.divide(total, weights, out=total, where=total > 0)
 
     def shrink(self, features: Array, lams: Array) -> Array:
         size = np.abs(self.d.take(features, axis=1))
         below = np.sort(size, axis=0).cumsum(axis=0)
-        # Σ|d| − λw, written so that it changes sign exactly at the feature's exit.
+        # Σ|d| − λw, written so that it changes sign exactly at the feature's critical λ.
         with np.errstate(over="ignore"):
-            left = 1 - lams[:, None] / self.exits[features]
+            left = 1 - lams[:, None] / self.critical[features]
             left *= below[-1]
         level = np.maximum(left / len(size), 0)
         for spared in range(1, len(size)):  # the smallest contrasts may lie under the level
@@ -70,5 +61,6 @@ class _Clip(Shrinker):
         return np.minimum(size[:, None], level)
 
     def penalty(self, features: Array, size: Array, lam: float) -> tuple[float, dict[str, Any]]:
-        w = 1 / np.abs(self.d[:, features]).max(axis=0) if self.weights is None else self.weights[features]
+        w = self.options["weights"]
+        w = 1 / np.abs(self.d[:, features]).max(axis=0) if w is None else w[features]
         return lam * w @ size.max(axis=0), {}

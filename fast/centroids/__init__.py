@@ -10,9 +10,11 @@ import numpy as np
 from sparseda.core import options
 from sparseda.core.data import Array, matrix, scan
 from sparseda.core.errors import InputError
+from sparseda.core.formulations import formulation
 from sparseda.core.solution import Path, Solution
 from sparseda.fast import grid
-from sparseda.fast.design import Design
+from sparseda.fast.design import Design, prepare
+from sparseda.fast.vectors import EPS
 
 BLOCK = 2**16  # cells in a working array, so that it stays in the processor's cache
 
@@ -23,7 +25,10 @@ class Shrinker(ABC):
     `center` (x̄) and `spread` (s + s₀) are in the caller's units. No reference to X is kept.
     """
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, X: Any, y: Any, name: str, **given: Any) -> None:
+        design, row = prepare(X, y, name), formulation(name)
+        self.options, self._convex = row.checked(given, design.n_classes, design.p), row.convex
+        self._ratio = row.in_fold(given, grid.RATIO**2)[0]  # d goes as √n, so this takes d to RATIO·d
         self.classes, self.priors, self.center = design.classes, design.priors, design.center
         self.m = np.sqrt(1 / design.counts - 1 / design.n)
         spread = np.sqrt(design.within / (design.n - design.n_classes))
@@ -34,12 +39,12 @@ class Shrinker(ABC):
 
     @property
     @abstractmethod
-    def exits(self) -> Array:
+    def critical(self) -> Array:
         """For each feature, the smallest λ that drops it; infinity if none does."""
 
     @abstractmethod
     def shrink(self, features: Array, lams: Array) -> Array:
-        """|d̂| for features whose exit is above 0: (K, len(lams), len(features))."""
+        """|d̂| for features whose critical λ is above 0: (K, len(lams), len(features))."""
 
     @abstractmethod
     def penalty(self, features: Array, size: Array, lam: float) -> tuple[float, dict[str, Any]]:
@@ -47,30 +52,36 @@ class Shrinker(ABC):
 
     def lambda_max(self) -> float:
         """The smallest λ that leaves nothing but unpenalised entries."""
-        return float(self.exits.max(initial=0, where=self.exits < np.inf))
+        return float(self.critical.max(initial=0, where=self.critical < np.inf))
 
     def sizes(self, lams: Array) -> Array:
         """The number of selected features at each λ."""
-        return len(self.exits) - np.searchsorted(np.sort(self.exits), lams, side="right")
+        return len(self.critical) - np.searchsorted(np.sort(self.critical), lams, side="right")
 
     def solve(self, lam: Any) -> Solution:
         """The solution at one λ."""
         lam = options.nonnegative(lam)
-        features = np.flatnonzero(self.exits > lam)
+        features = np.flatnonzero(self.critical > lam)
         size = self.shrink(features, np.array([lam]))[:, 0]
         coef = np.zeros(self.d.shape)
         coef[:, features] = np.copysign(size, self.d[:, features]) + 0.0  # adding 0 clears the sign of −0
         penalty, parts = self.penalty(features, size, lam)
-        return Solution(coef, lam, float(((self.d - coef) ** 2).sum() / 2 + penalty), **parts)
+        residual = self.d - coef
+        if self._convex:  # the residual is the dual point, and the gap is over the objective at 0
+            gap = abs(penalty - np.vdot(residual, coef)) / (np.vdot(self.d, self.d) / 2 or 1)
+            parts["gap"] = max(float(gap), EPS)
+        return Solution(coef, lam, float((residual**2).sum() / 2 + penalty), **parts)
 
     def path(self, lams: Any, n_lams: Any, ratio: Any) -> "CentroidPath":
         """The solutions at `lams`, or on a geometric grid down from λ_max."""
-        lams = grid.geometric(self.lambda_max(), n_lams, ratio) if lams is None else options.grid(lams)
+        if lams is not None:  # λ_max can take a search
+            return CentroidPath(self, options.grid(lams))
+        lams = grid.geometric(self.lambda_max(), n_lams, self._ratio if ratio is None else ratio)
         return CentroidPath(self, lams)
 
     def blocks(self, lams: Array, n_rows: int = 1) -> Iterator[tuple[Array, Array]]:
         """Blocks of features, each with its |d̂| at those last of the descending `lams` that keep any."""
-        reach = np.searchsorted(lams[::-1], self.exits).astype(np.min_scalar_type(len(lams)))
+        reach = np.searchsorted(lams[::-1], self.critical).astype(np.min_scalar_type(len(lams)))
         order = np.argsort(reach, kind="stable")[np.count_nonzero(reach == 0) :]
         stop = len(order)
         while stop > 0:
@@ -91,7 +102,7 @@ class CentroidPath(Path):
 
     def coefs(self, features: Any) -> Array:
         features, d = np.asarray(features, dtype=np.intp), self.shrinker.d
-        used = self.shrinker.exits[features] > 0
+        used = self.shrinker.critical[features] > 0
         out = np.zeros((len(self), len(d), len(features)))
         size = self.shrinker.shrink(features[used], self.lams).swapaxes(0, 1)
         out[..., used] = np.copysign(size, d[:, features[used]]) + 0.0
@@ -99,7 +110,7 @@ class CentroidPath(Path):
 
     @cached_property
     def features(self) -> Array:
-        used = np.zeros(len(self.shrinker.exits), dtype=bool)
+        used = np.zeros(len(self.shrinker.critical), dtype=bool)
         for features, size in self.shrinker.blocks(grid.descending(self.lams)[0]):
             used[features] = size.any(axis=(0, 1))
         return np.flatnonzero(used)

@@ -4,6 +4,7 @@ A local minimum other than zero is x = (a − t·w)₊, and entry k leaves at th
 two knots, with sums over the entries that are in, B = Σ w·a and C = Σ w²:
 
 - t is the smaller positive root of t²·(B − t·C) = Λ;
+  by Viète it is (2B/3C)·sin α·(sin α + √3·cos α), where sin 3α = x = √(27Λ/4B)·C/B;
 - that root beats zero by ½Σa² − 2·t·B + 1.5·t²·C.
 
 The inner loops run over features and have no branches that depend on λ, so they vectorise.
@@ -19,8 +20,8 @@ _OVERLAP = 1e-13  # neighbouring ranges of Λ overlap, so that rounding leaves n
 
 
 @ordered_kernel
-def minimise(a: Array, cost: Array, w: Array, lams: Array, exits: Array, out: Array) -> None:
-    """Fill `out`, (K, L, m), with x at Λ = lams·cost, and raise `exits` to the λ from which zero wins."""
+def minimise(a: Array, cost: Array, w: Array, lams: Array, critical: Array, out: Array) -> None:
+    """Fill `out`, (K, L, m), with x at Λ = lams·cost, and raise `critical` to the λ from which zero wins."""
     n_classes, m = a.shape
     knots = np.empty((n_classes, m))
     for k in range(n_classes):
@@ -43,7 +44,9 @@ def minimise(a: Array, cost: Array, w: Array, lams: Array, exits: Array, out: Ar
             t = min(max(A / (2 * B + np.sqrt(max(4 * B * B - 3 * A * C, 0.0))), low), high)
             there = load + (high - t) * C
             if there > 0:
-                exits[j] = max(exits[j], (gain + (high - t) * (high + t) * C) ** 2 / (16 * there * cost[j]))
+                critical[j] = max(
+                    critical[j], (gain + (high - t) * (high + t) * C) ** 2 / (16 * there * cost[j])
+                )
             peak = min(2 * B / (3 * C), high)
             table[0, r, j], table[1, r, j], table[2, r, j] = A / 2, B, B / C
             table[3, r, j] = np.sqrt(6.75 * cost[j] / B) * C / B
@@ -57,20 +60,28 @@ def minimise(a: Array, cost: Array, w: Array, lams: Array, exits: Array, out: Ar
             best[j], gains[j] = _NEVER, -np.inf
         for r in range(n_classes):
             for j in range(m):
-                # With x = sin 3α, the root is (2B/3C)·sin α·(sin α + √3·cos α). Two Newton steps on
-                # 4cos³α − 3cos α = cos 3α, from a cubic that is right to 4e-5, reach full precision.
                 x = min(root * table[3, r, j], 1.0)
-                z = np.sqrt(1 - x * x)
-                cos = 0.866062 + z * (0.165404 + z * (0.009444 * z - 0.040881))
-                cos = (8 * cos * cos * cos + z) / (12 * cos * cos - 3)
-                cos = (8 * cos * cos * cos + z) / (12 * cos * cos - 3)
+                cos = _trisect(np.sqrt(1 - x * x))
                 sin = x / (4 * cos * cos - 1)
                 u = sin * (sin + 3**0.5 * cos) * (2 / 3)
                 t = u * table[2, r, j]
                 gain = table[0, r, j] - t * table[1, r, j] * (2 - 1.5 * u)
                 inside = (table[4, r, j] <= lam * cost[j]) & (lam * cost[j] <= table[5, r, j])
-                better = inside & (gain > gains[j]) & (lam < exits[j])
+                better = inside & (gain > gains[j]) & (lam < critical[j])
                 best[j], gains[j] = t if better else best[j], gain if better else gains[j]
         for k in range(n_classes):
             for j in range(m):
                 out[k, i, j] = max(a[k, j] - best[j] * w[k, j], 0.0)
+
+
+@ordered_kernel
+def _trisect(z: float) -> float:
+    """cos α from z = cos 3α in [0, 1], by Halley's method on 4c³ − 3c = z. `arccos` would not vectorise.
+
+    The chord from (0, √3/2) to (1, 1) is within 7e-3, and a step takes an error e to under 2e³.
+    """
+    c = 0.75**0.5 + (1 - 0.75**0.5) * z
+    for _ in range(2):
+        value, slope = c * (4 * c * c - 3) - z, 12 * c * c - 3
+        c -= value * slope / (slope * slope - 12 * c * value)
+    return c

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import sample
 
 from sparseda import InputError, fast, validation
-from sparseda.fast.centroids.hierarchy import minimise
+from sparseda.fast.centroids.hierarchy import _trisect, minimise
 
 
 def objective(a, w, x, load):
@@ -96,3 +96,8 @@ def test_weights_of_zero_and_infinity(options):
 def test_bad_options_are_named(options):
     with pytest.raises(InputError, match=r"lam_gamma|rounds|weights|w_theta"):
         fast.ahp.solve(*sample(), 1, **options)
+
+
+def test_the_angle_is_trisected_to_full_precision():
+    z = np.linspace(0, 1, 1001)
+    assert_allclose([_trisect(one) for one in z], np.cos(np.arccos(z) / 3), rtol=5e-16)

@@ -122,3 +122,9 @@ def test_feature_weights_of_zero_and_infinity():
     assert_allclose(fast.alp.solve(X, y, 0, weights=weights).coef, d * (weights < np.inf), atol=1e-13)
     solution = fast.alp.solve(X, y, top / 5, weights=weights)
     validation.assert_optimal("alp", X, y, top / 5, solution, weights=weights)
+
+
+@variants
+def test_only_convex_problems_have_a_gap(name, options):
+    for solution in getattr(fast, name).path(*sample((5, 9, 12), 30), [0, 1e-20, 0.5, 1e9], **options):
+        assert solution.gap is None if name == "ahp" else 0 < solution.gap < 1e-14
