@@ -11,8 +11,8 @@ A further term ¼ρ(Σa)² puts λ² + ρ·Σa in the place of λ², and keeps t
 """
 
 import numpy as np
-from scipy.linalg import qr_delete
-from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
+from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri, dtrtrs
+from scipy.optimize import nnls
 
 from sparseda.core.data import Array
 from sparseda.fast.covariance import lengths
@@ -70,10 +70,9 @@ class Point:
 
 
 def _bounded_step(hessian: Array, slope: Array, a: Array) -> Array:
-    """Go down the quadratic model, and hold at 0 each entry of `a` that gets there.
+    """The move that minimises the quadratic model and keeps `a` ≥ 0.
 
-    Along a flat direction (duplicate columns, a full support) the damped step is long, and ends at
-    the first bound, like a pivot of the simplex method.
+    Along a flat direction (duplicate columns, a full support) the damped step is long, and ends at a bound.
     """
     scale = 1 / np.sqrt(np.maximum(hessian.diagonal(), 1e-100))
     hessian = hessian * scale * scale[:, None]
@@ -86,19 +85,17 @@ def _bounded_step(hessian: Array, slope: Array, a: Array) -> Array:
             continue
     else:
         return -slope * scale
-    move, moving, held = np.zeros(len(a)), np.arange(len(a)), np.zeros(len(a), dtype=bool)
-    while len(moving):
-        step = -dpotrs(factor, slope)[0]
-        reach = np.full(len(moving), np.inf)
-        np.divide(np.maximum(room + move, 0)[moving], -step, out=reach, where=step < 0)
-        first = reach.argmin()
-        move[moving] += min(reach[first], 1) * step
-        if reach[first] >= 1:
-            break
-        held[moving[first]] = True
-        factor = qr_delete(np.eye(len(moving)), factor, first, which="col", check_finite=False)[1][:-1]
-        moving, slope = np.delete(moving, first), np.delete(slope, first) * (1 - reach[first])
-    return np.where(held, -a, np.maximum(move * scale, -a))
+    target = -dtrtrs(factor, slope, trans=1)[0]  # the model is ½‖factor·move − target‖²
+    move, bounded = dtrtrs(factor, target)[0], np.zeros(len(a), dtype=bool)
+    # `nnls` starts from 0, so it is given only the entries that cross a bound, with the rest eliminated.
+    while (crossing := (move < -room) & ~bounded).any():
+        bounded |= crossing
+        basis, triangle = np.linalg.qr(dtrtrs(factor, np.eye(len(a))[:, bounded], trans=1)[0])
+        reduced, along = dtrtri(triangle)[0].T, target @ basis
+        part = nnls(reduced, reduced @ room[bounded] + along, maxiter=50 * len(a))[0] - room[bounded]
+        move = dtrtrs(factor, target + basis @ (reduced @ part - along))[0]
+        move[bounded] = part
+    return np.where(move <= -room, -a, np.maximum(move * scale, -a))
 
 
 def _cholesky(matrix: Array) -> Array:

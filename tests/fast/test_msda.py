@@ -47,6 +47,16 @@ def test_plain_descent_agrees_with_the_exact_finish(counts, monkeypatch):
         assert one.objective == pytest.approx(other.objective, rel=1e-10)
 
 
+def test_the_gap_bounds_the_error_of_a_loose_answer():
+    X, y = sample((20, 30, 25), 30, rho=0.9)
+    lam = 0.1 * msda.lambda_max(X, y)
+    loose, exact = msda.solve(X, y, lam, tol=0.1, polish=False), msda.solve(X, y, lam)
+    positive = loose.objective + sum(
+        loose.coef[k - 1] @ (X[y == k].mean(0) - X[y == 0].mean(0)) for k in (1, 2)
+    )
+    assert 1e-12 < (loose.objective - exact.objective) / positive <= loose.gap <= 0.1
+
+
 def test_plain_descent_says_when_it_is_too_slow(monkeypatch):
     X, y = sample((8, 11, 6), 60)
     monkeypatch.setattr(group_lasso, "_DESCENT_WORK", 1e7)

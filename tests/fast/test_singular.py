@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from samples import sample, standardized
 from scipy.optimize import linprog
 
-from sparseda import fast, validation
+from sparseda import LPD, fast, validation
 from sparseda.core.data import unscanned
 from sparseda.core.errors import InfeasibleError, SolverError, UnboundedError
 from sparseda.fast.design import Design
@@ -54,6 +54,30 @@ def test_copies_of_a_column_are_not_selected(name, counts):
     solver = getattr(fast, name)
     path = solver.path(X, y, n_lams=10)
     np.testing.assert_array_equal(solver.path(np.c_[X, -X, X], y, path.lams).sizes, path.sizes)
+
+
+@pytest.mark.parametrize("digits", [3, 5, 6, 7, 9, 12])
+@pytest.mark.parametrize("p", [20, 45])
+@pytest.mark.parametrize(("name", "n_classes"), [("lpd", 2), ("msda", 3)])
+def test_near_copies_are_solved(name, n_classes, p, digits):
+    A, y = np.random.default_rng(0).standard_normal((30, p)), np.arange(30) % n_classes
+    X = np.c_[A, A.round(digits)]
+    for solution in getattr(fast, name).path(X, y, n_lams=12)[2::3]:
+        validation.assert_optimal(name, X, y, solution.lam, solution, tol=1e-10)
+
+
+def test_tuning_on_near_copies():
+    A, y = np.random.default_rng(0).standard_normal((60, 150)), np.arange(60) % 2
+    assert LPD().fit(np.c_[A, A.round(6)], y).path_.sizes[-1] > 40
+
+
+@pytest.mark.parametrize(("name", "counts"), PROBLEMS)
+def test_the_gap_is_reported_and_an_unreached_tol_is_an_error(name, counts):
+    (X, y), solver = sample(counts, 12), getattr(fast, name)
+    lams = solver.lambda_max(X, y) * np.array([0.2, 0, 2, 1 - 1e-12, 0.7])
+    assert all(0 < solution.gap <= 1e-12 for solution in solver.path(X, y, lams, tol=1e-12))
+    with pytest.raises(SolverError, match="tol = 1e-300"):
+        solver.solve(X, y, lams[0], tol=1e-300)
 
 
 def test_two_class_threshold_is_a_chebyshev_distance():
