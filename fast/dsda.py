@@ -27,10 +27,9 @@ def path(
     design = prepare(X, y, "dsda")
     lams = grid.chosen(lams, lambda_max(design, y), n_lams, ratio)
     scores = np.array([-1, 1]) / design.priors
-    features, values, spread, gap = lasso(WorkingSet(design, tol, polish), scores, lams / 2)
-    misfit = (scores - values @ design.means[:, features].T) ** 2 @ design.counts
-    objective = spread + misfit + lams * np.abs(values).sum(axis=1)
-    intercept = -values @ (design.center[features] * design.scale[features])
+    features, values, centres, spread, l1, gap = lasso(WorkingSet(design, tol, polish), scores, lams / 2)
+    objective = spread + (scores - centres) ** 2 @ design.counts + lams * l1
+    intercept = -(values @ (design.center[features] * design.scale[features]))
     return StoredPath(lams, design.p, features, values, objective=objective, intercept=intercept, gap=gap)
 
 

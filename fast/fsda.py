@@ -42,14 +42,11 @@ def path(
     members.seed(best, 1 / design.delta[best])
     # Past λ_max the answer stays put, and a larger λ would only drown the quadratic term in rounding.
     mus = design.n / 2 * np.minimum(lams, 2 * top + unit)
-    features, values, spread, gap = lasso(members, np.array([-1, 1]) / design.counts, mus)
+    features, values, _, spread, l1, gap = lasso(members, np.array([-1, 1]) / design.counts, mus)
     level = values @ design.delta[features]
-    values /= level[:, None]
-    q, penalty = spread / (design.n * level**2), lams * np.abs(values).sum(axis=1)
-    objective = q + penalty
-    return StoredPath(
-        lams, design.p, features, values, objective=objective, multiplier=objective + q, gap=gap
-    )
+    q, values = spread / (design.n * level**2), values / level[:, None]
+    total = q + lams * l1 / level
+    return StoredPath(lams, design.p, features, values, objective=total, multiplier=total + q, gap=gap)
 
 
 def lambda_max(X: Any, y: Any) -> float:

@@ -28,6 +28,11 @@ def kernel(function: F, **settings: Any) -> F:
         numba.config.CACHE_DIR = theirs
 
 
+def inner_kernel(function: F) -> F:
+    """A kernel that only kernels call. It compiles sooner, as it has no entry from Python."""
+    return numba.extending.register_jitable(**_SETTINGS)(function)
+
+
 def ordered_kernel(function: F) -> F:
     """A kernel whose arithmetic runs in the order written, for differences that must cancel exactly."""
     return kernel(function, fastmath=False)

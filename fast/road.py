@@ -13,7 +13,7 @@ from sparseda.core.formulations import formulation, with_defaults
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.fast import grid
 from sparseda.fast.accuracy import POLISH, TOL
-from sparseda.fast.design import prepare
+from sparseda.fast.design import Design, prepare
 from sparseda.fast.grid import N_LAMS, RATIO
 from sparseda.fast.lasso import lasso
 from sparseda.fast.lasso.working_set import WorkingSet
@@ -33,19 +33,22 @@ def path(
     """The minimisers at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
     design = prepare(X, y, "road")
     gamma = formulation("road").checked({"gamma": gamma}, 2, design.p)["gamma"]
-    lams = grid.chosen(lams, lambda_max(design, y, gamma=gamma), n_lams, ratio)
+    lams = grid.chosen(lams, _top(design, gamma), n_lams, ratio)
     dof, (first, second) = design.n - 2, design.priors
     between = float(np.sqrt(dof * gamma / (4 * design.n * first * second)))
     scores = 2 * between * np.array([-second, first])
-    features, values, spread, gap = lasso(WorkingSet(design, tol, polish, between), scores, dof * lams)
-    misfit = (values @ design.delta[features] / 2 - 1) ** 2
-    objective = spread / (2 * dof) + lams * np.abs(values).sum(axis=1) + gamma * misfit / 2
-    return StoredPath(lams, design.p, features, values, objective=objective, gap=gap)
+    fits = lasso(WorkingSet(design, tol, polish, between), scores, dof * lams)
+    misfit = (fits.centres @ [-0.5, 0.5] - 1) ** 2
+    objective = fits.spread / (2 * dof) + lams * fits.l1 + gamma / 2 * misfit
+    return StoredPath(lams, design.p, fits.features, fits.values, objective=objective, gap=fits.gap)
 
 
 @with_defaults
 def lambda_max(X: Any, y: Any, *, gamma: float) -> float:
     """The smallest λ at which w = 0: γ·max|δ_j|/2."""
     design = prepare(X, y, "road")
-    gamma = formulation("road").checked({"gamma": gamma}, 2, design.p)["gamma"]
+    return _top(design, **formulation("road").checked({"gamma": gamma}, 2, design.p))
+
+
+def _top(design: Design, gamma: float) -> float:
     return gamma * float(np.abs(design.delta).max()) / 2

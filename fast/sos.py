@@ -77,7 +77,7 @@ def lambda_max(X: Any, y: Any, *, ridge: float, starts: Any) -> float:
 def _two_classes(members: WorkingSet, lams: Array) -> Path:
     design = members.design
     scores = np.sqrt(design.priors[::-1] / design.priors) * [-1, 1]
-    features, betas, spread, gap = lasso(members, scores, lams / 2)
+    features, betas, _, spread, _, gap = lasso(members, scores, lams / 2)
     total = _objective(members, scores, features, betas, spread, lams)
     theta = np.broadcast_to(scores, (len(lams), 1, 2))
     parts = {"objective": total, "objectives": total[:, None], "theta": theta, "gap": gap}

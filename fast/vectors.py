@@ -3,12 +3,12 @@
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.fast.jit import kernel
+from sparseda.fast.jit import inner_kernel
 
 EPS = 2.0**-52
 
 
-@kernel
+@inner_kernel
 def dot(a: Array, b: Array, size: int) -> float:
     total = 0.0
     for i in range(size):
@@ -16,7 +16,7 @@ def dot(a: Array, b: Array, size: int) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def subtract_rows(out: Array, matrix: Array, rows: Array, weights: Array, count: int, width: int) -> None:
     """out −= weights @ matrix[rows[:count], :width]. Four rows share each write to `out`."""
     whole = count // 4 * 4

@@ -11,7 +11,7 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.fast.descent.anderson import extrapolate
 from sparseda.fast.descent.sweeps import block_sweep, sweep
-from sparseda.fast.jit import kernel
+from sparseda.fast.jit import inner_kernel, kernel
 from sparseda.fast.vectors import subtract_rows
 
 NO_CONSTRAINT = np.empty(0)
@@ -51,7 +51,7 @@ def descend(G: Array, g: Array, beta: Array, mu: float, allowed: Array, gap: flo
     return work
 
 
-@kernel
+@inner_kernel
 def _working_set(G: Array, g: Array, beta: Array, mu: float, gap: float) -> tuple[Array, float]:
     """The support and the features nearest to joining it, and the worst violation among the rest.
 
@@ -87,7 +87,7 @@ def _working_set(G: Array, g: Array, beta: Array, mu: float, gap: float) -> tupl
     return taken[:size], missed
 
 
-@kernel
+@inner_kernel
 def _eliminate(G: Array, g: Array, beta: Array, mu: float, normal: Array) -> tuple[int, Array]:
     """Let the leading coefficient offset each step of the others. While its sign holds, that is a lasso."""
     pivot, m = 0, len(g)
@@ -103,7 +103,7 @@ def _eliminate(G: Array, g: Array, beta: Array, mu: float, normal: Array) -> tup
     return pivot, ratios
 
 
-@kernel
+@inner_kernel
 def _cycle(G: Array, g: Array, beta: Array, mu: float, aim: Array, held: int) -> float:
     """Sweep there and back and extrapolate, until no step is longer than its `aim` or a check is due."""
     q, m = beta.shape

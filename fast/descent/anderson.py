@@ -7,11 +7,11 @@ as its preconditioner, so a longer memory would add nothing.
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.fast.jit import kernel
+from sparseda.fast.jit import inner_kernel
 from sparseda.fast.vectors import EPS
 
 
-@kernel
+@inner_kernel
 def extrapolate(G: Array, g: Array, beta: Array, mu: float, moves: Array, images: Array) -> None:
     """Go on along `moves`: the sweep's, and the whole of the one before. `images` are G times each.
 
@@ -54,7 +54,7 @@ def extrapolate(G: Array, g: Array, beta: Array, mu: float, moves: Array, images
             images[1, k, j] = images[0, k, j] + t * images[1, k, j]
 
 
-@kernel
+@inner_kernel
 def reach(beta: Array, move: Array) -> float:
     """The share of `move` that can be taken before some β_j passes through 0."""
     t = 1.0
@@ -67,7 +67,7 @@ def reach(beta: Array, move: Array) -> float:
     return t
 
 
-@kernel
+@inner_kernel
 def _rise(g: Array, beta: Array, mu: float, move: Array, image: Array, t: float) -> float:
     """The change in the objective over t·`move`, with no difference of two large numbers."""
     total = 0.0

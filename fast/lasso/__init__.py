@@ -21,11 +21,13 @@ STRIDE = 28  # the most values of μ between two checks
 
 
 class Fits(NamedTuple):
-    """Lasso solutions: `values` is (L, len(features)), with each one's ‖Wβ‖² and relative gap."""
+    """Lasso solutions, one in each row."""
 
     features: Array
-    values: Array
-    spread: Array
+    values: Array  # β on `features`
+    centres: Array  # (μ_k − x̄)ᵀβ for each class
+    spread: Array  # ‖Wβ‖²
+    l1: Array  # ‖β‖₁
     gap: Array
 
 
@@ -33,9 +35,9 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
     """The solutions at `mus`, in the order given, going on from the working set's state."""
     design = members.design
     mus, back = grid.descending(mus)
-    length = float(np.sqrt(design.counts @ scores**2))
+    c, length = members.correlations(scores), float(design.counts @ scores**2) ** 0.5
     if not members.state.m:
-        members.start(np.abs((scores * design.counts) @ design.means))
+        members.start(np.abs(c))
     if mus[-1] == 0:
         members.take_all()
     pending, solved, pieces, statuses = np.arange(len(mus)), [], [], np.empty(len(mus), STATUS)
@@ -45,11 +47,10 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
         # Once a good share of the unused members has come in, the next ones are unlikely to be members.
         most = design.p if members.complete else size + (len(features) - size) // 8
         betas, latest = np.empty((len(batch), len(features))), np.empty(len(batch), STATUS)
-        c = members.correlations(scores, features)
-        count = follow(members.state, members.plain, c, length, mus[batch], most, betas, latest)
+        count = follow(members.state, members.plain, c[features], length, mus[batch], most, betas, latest)
         members.resume()
         batch, pending, betas, latest = batch[:count], pending[count:], betas[:count], latest[:count]
-        statuses[batch] = latest
+        statuses.put(batch, latest)
         if count and not members.complete:
             # A float32 copy pays at once if X is small, and else when many checks are still to come.
             if len(pending) > (count if design.X.size <= 2**21 else 6 * count):
@@ -61,8 +62,10 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
         solved.append(batch)
         pieces.append((features[used], betas[:, used]))
 
-    features, values = merged(pieces)
-    values = values[np.argsort(np.concatenate(solved))]
+    features, values = pieces[0]
+    if len(pieces) > 1:
+        features, values = merged(pieces)
+        values = values[np.concatenate(solved).argsort()]
     faint = statuses["noise"] * members.norms[features].max(initial=0) > 1e-7 * mus
     if (inexact := cancelling(members, statuses, length) | faint).any() and not members.plain:
         pieces = [
@@ -71,8 +74,8 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
         ]
         features, values = merged([(used, beta.reshape(1, -1)) for used, beta in pieces])
         statuses["noise"][inexact] = np.inf
-    gaps = accuracy.reached(statuses["gap"], members.state.tol)
-    return Fits(features, values[back], _spread(members, features, values, mus, statuses)[back], gaps[back])
+    fits = _measured(members, features, values, mus, statuses)
+    return Fits(features, *(part[back] for part in fits[1:]))
 
 
 def _check(
@@ -94,12 +97,15 @@ def _check(
     return passed[before] & passed[before + ~ends]
 
 
-def _spread(members: WorkingSet, features: Array, values: Array, mus: Array, statuses: Array) -> Array:
-    """‖Wβ‖², from βᵀGβ where the subtraction leaves the objective 11 digits, and else from the columns."""
-    design = members.design
-    centres = members.between * values @ design.means[:, features].T
-    spread = statuses["square"] - centres**2 @ design.counts - members.ridge * (values**2).sum(axis=1)
-    blurred = statuses["noise"] ** 2 / EPS > 1e-11 * (spread + mus * np.abs(values).sum(axis=1))
+def _measured(members: WorkingSet, features: Array, values: Array, mus: Array, statuses: Array) -> Fits:
+    """‖Wβ‖² is from βᵀGβ where the subtraction leaves the objective 11 digits, and else from the columns."""
+    design, l1 = members.design, statuses["l1"]
+    centres = values @ design.means.take(features, axis=1).T
+    spread = statuses["square"] - centres**2 @ (members.between**2 * design.counts)
+    if members.ridge:
+        spread -= members.ridge * np.vecdot(values, values)
+    blurred = statuses["noise"] ** 2 > 1e-11 * EPS * (spread + mus * l1)
     if blurred.any():
         spread[blurred] = np.square(values[blurred] @ design.columns(features, between=0)).sum(axis=1)
-    return np.maximum(spread, 0)
+    gaps = accuracy.reached(statuses["gap"], members.state.tol)
+    return Fits(features, values, centres, np.maximum(spread, 0), l1, gaps)

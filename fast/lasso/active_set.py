@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.fast.jit import kernel
+from sparseda.fast.jit import inner_kernel
 from sparseda.fast.lasso.cholesky import backward, delete, forward
 from sparseda.fast.vectors import EPS, dot
 
@@ -17,7 +17,7 @@ ENTERING = 32  # the most features that come in at once
 SLOPE, NORMAL, COLUMNS = range(3)  # right-hand sides: the objective's slope, c, and the entering features' G
 
 
-@kernel
+@inner_kernel
 def enlist(
     beta: Array, norms: Array, excess: Array, m: int, active: Array, size: int, priorities: Array
 ) -> int:
@@ -33,7 +33,7 @@ def enlist(
     return count
 
 
-@kernel
+@inner_kernel
 def enter(
     G: Array, grad: Array, c: Array, mu: float, constrained: bool, active: Array, signs: Array, U: Array,
     rhs: Array, steps: Array, status: Any, count: int,
@@ -78,7 +78,7 @@ def enter(
     status.work += (2 + new - old) * size * size / 2
 
 
-@kernel
+@inner_kernel
 def finish(
     beta: Array, constrained: bool, active: Array, signs: Array, U: Array, rhs: Array, step: Array,
     scratch: Array, status: Any,

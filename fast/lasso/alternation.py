@@ -8,7 +8,7 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
-from sparseda.fast.jit import kernel
+from sparseda.fast.jit import inner_kernel, kernel
 from sparseda.fast.lasso.minimise import minimise
 from sparseda.fast.lasso.refine import cancelling, refine
 from sparseda.fast.lasso.ridge import RowSpace
@@ -36,10 +36,8 @@ class Alternation:
         if mu == 0 and len(a) > 1:  # the alternation is then a power iteration, perhaps a very slow one
             design, one = self.members.design, np.ones(1)
             fits = [self(scores[None], one, mu) for scores in basis]
-            M = (
-                np.array([design.means[:, used] @ beta for _, used, beta, _ in fits])
-                @ (basis * design.counts).T
-            )
+            centres = np.array([design.means[:, used] @ beta for _, used, beta, _ in fits])
+            M = centres @ (basis * design.counts).T
             return self(np.linalg.eigh(M)[1][:, -1:].T @ basis, one, mu)
         if self._crowded is None or mu > self._crowded[0]:
             try:
@@ -67,12 +65,12 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settl
         design.matrix.hold()
     if mu == 0:
         members.take_all()
-    stride, rounds, length = 16, 0, np.sqrt(design.n)
+    stride, rounds, length, correlations = 16, 0, np.sqrt(design.n), members.correlations(basis)
     while rounds < MAX_ROUNDS:
         features = members.features
         stride = 256 if members.complete else stride
         betas, route = np.empty((stride, len(features))), np.empty((stride, len(a)))
-        C, statuses = members.correlations(basis, features), np.empty(stride, STATUS)
+        C, statuses = correlations.take(features, axis=1), np.empty(stride, STATUS)
         count, settled = _rounds(members.state, members.plain, C, length, mu, a, betas, statuses, route)
         members.resume()
         rounds += count
@@ -85,7 +83,7 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settl
             stride = min(2 * stride, 64)
         if settled:
             theta, beta, status = route[count - 1] @ basis, betas[count - 1], statuses[count - 1]
-            if cancelling(members, status, length) and not members.plain:
+            if cancelling(members, status, length):
                 features, beta = refine(members, theta, mu, features, beta, status)
             return theta, features[beta != 0], beta[beta != 0], status["gap"]
     raise SolverError(UNSETTLED)
@@ -146,7 +144,7 @@ def _rounds(
     return count, False
 
 
-@kernel
+@inner_kernel
 def _pattern(beta: Array, active: Array, size: int) -> int:
     """A hash of the support and its signs."""
     total = 0

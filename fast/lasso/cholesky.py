@@ -6,10 +6,10 @@ The factor is the leading `size` × `size` corner of a larger array. Every inner
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.fast.jit import kernel
+from sparseda.fast.jit import inner_kernel
 
 
-@kernel
+@inner_kernel
 def forward(U: Array, size: int, rhs: Array, count: int) -> None:
     """Solve Uᵀx = b in place, for each b in the first `count` rows of `rhs`, reading U once."""
     for top in range(0, size, 4):
@@ -25,7 +25,7 @@ def forward(U: Array, size: int, rhs: Array, count: int) -> None:
                     rhs[k, j] -= a * U[top, j] + b * U[top + 1, j] + c * U[top + 2, j] + d * U[top + 3, j]
 
 
-@kernel
+@inner_kernel
 def backward(U: Array, size: int, b: Array, x: Array) -> None:
     """Solve Ux = b."""
     for i in range(size - 1, -1, -1):
@@ -35,7 +35,7 @@ def backward(U: Array, size: int, b: Array, x: Array) -> None:
         x[i] = (b[i] - total) / U[i, i]
 
 
-@kernel
+@inner_kernel
 def delete(U: Array, size: int, position: int, rhs: Array, removed: Array) -> None:
     """Remove one feature by Givens rotations. The first two `rhs`, results of `forward`, stay valid."""
     one, last = np.uint64(1), np.uint64(size - 1)

@@ -12,7 +12,7 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.fast.descent import descend
 from sparseda.fast.descent.anderson import reach
-from sparseda.fast.jit import kernel
+from sparseda.fast.jit import inner_kernel, kernel
 from sparseda.fast.lasso.active_set import enlist, enter, finish
 from sparseda.fast.lasso.state import State
 from sparseda.fast.vectors import EPS, dot, subtract_rows
@@ -52,7 +52,7 @@ def follow(
     return len(mus)
 
 
-@kernel
+@inner_kernel
 def minimise(state: State, plain: bool | None, c: Array, length: float, mu: float, current: bool) -> bool:
     """Go on from `state.beta`; False means a pause. `current` says that `state.grad` is the one for this c.
 
@@ -107,18 +107,18 @@ def measure(
     status: Any, beta: Array, grad: Array, norms: Array, m: int, c: Array, length: float, mu: float,
     error: float, constrained: bool,
 ) -> None:  # fmt: skip
-    """Note βᵀGβ and the duality gap, ½(1 − s)²‖r‖² + μ‖β‖₁ − s·βᵀgrad, for the residual r.
+    """Note ‖β‖₁, βᵀGβ and the duality gap, ½(1 − s)²‖r‖² + μ‖β‖₁ − s·βᵀgrad, for the residual r.
 
     s·r is the dual point: s ≤ 1 brings each |grad_j|, less its rounding `error`, down to μ.
     """
-    top, penalty = mu, 0.0
+    top, l1, level, pull = mu, 0.0, 0.0, 0.0
     for j in range(m):
-        penalty += mu * abs(beta[j])
+        l1, level, pull = l1 + abs(beta[j]), level + c[j] * beta[j], pull + grad[j] * beta[j]
     for j in range(m):
         if abs(grad[j]) - error * norms[j] > top:
             top = abs(grad[j]) - error * norms[j]
-    s, level, pull = mu / top if top else 1.0, dot(c, beta, m), dot(grad, beta, m)
-    status.square = status.nu * level - pull
+    s, penalty = mu / top if top else 1.0, mu * l1
+    status.l1, status.square = l1, status.nu * level - pull
     if constrained:  # the part of Xβ along t is fixed, and no part of the objective
         misfit = max(status.square - (level / length) ** 2, EPS * status.square)
         scale = max(misfit / 2 + penalty, 1e-8 * status.square)
@@ -127,7 +127,7 @@ def measure(
     status.gap = ((1 - s) ** 2 * misfit / 2 + abs(penalty - s * pull)) / scale
 
 
-@kernel
+@inner_kernel
 def _gradient(
     gram: Array, norms: Array, beta: Array, grad: Array, active: Array, weights: Array, status: Any, m: int,
     constrained: bool, c: Array, length: float, mu: float,

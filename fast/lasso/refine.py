@@ -16,14 +16,12 @@ from sparseda.fast.vectors import EPS
 
 
 def cancelling(members: WorkingSet, status: Any, length: float) -> Array:
-    """Whether Σ‖x_j‖·|β_j| so exceeds ‖Xβ‖ that the Gram matrix's rounding could show in the gap.
-
-    Plain descent has no way round that, so it raises where the loss is sure to matter.
-    """
-    mass, fit = status["noise"] / EPS - 1.000001 * status["nu"] * length, np.sqrt(np.abs(status["square"]))
-    if members.plain and (mass > 2000 * fit).any():
+    """Whether Σ‖x_j‖·|β_j| so exceeds ‖Xβ‖ that the Gram matrix's rounding could show in the gap."""
+    mass = status["noise"] / EPS - 1.000001 * length * status["nu"]
+    found = mass > 200 * np.sqrt(np.abs(status["square"]))
+    if members.plain and found.any():
         raise SolverError("the selected columns are too nearly dependent for plain descent; use polish=True")
-    return mass > 200 * fit
+    return found
 
 
 def refine(
@@ -55,7 +53,7 @@ def refine(
         excess[features] = excess[barred] = 0
         if excess[worst := excess.argmax()] <= 0:
             whole, status["nu"] = np.zeros(design.p), nu
-            whole[features], c = beta, members.correlations(scores, slice(None))
+            whole[features], c = beta, members.correlations(scores)
             grad -= members.ridge * whole
             measure(status, whole, grad, members.norms, design.p, c, length, mu, error, constrained)
             return features, beta

@@ -14,6 +14,7 @@ STATUS = np.dtype([
     ("swept", "f8"),  # multiplications of coordinate descent on this problem
     ("nu", "f8"),  # the multiplier ν
     ("noise", "f8"),  # the rounding error of a unit column's gradient
+    ("l1", "f8"),  # ‖β‖₁
     ("square", "f8"),  # βᵀGβ
     ("gap", "f8"),  # the duality gap, over the objective at β = 0, or at β under the constraint
 ])  # fmt: skip

@@ -28,7 +28,7 @@ class WorkingSet:
     ) -> None:  # fmt: skip
         self.design, self.between, self.ridge = design, between, ridge
         self.norms = design.norms(between)
-        self._longest = float(self.norms.max() / min(between, 1))  # no centred column is longer
+        self._longest = float(self.norms.max()) / min(between, 1)  # no centred column is longer
         self.outside = design.scale > 0
         self.usable = int(np.count_nonzero(self.outside))
         self.features = np.empty(0, dtype=np.intp)
@@ -85,9 +85,9 @@ class WorkingSet:
             f"over these {n} rows; use lam > 0"
         )
 
-    def correlations(self, scores: Array, features: Array | slice) -> Array:
-        """c = Xᵀt on `features`, for targets t that give each row its class's score."""
-        return (self.between * scores * self.design.counts) @ self.design.means[:, features]
+    def correlations(self, scores: Array) -> Array:
+        """c = Xᵀt, for targets t that give each row its class's score."""
+        return (self.between * scores * self.design.counts) @ self.design.means
 
     def residuals(self, scores: Array, betas: Array) -> Array:
         """t − Xβ for each row of class `scores` and of `betas`."""
@@ -96,8 +96,8 @@ class WorkingSet:
     def resume(self) -> None:
         """Allow the kernel another spell of work, unless it has had too many rounds at one problem."""
         status = self.status
-        status["work"] = 0
-        if status["rounds"] > 10_000 + 20 * self.state.m or status["swept"] > 1e10 + 2e3 * self.size**3:
+        status["work"], rounds = 0, status["rounds"]
+        if rounds and (rounds > 10_000 + 20 * self.state.m or status["swept"] > 1e10 + 2e3 * self.size**3):
             advice = "; the exact finish (polish=True) copes with such data" if self.plain else ""
             raise SolverError(f"the solver stalled short of tol = {self.state.tol:g}{advice}")
 

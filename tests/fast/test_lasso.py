@@ -45,6 +45,7 @@ def test_a_ridge_may_select_every_feature_without_a_matrix_of_features(counts):
     assert path.sizes[2] == 4000 > path.sizes[0] > 3000
     assert peak < 8 * 4000**2
     assert_certified("sos", X, y, path, ridge=1e4)
+    assert max(solution.gap for solution in path) <= 1e-10
 
 
 def test_a_tiny_ridge_at_lam_0_settles_although_every_score_nearly_fits():
@@ -69,11 +70,58 @@ def test_near_copies_keep_the_digits_that_a_gram_matrix_loses():
     np.testing.assert_allclose(coef, (base + t * line).astype(float), rtol=1e-6)
 
 
-def test_plain_descent_raises_where_it_stalls():
+def test_plain_descent_raises_on_a_nearly_singular_support():
     X, y = sample((7, 12), 2)
     X[:, 1] = X[:, 0] + 1e-6 * X[:, 1]
     with pytest.raises(SolverError, match="polish=True"):
         fast.dsda.solve(X, y, 1e-10 * fast.dsda.lambda_max(X, y), polish=False)
+
+
+@pytest.mark.parametrize("name", ON_THE_ENGINE)
+def test_plain_descent_reaches_a_support_as_large_as_the_rows(name):
+    X, y = sample((20, 30), 1500, rho=0.9)
+    module = getattr(fast, name)
+    exact = module.path(X, y, ratio=1e-4)
+    plain, cold = (
+        module.path(X, y, exact.lams, polish=False),
+        module.solve(X, y, exact.lams[-1], polish=False),
+    )
+    assert exact.sizes[-1] >= 48
+    assert_certified(name, X, y, [*plain[::9], cold])
+    expected = exact.coefs(np.arange(1500))
+    np.testing.assert_allclose(plain.coefs(np.arange(1500)), expected, atol=1e-8 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("name", ON_THE_ENGINE)
+def test_the_gap_reported_is_the_certificates(name):
+    X, y = sample((20, 30), 300, rho=0.9)
+    path = getattr(fast, name).path(X, y, n_lams=12, tol=1e-3, polish=False)[6:]
+    gaps = [validation.certify(name, X, y, one.lam, one, tol=1e-3, diagnose=False).gap for one in path]
+    assert 1e-7 < max(gaps) <= 1e-3
+    np.testing.assert_allclose([one.gap for one in path], gaps, rtol=1e-4, atol=1e-11)
+
+
+@pytest.mark.parametrize("polish", [True, False])
+@pytest.mark.parametrize(
+    ("name", "counts"), [*((name, (7, 12)) for name in ON_THE_ENGINE), ("sos", (5, 8, 6))]
+)
+def test_a_tol_is_reached_or_is_an_error_that_names_the_gap(name, counts, polish):
+    X, y = sample(counts, 40)
+    module = getattr(fast, name)
+    lam = 0.1 * module.lambda_max(X, y)
+    assert 0 < module.solve(X, y, lam, tol=1e-13, polish=polish).gap <= 1e-13
+    with pytest.raises(SolverError, match=r"gap at \d.*e-1\d, short of tol = 1e-300"):
+        module.solve(X, y, lam, tol=1e-300, polish=polish)
+
+
+@pytest.mark.parametrize("name", ON_THE_ENGINE)
+@pytest.mark.parametrize(("p", "share"), [(8, 0), (8, 1e-14), (40, 1e-9)])
+def test_the_default_tol_works_at_a_tiny_lam(name, p, share):
+    X, y = sample((7, 12), p)
+    module = getattr(fast, name)
+    solution = module.solve(X, y, share * module.lambda_max(X, y))
+    assert solution.gap < 1e-6
+    assert validation.certify(name, X, y, solution.lam, solution).ok
 
 
 @pytest.mark.parametrize("name", ON_THE_ENGINE)
