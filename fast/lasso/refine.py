@@ -55,6 +55,9 @@ def refine(
             whole, status["nu"] = np.zeros(design.p), nu
             whole[features], c = beta, members.correlations(scores)
             grad -= members.ridge * whole
+            # The step was exact, so what it left on the support shows how large the rounding errors are.
+            left = np.abs(grad[features] - mu * signs) / members.norms[features]
+            error += 2 * left.max(initial=0)
             measure(status, whole, grad, members.norms, design.p, c, length, mu, error, constrained)
             return features, beta
         features, beta, signs = (

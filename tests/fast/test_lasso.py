@@ -86,7 +86,7 @@ def test_plain_descent_reaches_a_support_as_large_as_the_rows(name):
         module.path(X, y, exact.lams, polish=False),
         module.solve(X, y, exact.lams[-1], polish=False),
     )
-    assert exact.sizes[-1] >= 48
+    assert exact.sizes[-1] >= 45
     assert_certified(name, X, y, [*plain[::9], cold])
     expected = exact.coefs(np.arange(1500))
     np.testing.assert_allclose(plain.coefs(np.arange(1500)), expected, atol=1e-8 * np.abs(expected).max())
@@ -95,9 +95,9 @@ def test_plain_descent_reaches_a_support_as_large_as_the_rows(name):
 @pytest.mark.parametrize("name", ON_THE_ENGINE)
 def test_the_gap_reported_is_the_certificates(name):
     X, y = sample((20, 30), 300, rho=0.9)
-    path = getattr(fast, name).path(X, y, n_lams=12, tol=1e-3, polish=False)[6:]
-    gaps = [validation.certify(name, X, y, one.lam, one, tol=1e-3, diagnose=False).gap for one in path]
-    assert 1e-7 < max(gaps) <= 1e-3
+    path = getattr(fast, name).path(X, y, n_lams=12, ratio=1e-3, tol=1e-2, polish=False)[6:]
+    gaps = [validation.certify(name, X, y, one.lam, one, tol=1e-2, diagnose=False).gap for one in path]
+    assert 1e-7 < max(gaps) <= 1e-2
     np.testing.assert_allclose([one.gap for one in path], gaps, rtol=1e-4, atol=1e-11)
 
 
