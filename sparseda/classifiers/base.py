@@ -1,38 +1,31 @@
-"""What all the classifiers share: the parameters, the fit and a linear decision rule."""
+"""The scikit-learn estimator: its parameters, the steps of a fit, and what a fitted model offers."""
 
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
-from itertools import product
+from functools import partial
 from time import perf_counter
-from typing import Any, ClassVar, NamedTuple, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sparseda import fast
-from sparseda.classifiers import inputs, tuning
-from sparseda.classifiers.folds import Progress
+from sparseda.classifiers import calibration, folds, inputs, scoring, tuning
+from sparseda.classifiers.cross_validation import cross_validate
+from sparseda.classifiers.method import Fit, Method
+from sparseda.classifiers.rule import log_odds
 from sparseda.core import options
 from sparseda.core.data import Array, Data
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation
 from sparseda.core.solution import Path
 from sparseda.fast.blas import single_threaded
-from sparseda.fast.design import Design, Whole
+from sparseda.fast.design import Design
 
-_BY_FEATURE = {"coef_", "center_", "spread_", "feature_importances_", "feature_names_in_"}
-_TILE = 256  # rows and columns of X in one step of a product
+_BY_FEATURE = {"coef_", "center_", "spread_", "feature_importances_", "feature_names_in_", "column_labels_"}
 _WORTH_THREADS = 3.5e-3  # seconds for one fit, under which joblib costs more than threads save
-
-
-class Rule(NamedTuple):
-    """The log-density of each class, up to a constant, is weights·(x − center)[features] + bias."""
-
-    features: Array
-    weights: Array
-    bias: Array
 
 
 @dataclass(eq=False, repr=False)
@@ -43,11 +36,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
     ----------
     lam : the penalty, on the papers' scale. With neither this nor `n_features`, cross-validation picks it.
     n_features : the most features to keep.
-    cv : a number of stratified folds, a scikit-learn splitter, or pairs of training and test rows.
+    cv : a number of stratified folds, each row's fold number, a splitter, or pairs of train and test rows.
     scoring : "accuracy", "gmean" (the geometric mean of class accuracies), or any scikit-learn scorer.
     one_se : take the sparsest model within one standard error of the best.
     priors : "uniform", a list in the order of `classes_` or a mapping from class. By default they are
         the classes' shares of y, or uniform with scoring="gmean", which values the classes equally.
+    calibrate : fit a tuned model's probabilities to its out-of-fold scores. No prediction changes.
     standardize : solve on columns of SD 1.
     lams, n_lams, ratio : the values of λ to try; by default `n_lams` from λ_max down to `ratio`·λ_max.
     n_jobs : folds to run at once. By default, threads on all cores if the fit is long enough to gain.
@@ -55,11 +49,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
-    classes_, priors_, lam_, coef_, center_, feature_importances_, path_, cv_results_ (None if not tuned),
-    n_features_in_, feature_names_in_
+    classes_, priors_, lam_, coef_, center_, feature_importances_, temperature_, path_, n_features_in_,
+    feature_names_in_, and cv_results_ and best_score_ (None if not tuned)
     """
 
     formulation: ClassVar[Formulation]
+    _family: ClassVar[type[Method]]
     _scanned = cast(Any, None)  # a fold's test rows, which a scorer passes again for every λ
 
     lam: float | None = None
@@ -69,6 +64,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     scoring: Any = "accuracy"
     one_se: bool = False
     priors: Any = None
+    calibrate: bool = True
     standardize: bool = True
     lams: Any = None
     n_lams: int | None = None
@@ -76,25 +72,45 @@ class Classifier(ClassifierMixin, BaseEstimator):
     n_jobs: int | None = None
     random_state: Any = None
 
-    def fit(self, X: Any, y: Any, groups: Any = None, progress: Progress | None = None) -> Self:
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """A class that names its row gets the row's options as parameters, with their defaults and help."""
+        if row := vars(cls).get("formulation"):
+            cls.__annotations__ = {**cls.__annotations__, **dict.fromkeys(row.options, Any)}
+            cls.__doc__ = cls.__doc__ or f"{row.title}."
+            for name, option in row.options.items():
+                setattr(cls, name, option.default)
+                cls.__doc__ += f"\n\n    {name} : {option.help} (default {option.default!r})."
+            dataclass(cls, eq=False, repr=False, kw_only=True)  # type: ignore[call-overload]
+        super().__init_subclass__(**kwargs)
+
+    def fit(self, X: Any, y: Any, groups: Any = None, progress: folds.Progress | None = None) -> Self:
         """Rows with the same `groups` value stay in one fold. `progress(done, total)` counts the folds."""
         data = inputs.training(X, y, self.formulation.name)
         # On small data BLAS's threads gain little, and then spin on the cores that the folds need.
         with single_threaded() if data.X.size <= 2**21 else nullcontext():
             self._fit(data, None, groups, progress)
-        self.__dict__.pop("feature_names_in_", None)
+        for name in ("feature_names_in_", "column_labels_"):
+            vars(self).pop(name, None)
         if data.column_names is not None:
-            self.feature_names_in_ = data.column_names
+            named = all(isinstance(label, str) for label in np.asarray(X.columns, object))
+            setattr(self, "feature_names_in_" if named else "column_labels_", data.column_names)
         return self
+
+    @property
+    def best_score_(self) -> float | None:
+        """The cross-validated score at `lam_`. It is optimistic, because it chose λ."""
+        results = self.cv_results_
+        return float(results["mean_score"][results["lam"] == self.lam_][0]) if results else None
 
     def decision_function(self, X: Any) -> Array:
         """The second class's log-odds; with more classes, log-probabilities up to a constant per row."""
-        scores = self._scores(self._checked(X))
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+        X = self._checked(X)
+        return log_odds(self._rule.scores(X))
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithms of the probabilities, which stay finite where those round to 0."""
-        return self._log_proba(self._checked(X))
+        X = self._checked(X)
+        return log_softmax(self._rule.scores(X), axis=1)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each of `classes_`, with a row per sample."""
@@ -104,6 +120,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def predicts_one_class(self, X: Any) -> bool:
+        """Whether every row gets the same class, which a score that ignores the cut-off (AUC) allows."""
+        return len(np.unique(self.predict(X))) == 1
 
     def get_support(self, indices: bool = False) -> Array:
         """A mask of the selected features, or their indices."""
@@ -132,111 +152,67 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _fit(self, data: Data, rows: Array | None, groups: Any, progress: Progress | None) -> Self:
+    def _fit(self, data: Data, rows: Array | None, groups: Any, progress: folds.Progress | None) -> Self:
         """No attribute changes until the fit has succeeded."""
         if sum(given is not None for given in (self.lam, self.n_features, self.lams)) > 1:
             raise InputError("give only one of lam, n_features and lams")
-        started, results = perf_counter(), None
-        design = self._design(data, rows)
-        self._priors(design)  # bad ones are refused before any solving
+        started, results, temperature = perf_counter(), None, 1.0
+        method = self._method(data)
+        design = method.design(data, rows)
+        path = self._candidates(method, design)
         if self.lam is not None:
-            path = chosen = self._path(design, [options.nonnegative(self.lam)])
-            i = 0
+            fit = method.fit(design, path, path[0])
         elif self.n_features is not None:
-            path = self._candidates(design)
-            chosen, i = tuning.by_size(self, design, path, options.count(self.n_features, "n_features"))
+            fit = tuning.by_size(method, design, path, options.count(self.n_features, "n_features"))
         else:
-            path = chosen = self._candidates(design)
-            slow = perf_counter() - started > _WORTH_THREADS or self._heavy(design)
-            results = tuning.cross_validate(self, design, path, groups, slow, progress)
-            i = tuning.choose(results, self.one_se)
-        self._adopt(design, chosen, i)
-        self.path_, self.cv_results_ = self._in_given_units(design, path), results
+            slow = perf_counter() - started > _WORTH_THREADS or method.heavy(design)
+            threads = slow and self.scoring in scoring.BUILT_IN  # a scorer holds the interpreter's lock
+            run = partial(folds.run, kind="tuning", n_jobs=self.n_jobs, threads=threads, progress=progress)
+            parts = folds.split(data, design.rows, self.cv, groups, self.random_state)
+            blank = replace(self, cv=None)
+            held = cross_validate(method, design, path, parts, self.scoring, partial(_model, blank), run)
+            i, fit = tuning.by_score(method, design, path, held, self.one_se)
+            results = held.results
+            if self.calibrate and len(fit.rule.features):
+                temperature = calibration.temperature(held.at(i), data.y[held.rows], method.priors, design.n)
+        self._adopt(design, fit, temperature)
+        self.path_, self.cv_results_ = method.in_given_units(design, path), results
         return self
 
-    def _adopt(self, design: Design, path: Path, i: int) -> Self:
-        """Become the model at one place on a path."""
-        solution = path[i]
-        self.classes_, self.priors_ = design.classes, self._priors(design)
-        self.lam_, self.center_, self.n_features_in_ = solution.lam, design.center, design.p
-        self._rule = self._learn(design, path, solution.coef, solution.support)
-        return self
-
-    def _design(self, data: Data, rows: Array | None, whole: Whole | None = None) -> Design:
-        return Design(data, self.formulation.name, rows, bool(self.standardize), whole)
-
-    def _options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.formulation.defaults}
-
-    def _path(self, design: Design, lams: Any, **grid: Any) -> Path:
-        return getattr(fast, self.formulation.name).path(design, None, lams, **grid, **self._options())
-
-    def _candidates(self, design: Design) -> Path:
-        """The path to choose from, in descending order."""
-        if self.lams is not None:
-            lams = np.unique(options.grid(self.lams))[::-1]
-            return tuning.solvable(self, design, lams) or self._path(design, lams)
-        given = {name: value for name in ("n_lams", "ratio") if (value := getattr(self, name)) is not None}
-        return self._path(design, None, **{**self._default_grid(design), **given})
-
-    def _carried(self, share: float) -> Self:
-        """An unfitted model that asks the same of a share of the rows."""
-        factor = self.formulation.in_fold(self._options(), share)[0]
-        lam = None if self.lam is None else options.nonnegative(self.lam) * factor
-        return replace(self, lam=lam, lams=None if self.lams is None else options.grid(self.lams) * factor)
-
-    def _priors(self, design: Design) -> Array:
+    def _method(self, data: Data) -> Method:
         # Under the shares of unequal classes there is often no λ at which the small class is ever predicted.
         given = "uniform" if self.priors is None and self.scoring == "gmean" else self.priors
-        return design.priors if given is None else inputs.priors(given, design.classes)
+        priors = data.counts / len(data.y) if given is None else inputs.priors(given, data.classes)
+        own = {name: getattr(self, name) for name in self.formulation.options}
+        self.formulation.checked(own, len(data.classes), data.X.shape[1])
+        return self._family(self.formulation.name, own, bool(self.standardize), priors)
 
-    def _log_priors(self, design: Design | None = None) -> Array:
-        with np.errstate(divide="ignore"):
-            return np.log(self.priors_ if design is None else self._priors(design))
+    def _candidates(self, method: Method, design: Design) -> Path:
+        """The path to choose from, in descending order."""
+        if self.lam is not None:
+            return method.path(design, [options.nonnegative(self.lam)])
+        if self.lams is not None:
+            lams = np.unique(options.grid(self.lams))[::-1]
+            return method.solvable(design, lams) or method.path(design, lams)
+        given = {name: value for name in ("n_lams", "ratio") if (value := getattr(self, name)) is not None}
+        return method.path(design, None, **{**self._default_grid(design), **given})
+
+    def _default_grid(self, design: Design) -> dict[str, Any]:
+        return {}
+
+    def _adopt(self, design: Design, fit: Fit, temperature: float = 1.0) -> Self:
+        self.classes_, self.center_, self.n_features_in_ = design.classes, design.center, design.p
+        self.lam_, self.priors_, self.temperature_ = fit.lam, fit.rule.priors, temperature
+        self._rule = fit.rule.cooled(temperature)
+        vars(self).update(fit.attributes)
+        return self
 
     def _checked(self, X: Any) -> Array:
         if X is not None and X is self._scanned:
             return X
         check_is_fitted(self)
-        names = getattr(self, "feature_names_in_", None)
-        return inputs.new_rows(X, self.n_features_in_, names, type(self).__name__)
-
-    def _scores(self, X: Array, rows: Array | None = None) -> Array:
-        features, weights, bias = self._rule
-        return project(X, rows, features, self.center_, weights).T + bias + self._log_priors()
-
-    def _log_proba(self, X: Array, rows: Array | None = None) -> Array:
-        scores = self._scores(X, rows)
-        scores -= scores.max(axis=1, keepdims=True)
-        return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
-
-    # What a family of formulations supplies, or may change.
-
-    def _learn(self, design: Design, path: Path, coef: Array, features: Array) -> Rule:
-        """Set `coef_` and the family's own attributes, and give the decision rule."""
-        raise NotImplementedError
-
-    def _path_scores(self, design: Design, path: Path, rows: Array) -> Array:
-        """The log-densities at every λ: (len(path), len(rows), K)."""
-        raise NotImplementedError
-
-    def _in_given_units(self, design: Design, path: Path) -> Path:
-        return path
-
-    def _default_grid(self, design: Design) -> dict[str, Any]:
-        return {}
-
-    def _heavy(self, design: Design) -> bool:
-        """Whether folds are worth threads although the path came quickly."""
-        return False
+        return inputs.new_rows(X, self)
 
 
-def project(X: Array, rows: Array | None, features: Array, center: Array, weights: Array) -> Array:
-    """`weights @ (X − center)[rows, features].T`, without a copy of more than a tile of X."""
-    out = np.zeros((len(weights), len(X if rows is None else rows)))
-    for a, b in product(range(0, out.shape[1], _TILE), range(0, len(features), _TILE)):
-        down, across = slice(a, a + _TILE), slice(b, b + _TILE)
-        tile = X[down if rows is None else rows[down, None], features[across]].astype(float, copy=False)
-        tile -= center[features[across]]
-        out[:, down] += weights[:, across] @ tile.T
-    return out
+def _model(blank: Classifier, design: Design, fit: Fit) -> Classifier:
+    return copy(blank)._adopt(design, fit)

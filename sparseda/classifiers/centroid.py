@@ -5,33 +5,42 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.classifiers.base import Classifier, Rule
+from sparseda.classifiers.base import Classifier
+from sparseda.classifiers.method import Fit, Method
+from sparseda.classifiers.rule import Rule
 from sparseda.core.data import Array
+from sparseda.core.solution import Solution
 from sparseda.fast.design import Design
+
+
+class Centroids(Method):
+    def fit(self, design: Design, path: Any, solution: Solution) -> Fit:
+        coef, features, spread = solution.coef, solution.support, path.shrinker.spread
+        offsets = coef[:, features] * path.shrinker.m[:, None]
+        weights, bias = offsets / spread[features], -(offsets**2).sum(axis=1) / 2
+        attributes = {"coef_": coef, "spread_": spread, "feature_importances_": np.abs(coef).max(axis=0)}
+        return Fit(
+            solution.lam, Rule(features, design.center[features], weights, bias, self.priors), attributes
+        )
+
+    def log_densities(self, design: Design, path: Any, rows: Array) -> Array:
+        return path.scores(design.X, rows)
+
+    def heavy(self, design: Design) -> bool:
+        return design.means.size > 5000
 
 
 @dataclass(eq=False, repr=False)
 class CentroidClassifier(Classifier):
     """`coef_` is d̂, of shape (K, p), and `spread_` is s + s₀ in the caller's units."""
 
+    _family = Centroids
+
     standardize: bool = field(default=False, kw_only=True)
 
     @property
     def centroids_(self) -> Array:
         """The shrunken centroids in the caller's units, (K, p)."""
-        features, weights, _ = self._rule
-        centroids = np.tile(self.center_, (len(weights), 1))
-        centroids[:, features] += weights * self.spread_[features] ** 2
+        rule, centroids = self._rule, np.tile(self.center_, (len(self.classes_), 1))
+        centroids[:, rule.features] += rule.weights * self.temperature_ * self.spread_[rule.features] ** 2
         return centroids
-
-    def _learn(self, design: Design, path: Any, coef: Array, features: Array) -> Rule:
-        self.coef_, self.spread_ = coef, path.shrinker.spread
-        self.feature_importances_ = np.abs(coef).max(axis=0)
-        offsets = coef[:, features] * path.shrinker.m[:, None]
-        return Rule(features, offsets / self.spread_[features], -(offsets**2).sum(axis=1) / 2)
-
-    def _path_scores(self, design: Design, path: Any, rows: Array) -> Array:
-        return path.scores(design.X, rows)
-
-    def _heavy(self, design: Design) -> bool:
-        return design.means.size > 5000

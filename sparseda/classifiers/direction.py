@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from sparseda.classifiers.base import Classifier, Rule, project
+from sparseda.classifiers.base import Classifier
+from sparseda.classifiers.method import Fit, Method
+from sparseda.classifiers.rule import Rule, log, project
 from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution
 from sparseda.fast.design import Design
@@ -14,15 +16,42 @@ from sparseda.fast.design import Design
 FLOOR = 1e-9  # the least within-class variance, as a share of the total; a perfect separator has none
 
 
+class Directions(Method):
+    def fit(self, design: Design, path: Path, solution: Solution) -> Fit:
+        features, importances = solution.support, np.zeros(design.p)
+        values = np.atleast_2d(solution.coef)[:, features]
+        slopes, bias = _lda(design, features, values[None])
+        spread = design.within[features] + design.counts @ design.means[:, features] ** 2
+        importances[features] = np.sqrt((values**2).sum(axis=0) * spread / (design.n - 1))
+        weights = slopes[0].T @ values * design.scale[features]
+        rule = Rule(features, design.center[features], weights, bias[0], self.priors)
+        return Fit(
+            solution.lam, rule, {"coef_": solution.coef * design.scale, "feature_importances_": importances}
+        )
+
+    def log_densities(self, design: Design, path: Path, rows: Array) -> Array:
+        features, values = path.features, path.coefs(path.features)
+        values = values[:, None] if values.ndim == 2 else values
+        slopes, bias = _lda(design, features, values)
+        weights = values.reshape(len(values) * values.shape[1], -1) * design.scale[features]
+        z = project(design.X, rows, features, design.center[features], weights).reshape(*values.shape[:2], -1)
+        return z.mT @ slopes + bias[:, None]
+
+    def in_given_units(self, design: Design, path: Path) -> Path:
+        return _Rescaled(path, design.scale) if self.standardize else path
+
+
 class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Classifier):
     """`coef_` is in the caller's units. With two classes, the second is predicted where
     X·coef_ + `intercept_` > 0; with more, `intercept_` is None.
     """
 
+    _family = Directions
+
     def transform(self, X: Any) -> Array:
         """The samples on the discriminant axes, (X − center_)·coef_ᵀ, with a column per direction."""
-        X, features = self._checked(X), self._rule.features
-        return project(X, None, features, self.center_, np.atleast_2d(self.coef_)[:, features]).T
+        X, rule = self._checked(X), self._rule
+        return project(X, None, rule.features, rule.center, np.atleast_2d(self.coef_)[:, rule.features]).T
 
     @property
     def _n_features_out(self) -> int:
@@ -32,31 +61,10 @@ class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cla
     def intercept_(self) -> float | None:
         if len(self.classes_) > 2:
             return None
-        features, weights, bias = self._rule
+        features, center, weights, bias, priors = self._rule
         beta = self.coef_.ravel()[features]
         slope = np.abs(weights[1] - weights[0]).sum() / np.abs(beta).sum() if len(beta) else 1
-        return float(np.diff(bias + self._log_priors())[0] / slope - self.center_[features] @ beta)
-
-    def _learn(self, design: Design, path: Path, coef: Array, features: Array) -> Rule:
-        values = np.atleast_2d(coef)[:, features]
-        slopes, bias = _lda(design, features, values[None])
-        self.coef_ = coef * design.scale
-        self.feature_importances_ = np.zeros(design.p)
-        spread = design.within[features] + design.counts @ design.means[:, features] ** 2
-        squares = (values**2).sum(axis=0)
-        self.feature_importances_[features] = np.sqrt(squares * spread / (design.n - 1))
-        return Rule(features, slopes[0].T @ values * design.scale[features], bias[0])
-
-    def _path_scores(self, design: Design, path: Path, rows: Array) -> Array:
-        features, values = path.features, path.coefs(path.features)
-        values = values[:, None] if values.ndim == 2 else values
-        slopes, bias = _lda(design, features, values)
-        weights = values.reshape(len(values) * values.shape[1], -1) * design.scale[features]
-        z = project(design.X, rows, features, design.center, weights).reshape(*values.shape[:2], -1)
-        return z.mT @ slopes + bias[:, None]
-
-    def _in_given_units(self, design: Design, path: Path) -> Path:
-        return _Rescaled(path, design.scale) if self.standardize else path
+        return float(np.diff(bias + log(priors))[0] / slope - center @ beta)
 
 
 def _lda(design: Design, features: Array, values: Array) -> tuple[Array, Array]:

@@ -1,13 +1,12 @@
-"""The nine classifiers. Each names its row of the table of formulations, and adds that row's options."""
+"""The classifiers. Each names its row of the table of formulations, whose options become its parameters."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from sparseda.classifiers.base import Classifier
 from sparseda.classifiers.centroid import CentroidClassifier
 from sparseda.classifiers.direction import DirectionClassifier
 from sparseda.classifiers.singular import SingularClassifier
-from sparseda.core import options
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.fast.design import Design
 
@@ -24,20 +23,10 @@ class FSDA(DirectionClassifier):
     formulation = FORMULATIONS["fsda"]
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class SOS(DirectionClassifier):
-    """Sparse optimal scoring, with K − 1 directions.
-
-    `ridge` makes each an elastic net, and `starts` are rows of class scores to alternate from.
-    """
+    """Sparse optimal scoring, with K − 1 directions."""
 
     formulation = FORMULATIONS["sos"]
-
-    ridge: float = 0.0
-    starts: Any = None
-
-    def _carried(self, share: float) -> Self:
-        return replace(super()._carried(share), ridge=options.nonnegative(self.ridge, "ridge") * share)
 
     def _default_grid(self, design: Design) -> dict[str, Any]:
         if design.n_classes == 2:
@@ -52,13 +41,10 @@ class MSDA(SingularClassifier):
     formulation = FORMULATIONS["msda"]
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class ROAD(DirectionClassifier):
-    """The regularised optimal affine discriminant, for two classes. `gamma` weighs its affine constraint."""
+    """The regularised optimal affine discriminant, for two classes."""
 
     formulation = FORMULATIONS["road"]
-
-    gamma: float = 10.0
 
 
 class LPD(SingularClassifier):
@@ -73,28 +59,34 @@ class PAM(CentroidClassifier):
     formulation = FORMULATIONS["pam"]
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class ALP(CentroidClassifier):
-    """Shrunken centroids with an L∞ penalty. `weights` is "adaptive", "unit" or one number per feature."""
+    """Shrunken centroids with an L∞ penalty."""
 
     formulation = FORMULATIONS["alp"]
 
-    weights: Any = "adaptive"
 
-
-@dataclass(eq=False, repr=False, kw_only=True)
 class AHP(CentroidClassifier):
-    """Shrunken centroids with a hierarchical penalty.
-
-    `lam_gamma` penalises whole features, `weights` is "adaptive", "unit" or a pair (w_gamma, w_theta), and
-    `rounds` replaces the global minimum by that many rounds of the published iteration.
-    """
+    """Shrunken centroids with a hierarchical penalty."""
 
     formulation = FORMULATIONS["ahp"]
 
-    lam_gamma: float = 1.0
-    weights: Any = "adaptive"
-    rounds: int | None = None
+
+class _Classifiers(Mapping[str, type[Classifier]]):
+    """A class for each row of the table. A row that has none here gets the plain one of its family."""
+
+    def __getitem__(self, name: str) -> type[Classifier]:
+        row, title = FORMULATIONS[name], name.upper()
+        if getattr(globals().get(title), "formulation", None) is not row:
+            family = CentroidClassifier if row.family == "centroid" else DirectionClassifier
+            # pickle looks for a class in its module
+            globals()[title] = type(title, (family,), {"formulation": row, "__module__": __name__})
+        return globals()[title]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(FORMULATIONS)
+
+    def __len__(self) -> int:
+        return len(FORMULATIONS)
 
 
-CLASSIFIERS: dict[str, type[Classifier]] = {name: globals()[name.upper()] for name in FORMULATIONS}
+CLASSIFIERS = _Classifiers()

@@ -1,14 +1,15 @@
 """Cross-validation folds as row numbers, and running a job on each through joblib."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import joblib
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from sparseda.core import options
 from sparseda.core.data import Array, Data, matrix
@@ -30,6 +31,11 @@ def split(data: Data, rows: Array, cv: Any, groups: Any, random_state: Any) -> l
         groups = np.asarray(groups)[rows]
     if isinstance(cv, Integral):
         splitter, labels = _stratified(options.count(cv, "cv", 2), data.classes, y, groups, random_state), y
+    elif numbered(cv):
+        numbers = np.asarray(cv)
+        if numbers.shape != data.y.shape or numbers.dtype.kind not in "iuf" or (numbers % 1).any():
+            raise InputError(f"as fold numbers, cv must be {len(data.y)} whole numbers, one for each row")
+        splitter, labels, groups = PredefinedSplit(numbers[rows]), y, None
     else:
         try:
             splitter, labels = check_cv(cv, y, classifier=True), data.classes[y]
@@ -46,6 +52,11 @@ def split(data: Data, rows: Array, cv: Any, groups: Any, random_state: Any) -> l
         for k in np.flatnonzero(np.bincount(data.y[train], minlength=len(data.classes)) == 0):
             raise InputError(f"fold {i + 1} leaves no row of class {data.classes.tolist()[k]!r} to train on")
     return folds
+
+
+def numbered(cv: Any) -> bool:
+    """Whether `cv` gives each row the number of its fold."""
+    return isinstance(cv, Collection) and not isinstance(cv, str) and np.isscalar(next(iter(cv), None))
 
 
 def _stratified(most: int, classes: Array, y: Array, groups: Array | None, random_state: Any) -> Any:
@@ -67,37 +78,39 @@ def run(
     job: Callable[..., Any],
     data: Data,
     folds: Sequence[Fold],
+    kind: str,
     n_jobs: int | None,
-    worth_threads: bool,
+    threads: bool,
     progress: Progress | None,
 ) -> list[Any]:
-    """`job(data, train, test)` for each fold.
+    """`job(data, train, test)` for each fold, which an error calls by its `kind`.
 
-    Unless `n_jobs` or a joblib context decides, they run in threads only if `worth_threads` and this is not
+    Unless `n_jobs` or a joblib context decides, they run in threads only if `threads` and this is not
     already a joblib worker.
     """
     backend, asked = joblib.parallel.get_active_backend()
     n_jobs = asked if n_jobs is None else n_jobs
-    threaded = worth_threads and not backend.nesting_level if n_jobs is None else n_jobs != 1
+    threaded = threads and not backend.nesting_level if n_jobs is None else n_jobs != 1
     with _take_cores() if threaded else nullcontext(False) as have_cores:
         if n_jobs is None and have_cores:
             n_jobs = _threads(data.X)
-        parallel = joblib.Parallel(n_jobs, prefer="threads", return_as="generator" if progress else "list")
+        lazily = progress and backend.supports_return_generator  # multiprocessing's results come at its end
+        parallel = joblib.Parallel(n_jobs, prefer="threads", return_as="generator" if lazily else "list")
         rest = data.y, data.classes, data.counts
-        results = []
-        for result in parallel(joblib.delayed(_job)(job, data.X, rest, i, f) for i, f in enumerate(folds)):
+        names, results = (f"{kind} fold {i + 1}" for i in range(len(folds))), []
+        for result in parallel(map(partial(joblib.delayed(_job), job, data.X, rest), names, folds)):
             results.append(result)
             if progress:
                 progress(len(results), len(folds))
     return results
 
 
-def _job(job: Callable[..., Any], X: Array, rest: tuple[Array, Array, Array], i: int, fold: Fold) -> Any:
+def _job(job: Callable[..., Any], X: Array, rest: tuple[Array, Array, Array], name: str, fold: Fold) -> Any:
     """X is an argument of its own, so that Dask sends it to each worker only once."""
     try:
         return job(Data(matrix(X), *rest), *fold)
     except InputError as error:
-        error.args = (f"in fold {i + 1}, {error}",)
+        error.args = (f"in {name}, {error}",)
         raise
 
 

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from sparseda.classifiers import folds, inputs
 from sparseda.classifiers.base import Classifier
+from sparseda.core import options
 from sparseda.core.data import Array, Data, scan
 from sparseda.core.errors import InputError
 
@@ -24,14 +25,16 @@ def held_out_proba(
 ) -> Array:
     """Each row's class probabilities, (n, K), from a whole fit, tuning included, to the other folds of `cv`.
 
-    This is `cross_val_predict` with no copy of X, and with a given `lam` carried into each fold.
-    `model` is left as it is.
+    This is `cross_val_predict` with no copy of X, with a given `lam` carried into each fold, and with the
+    priors of all the rows. `model` is left as it is.
     """
     data = inputs.training(X, y, model.formulation.name)
     scan(data.X, data.column_names)
     tuned = model.lam is None and model.n_features is None
-    if tuned and not (isinstance(model.cv, Integral) or hasattr(model.cv, "split")):
-        raise InputError("to be tuned inside other folds, the model's cv must be a number or a splitter")
+    if tuned and not (np.isscalar(model.cv) or hasattr(model.cv, "split") or folds.numbered(model.cv)):
+        raise InputError(
+            "to be tuned inside other folds, the model's cv must be a number or a splitter, or fold numbers"
+        )
     rows = np.arange(len(data.y))
     parts = folds.split(data, rows, cv, groups, model.random_state)
     tested = np.concatenate([test for _, test in parts])
@@ -39,10 +42,15 @@ def held_out_proba(
         raise InputError("cv must test every row exactly once")
     job = partial(_fold, replace(model, n_jobs=1), groups)
     proba = np.empty((len(rows), len(data.classes)))
-    proba[tested] = np.vstack(folds.run(job, data, parts, model.n_jobs, data.X.size > 10**5, progress))
+    proba[tested] = np.vstack(
+        folds.run(job, data, parts, "outer", model.n_jobs, data.X.size > 10**5, progress)
+    )
     return proba
 
 
 def _fold(model: Classifier, groups: Any, data: Data, train: Array, test: Array) -> Array:
-    fitted = model._carried(len(train) / len(data.y))._fit(data, train, groups, None)
-    return np.exp(fitted._log_proba(data.X, test))
+    factor, method = model._method(data).in_fold(len(train) / len(data.y))
+    lam = None if model.lam is None else options.nonnegative(model.lam) * factor
+    lams = None if model.lams is None else options.grid(model.lams) * factor
+    fitted = replace(model, lam=lam, lams=lams, **method.options)._fit(data, train, groups, None)
+    return softmax(fitted._rule.scores(data.X, test), axis=1)

@@ -20,18 +20,22 @@ def training(X: Any, y: Any, name: str) -> Data:
     """The data to fit. X is not copied, and its values are left for the first pass over it to check."""
     if y is None:
         raise InputError(f"{name.upper()} requires y to be passed, but the target y is None")
-    values = _matrix(X)
     if getattr(y, "shape", ())[1:] == (1,):
         y = column_or_1d(y, warn=True)
-    classes = labels(y)[0]
-    if fractions := [label for label in classes.tolist() if isinstance(label, float) and label % 1]:
-        raise InputError(f"Unknown label type: y looks continuous, with values such as {fractions[0]:g}")
     try:
-        return replace(unscanned(values, y, name), column_names=column_names(X))
+        data = unscanned(X, y, name)
     except InputError as error:
-        if len(classes) > 2 and formulation(name).two_class:
+        _matrix(X)
+        if len(_discrete(labels(y)[0])) > 2 and formulation(name).two_class:
             raise InputError(f"Only binary classification is supported. {error}") from None
         raise
+    return replace(data, classes=_discrete(data.classes), column_names=column_names(X))
+
+
+def _discrete(classes: Array) -> Array:
+    if fractions := [label for label in classes.tolist() if isinstance(label, float) and label % 1]:
+        raise InputError(f"Unknown label type: y looks continuous, with values such as {fractions[0]:g}")
+    return classes
 
 
 def column_names(X: Any) -> Array | None:
@@ -40,11 +44,21 @@ def column_names(X: Any) -> Array | None:
     return None if columns is None else np.array([str(c) for c in np.asarray(columns, object)], dtype=object)
 
 
-def new_rows(X: Any, n_features: int, names: Array | None, owner: str) -> Array:
-    """X with the columns of the fit: by name if both have names, and otherwise by position."""
+def new_rows(X: Any, model: Any) -> Array:
+    """X with the columns of the fit: by name if both have names, and otherwise by position.
+
+    Labels that are not text, such as gene numbers, serve as names for a frame that has any of them.
+    """
+    n_features, owner = model.n_features_in_, type(model).__name__
     if not n_features:  # a restricted model that selected nothing
         return np.empty((np.shape(X)[0], 0))
-    given = column_names(X)
+    given, names = column_names(X), getattr(model, "feature_names_in_", None)
+    if (
+        names is None
+        and given is not None
+        and not set(getattr(model, "column_labels_", ())).isdisjoint(given)
+    ):
+        names = model.column_labels_
     if names is not None and given is not None and not np.array_equal(names, given):
         places = align(names.tolist(), range(n_features), given.tolist())
         X, given = _safe_indexing(X, places, axis=1), names

@@ -1,12 +1,13 @@
-"""MSDA and LPD, whose problems have no solution where the classes differ but no class varies."""
+"""Formulations in Σ̂ and δ alone, which have no solution where the classes differ but no class varies."""
 
 from copy import copy
 from typing import Any
 
 import numpy as np
 
-from sparseda.classifiers.direction import FLOOR, DirectionClassifier
+from sparseda.classifiers.direction import FLOOR, DirectionClassifier, Directions
 from sparseda.core import options
+from sparseda.core.formulations import formulation
 from sparseda.core.solution import Path, StoredPath
 from sparseda.fast.design import Design
 
@@ -15,27 +16,31 @@ from sparseda.fast.design import Design
 LENT = 1e-3
 
 
-class SingularClassifier(DirectionClassifier):
+class Singular(Directions):
     """A column that is constant within each class would end the path, often at λ_max, with the best
-    feature unused. Lent a little variance, it is independent of the rest, and both methods give it the
+    feature unused. Lent a little variance, it is independent of the rest, and gets the
     coefficients (1 − λ/‖δ_j‖)₊·δ_j/variance.
     """
 
-    def _path(self, design: Design, lams: Any, **grid: Any) -> Path:
+    def path(self, design: Design, lams: Any, **grid: Any) -> Path:
         total = design.norms() ** 2
         found = np.flatnonzero((design.within <= FLOOR * total) & (total > 0))
         if not len(found):
-            return super()._path(design, lams, **grid)
+            return super().path(design, lams, **grid)
         delta = design.means[1:, found] - design.means[0, found]
         features, rest = found, _without(design, found)
-        path = super()._path(rest, lams, **grid) if rest.scale.any() else None
+        path = super().path(rest, lams, **grid) if rest.scale.any() else None
         lams = path.lams if path else options.grid(0 if lams is None else lams)
         kept = np.maximum(1 - lams[:, None, None] / np.linalg.norm(delta, axis=0), 0)
         values = kept * delta / (LENT * total[found] / (design.n - 1))
-        values = values.reshape(len(lams), *self.formulation.coef_shape(design.n_classes, len(found)))
+        values = values.reshape(len(lams), *formulation(self.name).coef_shape(design.n_classes, len(found)))
         if path:
             features, values = np.r_[found, path.features], np.r_["-1", values, path.coefs(path.features)]
         return StoredPath(lams, design.p, features, values, objective=np.full(len(lams), np.nan))
+
+
+class SingularClassifier(DirectionClassifier):
+    _family = Singular
 
     def _default_grid(self, design: Design) -> dict[str, Any]:
         return {"n_lams": 25}  # with p > n the path spans less than a factor of 10

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from sparseda.classifiers.base import Classifier, Rule
+from sparseda.classifiers.base import Classifier
 from sparseda.classifiers.centroid import CentroidClassifier
 from sparseda.classifiers.estimators import CLASSIFIERS
+from sparseda.classifiers.rule import Rule
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
+from sparseda.core.options import nonnegative
 from sparseda.io.atomic import atomic
 
-FORMAT, VERSION = "sparseda model", 1
+FORMAT, VERSION = "sparseda model", 2
 
 
 def save_model(model: Classifier, path: str | os.PathLike[str]) -> None:
@@ -26,7 +28,7 @@ def save_model(model: Classifier, path: str | os.PathLike[str]) -> None:
     classes = _plain(model.classes_)
     if classes != model.classes_.tolist() or model.classes_.dtype.kind in "mM":
         raise InputError(f"class labels must be text or numbers to be saved, not {model.classes_[0]!r}")
-    features, weights, bias = model._rule
+    features, _, weights, bias, _ = model._rule
     content = {
         "format": FORMAT,
         "version": VERSION,
@@ -38,10 +40,12 @@ def save_model(model: Classifier, path: str | os.PathLike[str]) -> None:
         "features": features,
         "weights": weights,
         "bias": bias,
+        "temperature": model.temperature_,
         "coef": model.coef_[..., features],
         "importances": model.feature_importances_[features],
         "cv_results": model.cv_results_,
         "feature_names": getattr(model, "feature_names_in_", None),
+        "column_labels": getattr(model, "column_labels_", None),
         "center": model.center_,
         "spread": getattr(model, "spread_", None),
     }
@@ -83,7 +87,13 @@ def _restored(content: dict[str, Any]) -> Classifier:
             raise ValueError(f"{key} should be finite numbers of shape {shape}")
         return values
 
-    if content["version"] != VERSION or content["method"] not in CLASSIFIERS:
+    if content["version"] == 1:  # it has the textbook's probabilities
+        content |= {
+            "temperature": 1,
+            "column_labels": None,
+            "params": {**content["params"], "calibrate": False},
+        }
+    if content["version"] not in range(1, VERSION + 1) or content["method"] not in CLASSIFIERS:
         raise ValueError(f"version {content['version']!r} has no method {content['method']!r}")
     model = CLASSIFIERS[content["method"]](**content["params"])
     if isinstance(model.priors, list) and isinstance(model.priors[0], list):
@@ -94,7 +104,13 @@ def _restored(content: dict[str, Any]) -> Classifier:
         raise ValueError(f"features should be increasing column numbers under {p}")
     model.classes_, model.priors_ = np.array(content["classes"]).reshape(k), numbers("priors", k)
     model.lam_, model.center_, model.n_features_in_ = float(numbers("lam")), numbers("center", p), p
-    model._rule = Rule(features, numbers("weights", k, m), numbers("bias", k))
+    if k < 2 or len(np.unique(model.classes_)) < k:
+        raise ValueError("classes should be two or more different labels")
+    if model.priors_.min() < 0 or not model.priors_.any():
+        raise ValueError("priors should not be negative or all 0")
+    model.temperature_ = nonnegative(content["temperature"], "temperature", positive=True)
+    weights, bias = numbers("weights", k, m), numbers("bias", k)
+    model._rule = Rule(features, model.center_[features], weights, bias, model.priors_)
     model.coef_, model.feature_importances_ = np.zeros(model.formulation.coef_shape(k, p)), np.zeros(p)
     model.coef_[..., features] = numbers("coef", *model.formulation.coef_shape(k, m))
     model.feature_importances_[features] = numbers("importances", m)
@@ -102,8 +118,9 @@ def _restored(content: dict[str, Any]) -> Classifier:
         key: np.array(values, dtype=np.intp if key == "n_features" else np.float64)
         for key, values in content["cv_results"].items()
     }
-    if content["feature_names"] is not None:
-        model.feature_names_in_ = np.array(content["feature_names"], dtype=object).reshape(p)
+    for key, name in (("feature_names", "feature_names_in_"), ("column_labels", "column_labels_")):
+        if content[key] is not None:
+            setattr(model, name, np.array(content[key], dtype=object).reshape(p))
     if isinstance(model, CentroidClassifier):
         model.spread_ = numbers("spread", p)
     return model

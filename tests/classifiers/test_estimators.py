@@ -1,6 +1,9 @@
 """The nine classifiers as scikit-learn estimators, and their decision rules."""
 
+import inspect
 import pickle
+import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from sparseda import DSDA, MSDA, PAM, SOS, fast
+from sparseda import DSDA, MSDA, PAM, SOS, Solution, fast, load_model, save_model
 from sparseda.classifiers import CLASSIFIERS
 from sparseda.classifiers.direction import DirectionClassifier
 from sparseda.core.formulations import FORMULATIONS
@@ -45,6 +48,21 @@ def test_scikit_learns_checks_pass(model):
 def test_a_classifier_takes_its_formulations_options(name):
     assert CLASSIFIERS[name].formulation is FORMULATIONS[name]
     assert FORMULATIONS[name].defaults.items() <= CLASSIFIERS[name]().get_params().items()
+    assert all(option.help in CLASSIFIERS[name].__doc__ for option in FORMULATIONS[name].options.values())
+
+
+@pytest.mark.parametrize(("name", "options"), [("road", {"gamma": 3.0}), ("alp", {"weights": "unit"})])
+def test_a_row_added_to_the_table_has_a_classifier(name, options, monkeypatch, tmp_path):
+    monkeypatch.setitem(FORMULATIONS, "toy", replace(FORMULATIONS[name], name="toy", home="elsewhere"))
+    monkeypatch.setitem(sys.modules, "elsewhere.fast.toy", getattr(fast, name))
+    X, y = sample(p=12)
+    toy, twin = (CLASSIFIERS[key](cv=3, n_lams=5, **options).fit(X, y) for key in ("toy", name))
+    assert "toy" in list(CLASSIFIERS)
+    assert inspect.signature(type(toy)) == inspect.signature(type(twin))
+    save_model(toy, tmp_path / "toy.json")
+    for model in (load_model(tmp_path / "toy.json"), pickle.loads(pickle.dumps(toy)), clone(toy).fit(X, y)):
+        assert type(model) is type(toy)
+        assert_array_equal(model.predict_proba(X), twin.predict_proba(X))
 
 
 @every
@@ -147,7 +165,7 @@ def test_intercepts_match_tulips_for_the_same_coefficients(real, golden, monkeyp
     data, tulip = real("prostate"), golden("tulip_dsda_prostate")
     Z, model = standardized(data["X"]), DSDA(1.0, standardize=False)
     for i, beta in enumerate(tulip["beta_tight"].T):
-        monkeypatch.setattr(DSDA, "_path", lambda *_, beta=beta: [fast.dsda.Solution(beta, 1.0, 0.0)])
+        monkeypatch.setattr(fast.dsda, "path", lambda *_, beta=beta: [Solution(beta, 1.0, 0.0)])
         fitted = clone(model).fit(Z, data["y"])
         assert fitted.intercept_ == pytest.approx(tulip["intercept_tight"][i], rel=1e-10, abs=1e-13)
         assert_array_equal(fitted.predict(Z), fitted.classes_[tulip["pred_tight"][:, i].astype(int)])

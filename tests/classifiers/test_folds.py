@@ -51,6 +51,15 @@ def test_ctrl_c_leaves_the_blas_setting_and_the_next_fit_unharmed():
     assert_array_equal(scores(PAM, n_jobs=2), scores(PAM, n_jobs=1))
 
 
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_progress_under_the_multiprocessing_backend():
+    expected, steps = scores(PAM), []
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        model = PAM(cv=4, n_lams=20).fit(*sample(p=3000), progress=lambda done, _: steps.append(done))
+    assert_array_equal(model.cv_results_["mean_score"], expected)
+    assert steps == [1, 2, 3, 4]
+
+
 def test_a_dask_cluster_runs_the_folds():
     from distributed import Client, LocalCluster
 

@@ -142,6 +142,8 @@ def test_a_bad_cell_is_named_by_row_and_column(cell):
         ({"cv": 1}, "cv must be"),
         ({"cv": "ten"}, "cv"),
         ({"cv": [([0, 99], [1])]}, "cv cannot split"),
+        ({"cv": [1, 2, 3]}, "40 whole numbers"),
+        ({"cv": [0.5, 1] * 20}, "40 whole numbers"),
         ({"scoring": "luck"}, "scoring must be"),
         ({"priors": [-0.5, 1.5]}, "not negative"),
         ({"priors": [0.2, 0.3, 0.5]}, "priors needs 2 numbers"),
@@ -189,12 +191,18 @@ def test_columns_are_matched_by_name(names):
     X, y = sample(p=5)
     frame = pd.DataFrame(X, columns=names)
     model = DSDA(1.0).fit(frame, y)
-    assert model.feature_names_in_.tolist() == [str(name) for name in names]
+    assert list(getattr(model, "feature_names_in_", [])) == [name for name in names if isinstance(name, str)]
     shuffled = frame.iloc[:, [3, 0, 4, 2, 1]].assign(note="text")
     assert_array_equal(model.predict_proba(shuffled), model.predict_proba(X))
     with pytest.raises(InputError, match=f"lack 2 .*'{names[0]}', '{names[1]}'"):
         model.predict(frame.iloc[:, 2:])
     assert not hasattr(model.fit(X, y), "feature_names_in_")
+
+
+def test_a_frame_without_names_is_matched_by_position():
+    X, y = sample(p=5)
+    model = DSDA(1.0).fit(pd.DataFrame(X), y)
+    assert_array_equal(model.predict_proba(pd.DataFrame(X).add_prefix("g")), model.predict_proba(X))
 
 
 def test_repeated_names_are_kept_apart():

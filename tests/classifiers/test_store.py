@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -84,6 +85,27 @@ def test_version_1_files_open(path):
     )
 
 
+@pytest.mark.parametrize("name", ["dsda", "fsda", "sos", "msda", "road", "lpd", "pam", "alp", "ahp"])
+def test_the_first_releases_files_predict_as_they_did(name, path):
+    folder = Path(__file__).with_name("version_1")  # written by 0.1.0, with what it predicted from them
+    expected = json.loads((folder / "expected.json").read_text())
+    model = load_model(folder / f"{name}.json")
+    save_model(model, path)
+    for opened in (model, load_model(path)):
+        assert opened.predict(expected["X"]).tolist() == expected[name]["predict"]
+        assert_allclose(opened.predict_proba(expected["X"]), expected[name]["predict_proba"], rtol=1e-12)
+        assert (opened.calibrate, opened.temperature_) == (False, 1)
+        assert opened.best_score_ == opened.cv_results_["mean_score"].max()
+
+
+def test_gene_numbers_still_match_columns_after_loading(path):
+    X, y = sample(p=3)
+    frame = pd.DataFrame(X, columns=[7157, 672, 1956])
+    save_model(model := PAM(0.1).fit(frame, y), path)
+    assert not hasattr(load_model(path), "feature_names_in_")
+    assert_array_equal(load_model(path).predict_proba(frame.iloc[:, ::-1]), model.predict_proba(X))
+
+
 @pytest.mark.parametrize("kind", CLASSIFIERS.values())
 @pytest.mark.parametrize(
     "params", [{"cv": StratifiedKFold(2), "n_lams": 4}, {"lam": 1e9}], ids=["cv", "empty"]
@@ -131,12 +153,15 @@ def test_a_foreign_file_says_so(content, path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "version 2.*upgrade"),
+        ('"version": 1', '"version": 3', "version 3.*upgrade"),
         ('"pam"', '"svm"', "svm"),
         ('"bias"', '"bios"', "damaged.*no 'bias'"),
         ('"features": [1]', '"features": [-1]', "damaged.*features"),
         ("[7.0, 3.0]", "[7.0, null]", "damaged.*center"),
         ("[0.5, 0.25, 0.25]", "[0.5, 0.5]", "damaged.*priors"),
+        ("[0.5, 0.25, 0.25]", "[1.5, -0.25, -0.25]", "damaged.*priors"),
+        ("[0.5, 0.25, 0.25]", "[0, 0, 0]", "damaged.*priors"),
+        ('["a", "b", "c"]', '["a", "b", "a"]', "damaged.*classes"),
     ],
 )
 def test_a_newer_or_altered_file_says_so(old, new, message, path):

@@ -2,11 +2,19 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import sample, standardized
 from sklearn.base import clone
-from sklearn.metrics import recall_score, roc_auc_score
-from sklearn.model_selection import GroupKFold, LeaveOneOut, StratifiedKFold
+from sklearn.metrics import f1_score, make_scorer, matthews_corrcoef, recall_score, roc_auc_score
+from sklearn.model_selection import (
+    GroupKFold,
+    LeaveOneOut,
+    RepeatedKFold,
+    RepeatedStratifiedKFold,
+    StratifiedKFold,
+)
 
 from sparseda import AHP, ALP, DSDA, LPD, MSDA, PAM, SOS, InputError, NoSolutionError, fast
 from sparseda.classifiers import CLASSIFIERS, held_out_proba
@@ -14,10 +22,13 @@ from sparseda.classifiers.tuning import choose
 
 
 def refits(model, X, y, lam, exponent, cv=4):
-    """The slow way: a whole fit on a copy of each fold's rows."""
+    """The slow way: a whole fit on a copy of each fold's rows, with the priors of all the rows."""
     for train, test in StratifiedKFold(cv).split(X, y):
         share = len(train) / len(y)
-        one = clone(model).set_params(lam=lam * share**exponent)
+        one = clone(model).set_params(
+            lam=lam * share**exponent,
+            priors=model.priors or np.bincount(np.unique(y, return_inverse=True)[1]),
+        )
         if isinstance(one, SOS):
             one.set_params(ridge=one.ridge * share)
         yield one.fit(X[train], y[train]), X[test], y[test]
@@ -49,7 +60,7 @@ def test_scores_equal_those_of_separate_fits_to_each_fold(model, exponent):
 
     accuracy, gmean, likelihood = results("accuracy"), results("gmean"), results("neg_log_loss")
     assert len(accuracy["lam"]) == 5
-    for i, lam in enumerate(accuracy["lam"]):
+    for i, lam in enumerate(np.where(accuracy["n_features"], accuracy["lam"], 1e9)):  # empty in folds too
         fits = list(refits(model, X, y, lam, exponent))
         scores = [one.score(X_test, y_test) for one, X_test, y_test in fits]
         assert accuracy["mean_score"][i] == pytest.approx(np.mean(scores))
@@ -162,7 +173,8 @@ def test_held_out_probabilities_are_those_of_separate_fits(model):
     proba = held_out_proba(model, X, y, cv=4)
     assert not hasattr(model, "coef_")
     for train, test in StratifiedKFold(4).split(X, y):
-        one = clone(model).set_params(lam=model.lam and model.lam * 0.75).fit(X[train], y[train])
+        one = clone(model).set_params(lam=model.lam and model.lam * 0.75, priors=np.bincount(y))
+        one.fit(X[train], y[train])
         assert_allclose(proba[test], one.predict_proba(X[test]), atol=1e-9)
 
 
@@ -194,3 +206,94 @@ def test_a_scorer_for_two_classes_is_refused_on_three():
 def test_equal_class_means_give_the_priors(name):
     X = np.tile([[1.0, 2], [2, 1]], (20, 1))
     assert_allclose(CLASSIFIERS[name](cv=2).fit(X, [0] * 24 + [1] * 16).predict_proba(X[:1]), [[0.6, 0.4]])
+
+
+def separated(n, n_classes, seed, period=None):
+    """Twenty Gaussian columns, of which five are shifted by 8 from class to class."""
+    y = np.minimum(np.arange(n) % (period or n_classes), n_classes - 1)
+    X = np.random.default_rng(seed).standard_normal((n, 20))
+    X[:, :5] += 8 * y[:, None]
+    return X, y
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS.values())
+@given(st.data())
+def test_a_model_tuned_on_separated_classes_classifies_its_training_rows(kind, data):
+    n_classes = 2 if kind.formulation.two_class else data.draw(st.integers(2, 3))
+    period = n_classes + data.draw(st.integers(0, 2))
+    n = data.draw(st.sampled_from([3, 4, 20])) * period
+    X, y = separated(n, n_classes, data.draw(st.integers(0, 999)), period)
+    model = kind(cv=data.draw(st.sampled_from([2, 10])), one_se=data.draw(st.booleans())).fit(X, y)
+    assert_array_equal(model.predict(X), y)
+
+
+@pytest.mark.parametrize(("n", "cv"), [(6, 10), (100, 2)])
+@pytest.mark.parametrize("scoring", ["accuracy", "gmean", lambda model, X, y: model.score(X, y)])
+def test_the_empty_model_is_scored_as_empty(n, cv, scoring):
+    for seed in range(5):
+        results = PAM(cv=cv, scoring=scoring, n_lams=5).fit(*separated(n, 2, seed)).cv_results_
+        assert (results["n_features"][0], results["mean_score"][0]) == (0, 0 if scoring == "gmean" else 0.5)
+
+
+def test_leave_one_out_on_noise_is_at_chance():
+    X, y = np.random.default_rng(0).standard_normal((40, 50)), np.arange(40) % 2
+    assert PAM(cv=LeaveOneOut()).fit(X, y).cv_results_["mean_score"][:3] == pytest.approx(0.5, abs=0.2)
+    assert (held_out_proba(PAM(lam=1e9), X, y, cv=LeaveOneOut()).argmax(axis=1) == y).mean() == 0.5
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("scoring", "metric"),
+    [("f1", f1_score), ("roc_auc", roc_auc_score), (make_scorer(matthews_corrcoef), matthews_corrcoef)],
+)
+def test_leave_one_out_is_scored_on_the_pooled_predictions(scoring, metric):
+    X, y = sample((10, 10), 8)
+    model = PAM(cv=LeaveOneOut(), scoring=scoring, n_lams=4).fit(X, y)
+    proba = held_out_proba(PAM(model.lam_), X, y, cv=LeaveOneOut())
+    found = proba[:, 1] if metric is roc_auc_score else proba.argmax(axis=1)
+    assert model.best_score_ == pytest.approx(metric(y, found))
+    assert model.cv_results_["std_error"][-1] > 0
+    assert model.fit(*separated(12, 2, 0)).best_score_ == 1
+
+
+@pytest.mark.parametrize(
+    ("scoring", "splitter", "n_splits"),
+    [
+        ("accuracy", RepeatedStratifiedKFold, 10),
+        ("gmean", RepeatedStratifiedKFold, 10),
+        ("f1", RepeatedKFold, 30),
+    ],
+)
+def test_repeats_do_not_shrink_the_standard_error(scoring, splitter, n_splits):
+    X, y = sample((30, 30), 20, seed=1)
+    once, often = (
+        PAM(cv=splitter(n_splits=n_splits, n_repeats=r, random_state=0), scoring=scoring, lams=[0.5, 1])
+        .fit(X, y)
+        .cv_results_["std_error"]
+        for r in (1, 12)
+    )
+    assert_allclose(often, once, rtol=0.4)
+
+
+@pytest.mark.parametrize("form", [np.array, list, lambda v: v + 1.0])
+def test_fold_numbers_serve_as_cv(form):
+    (X, y), numbers = sample(p=12), np.arange(40) % 4
+    pairs = [(np.flatnonzero(numbers != k), np.flatnonzero(numbers == k)) for k in range(4)]
+    model = PAM(cv=form(numbers))
+    np.testing.assert_equal(model.fit(X, y).cv_results_, PAM(cv=pairs).fit(X, y).cv_results_)
+    assert_array_equal(held_out_proba(model, X, y, cv=form(numbers)), held_out_proba(model, X, y, cv=pairs))
+
+
+def test_an_error_tells_the_outer_fold_from_the_inner():
+    X, y = np.zeros((12, 1)), np.arange(12) % 2
+    X[[0, 4]] = 1
+    with pytest.raises(InputError, match=r"^in outer fold 1, in tuning fold 1, all columns"):
+        held_out_proba(PAM(cv=2), X, y, cv=3)
+
+
+def test_auc_can_be_perfect_for_a_model_that_predicts_one_class():
+    X, y = separated(60, 2, 0, period=10)
+    by_auc, by_accuracy = (PAM(scoring=scoring, cv=3).fit(X, y) for scoring in ("roc_auc", "accuracy"))
+    assert by_auc.best_score_ == by_accuracy.best_score_ == 1
+    assert (by_auc.predicts_one_class(X), by_accuracy.predicts_one_class(X)) == (True, False)
+    assert PAM(1.0).fit(X, y).best_score_ is None
