@@ -19,7 +19,7 @@ from sparseda.fast.covariance import Covariance, lambda_max, lengths
 from sparseda.fast.covariance.group_lasso import GroupLasso
 from sparseda.fast.design import Design
 
-_MARGIN = 1.02  # a default path ends no lower than this times the threshold
+_MARGIN = 1.02  # a default path ends at this times the threshold, or else halfway there from λ_max
 _WIDTH = 1e-9  # the relative distance between the bounds at which the search ends
 
 
@@ -93,8 +93,11 @@ def solvable(
     chosen = grid.chosen(lams, top, n_lams, ratio)
     least = chosen.min()
     if lams is None:
-        end = _MARGIN * bounds(design, least / _MARGIN).upper
-        return chosen if end <= least else grid.geometric(top, n_lams, end / top) if end < top else chosen[:1]
+        floor = bounds(design, least / _MARGIN).upper
+        if _MARGIN * floor <= least:
+            return chosen
+        end = min(_MARGIN * floor, (floor + top) / 2)
+        return grid.geometric(top, n_lams, end / top) if end < (1 - 1e-9) * top else chosen[:1]
     found = bounds(design, least)
     if least < found.lower:
         raise error(found)

@@ -13,8 +13,10 @@ from sparseda.classifiers.method import Fit, Method
 from sparseda.classifiers.rule import log
 from sparseda.core.data import Array, Data
 from sparseda.core.errors import InputError
+from sparseda.core.formulations import formulation
 from sparseda.core.solution import Path
 from sparseda.fast.design import Design, Whole
+from sparseda.fast.grid import RATIO
 
 _KEPT = 4096  # rows whose scores at every λ are kept, which is plenty for one temperature
 
@@ -81,10 +83,11 @@ def _fold(
     factor, method = method.in_fold(len(train) / n)
     design, y, lams = method.design(data, train, whole), data.y[test], lams * factor
     path = method.solvable(design, lams)
-    # Tuning must reach a model with K − 1 features. Until there, the end of the fold's own path stands in.
-    needed = 1 + int(np.argmax(sizes >= min(design.n_classes - 1, sizes.max())))
-    if not path or len(path) < needed:
-        path = method.path(design, np.maximum(lams[:needed], method.path(design, None, n_lams=2).lams[-1]))
+    if path is None or (formulation(method.name).has_threshold and _misses(path, sizes, design)):
+        ratio = lams[-1] / lams[0] if lams[-1] else RATIO
+        path = method.path(
+            design, None, n_lams=len(lams), ratio=ratio
+        )  # its own path stands in, step by step
     scores = method.log_densities(design, path, test)
     scores[sizes[: len(path)] == 0] = 0
     scores += log(method.priors)
@@ -100,3 +103,9 @@ def _fold(
             model._scanned = X
             values.append(scorer.of_model(model, X, y))
     return values, scores[:, kept[test]]
+
+
+def _misses(path: Path, sizes: Array, design: Design) -> bool:
+    """With few rows, the span from a fold's λ_max to its threshold can lie beside that of all the rows."""
+    ends_early = sizes[: len(path)].max() < min(design.n_classes - 1, sizes.max())
+    return bool(ends_early or (sizes.any() and not path.sizes.any()))

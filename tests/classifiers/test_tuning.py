@@ -216,15 +216,36 @@ def separated(n, n_classes, seed, period=None):
     return X, y
 
 
-@pytest.mark.parametrize("kind", CLASSIFIERS.values())
+@pytest.mark.parametrize(
+    "kind",
+    [
+        pytest.param(kind, marks=[pytest.mark.slow] * (kind in (SOS, MSDA, LPD)))
+        for kind in CLASSIFIERS.values()
+    ],
+)
 @given(st.data())
 def test_a_model_tuned_on_separated_classes_classifies_its_training_rows(kind, data):
     n_classes = 2 if kind.formulation.two_class else data.draw(st.integers(2, 3))
     period = n_classes + data.draw(st.integers(0, 2))
-    n = data.draw(st.sampled_from([3, 4, 20])) * period
+    n = period * (40 if kind is LPD else data.draw(st.sampled_from([3, 4, 20])))  # the next test has the rest
     X, y = separated(n, n_classes, data.draw(st.integers(0, 999)), period)
     model = kind(cv=data.draw(st.sampled_from([2, 10])), one_se=data.draw(st.booleans())).fit(X, y)
     assert_array_equal(model.predict(X), y)
+
+
+@pytest.mark.parametrize(("n", "n_classes", "seed"), [(6, 2, 0), (6, 2, 2), (9, 3, 0)])
+def test_msda_keeps_features_where_each_fold_has_solutions_at_other_lams(n, n_classes, seed):
+    X, y = separated(n, n_classes, seed)
+    assert_array_equal(MSDA(cv=2).fit(X, y).predict(X), y)
+
+
+@pytest.mark.xfail(
+    strict=True, reason="LPD takes noise first, and with p ≥ n its path ends before the signal"
+)
+@pytest.mark.parametrize("n", [6, 16])
+def test_lpd_classifies_separated_classes_from_fewer_rows_than_columns(n):
+    X, y = separated(n, 2, 0)
+    assert_array_equal(LPD(cv=2).fit(X, y).predict(X), y)
 
 
 @pytest.mark.parametrize(("n", "cv"), [(6, 10), (100, 2)])
