@@ -5,12 +5,14 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from sparseda.cli import main
+from sparseda.core.formulations import FORMULATIONS
 
 SOLVER = """
 import os, sys, time
@@ -131,6 +133,18 @@ def test_an_earlier_counterexample_replays_and_can_be_replaced():
     assert [run(f"replay case.json solver.py:{name}").exit_code for name in ("plus", "solve")] == [1, 0]
     assert run(f"audit pam solver.py:crashes {FEW} --save case.json").exit_code == 1
     assert json.loads(Path("case.json").read_bytes())["failure"] == "crashed"
+
+
+def test_a_row_added_at_run_time_is_audited(monkeypatch):
+    run("audit --help"), run("vectors --help")  # the commands are loaded before the row exists
+    row = FORMULATIONS["pam"]
+    for kind in ("fast", "validation.certificates"):
+        monkeypatch.setitem(sys.modules, f"elsewhere.{kind}.late", row.witness(kind))
+    monkeypatch.setitem(FORMULATIONS, "late", replace(row, name="late", home="elsewhere"))
+    assert run(f"audit late solver.py:solve {FEW} --convention paper").stdout.startswith("LATE audit PASSED")
+    assert run(f"audit late solver.py:plus {FEW} --save case.json").exit_code == 1
+    assert run("replay case.json solver.py:solve").exit_code == 0
+    assert "Wrote 5" in run("vectors late --family wide --out late.json").stderr
 
 
 def test_declining_everything_is_no_pass():

@@ -6,6 +6,7 @@ import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -90,6 +91,13 @@ def test_options_reach_a_solver_that_takes_them():
     assert audit("road", fast.road.solve, gamma=2.0, **FEW).ok
     assert audit("road", lambda X, y, lam: right("road", X, y, lam, gamma=2), gamma=2.0, **FEW).ok
     assert not audit("road", lambda X, y, lam: right("road", X, y, lam), gamma=2.0, **FEW).ok
+
+
+def test_a_part_that_the_formulation_lacks_does_not_end_the_audit():
+    def solve(X, y, lam):
+        return SimpleNamespace(coef=right("road", X, y, lam), intercept=0.0)
+
+    assert audit("road", solve, **FEW).ok
 
 
 def test_the_tolerance_is_the_callers():
