@@ -91,18 +91,16 @@ def _rows(separator: str, text: bytes) -> pa.Array:
 
 def _check_quotes(found: Grid) -> None:
     """A stray quote swallows the rows up to the next one: their line breaks, separators and numbers."""
-    width, row = found.filled.shape[1], 0
-    for cells in found.blocks:
-        for at in np.flatnonzero(
-            pc.match_substring(cells, "\n").fill_null(False) if holds(cells, "\n") else []
+    height, width = found.filled.shape
+    if not any(holds(cells, "\n") for cells in found.blocks):
+        return
+    for i, j in np.argwhere(found.each(partial(matching, "(?s:.*\n.*)"), range(height), range(width))):
+        pieces = (text := found.texts(i, j)[0]).split(found.separator)
+        if (
+            len(pieces) >= max(2, found.filled[i].sum())
+            and matching(NUMBER, "\n".join(pieces).split("\n")).any()
         ):
-            text = cells[at].as_py()
-            if (
-                text.count(found.separator) >= width - 1
-                and matching(NUMBER, re.split(f"[{found.separator}\n]", text)).any()
-            ):
-                raise InputError(
-                    f"{found.name}, row {row + at // width + 1}: a quote before {text[:20]!r} is not closed "
-                    "on its line, and takes in the rows below; remove it"
-                )
-        row += len(cells) // width
+            raise InputError(
+                f"{found.name}, row {i + 1}: a quote before {text[:20]!r} is not closed on its line, and "
+                "takes in the rows below; remove it"
+            )

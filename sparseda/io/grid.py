@@ -44,11 +44,22 @@ class Grid:
             elif here.any():
                 yield block.filter((here[:, None] & across).ravel())
 
-    def each(self, function: Callable[[pa.Array], Any], rows: Any, columns: Any) -> Array:
-        """The matrix of a function's values for those cells."""
-        run = in_threads if np.size(rows) * np.size(columns) > 10**6 else map
-        values = np.concatenate(list(run(function, self.cells(rows, columns))))
-        return values.reshape(np.size(rows), np.size(columns), order="F" if self.transposed else "C")
+    def each(self, function: Callable[[pa.Array], Any], rows: Any, columns: Any, dtype: type = bool) -> Array:
+        """The C-ordered matrix of a function's values for those cells."""
+        values: Array = np.empty((np.size(rows), np.size(columns)), dtype)
+
+        def parts(rest: Array) -> Iterator[tuple[Array, pa.Array]]:
+            for cells in self.cells(rows, columns):
+                yield rest[: len(cells) // rest.shape[1]], cells
+                rest = rest[len(cells) // rest.shape[1] :]
+
+        def fill(part: tuple[Array, pa.Array]) -> None:
+            part[0][:] = np.reshape(np.asarray(function(part[1])), part[0].shape)
+
+        list(
+            (in_threads if values.size > 10**6 else map)(fill, parts(values.T if self.transposed else values))
+        )
+        return values
 
     def texts(self, rows: Any, columns: Any) -> list[str]:
         """Those cells as `tidy` text."""

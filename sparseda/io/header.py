@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence, Set
+from dataclasses import replace
 from functools import partial
 from statistics import median_high
 
@@ -13,7 +14,7 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.io.grid import Grid, any_of, matching
 from sparseda.io.names import key, listing
-from sparseda.io.numbers import NUMBER, floats
+from sparseda.io.numbers import NUMBER, decimal_mark, floats
 from sparseda.io.table import Table
 
 LABELS = ("y", "labels", "label", "class")
@@ -49,13 +50,11 @@ def find_table(
     skipped = np.setdiff1d(np.flatnonzero(counts >= max(width, 2)), rows[rows >= top])
     passed = grid.texts(skipped, table.columns[0])
     if re.fullmatch(r"(?i)(grand )?totals?:?|sum", last := grid.texts(rows[-1], table.columns[0])[0]):
-        values = grid.each(partial(floats, "."), table.rows, table.columns)
-        values = np.where(
-            np.isnan(values), grid.each(partial(floats, ","), table.rows, table.columns), values
-        )
+        mark = decimal_mark(grid.cells(table.rows, table.columns), grid.separator) or "."
+        values = grid.each(partial(floats, mark), table.rows, table.columns, float)
         summed = values[:, np.isfinite(values[-1])]
-        if summed.size and np.allclose(np.nansum(summed[:-1], axis=0), summed[-1], rtol=1e-3):
-            return Table(grid, table.rows[:-1], table.columns, table.names, table.headed), [*passed, last]
+        if summed[:-1].size and np.allclose(np.nansum(summed[:-1], axis=0), summed[-1], rtol=1e-3):
+            return replace(table, rows=table.rows[:-1]), [*passed, last]
     return table, passed
 
 
@@ -97,7 +96,7 @@ def _header(
         # With genes in rows, the label's name is the first cell of a row under the header.
         under = 1 < width == best[3] and grid.filled[row, margin]
         headers = cells[1:] if under else cells
-        named = bool(words) and matching(any_of(words), headers).any()
+        named = bool(words and matching(any_of(words), headers).any())
         if named or not (numbers and best[0]):  # only the caller's word puts numbers over a row of text
             expected = known and 2 * sum(key(text) in known for text in cells.to_pylist()) > len(cells)
             named = bool(named or expected or matching(any_of(LABELS), headers).any())

@@ -110,7 +110,7 @@ def _name_column(table: Table, want: Request) -> list[int]:
         headed = table.headed and bool(
             re.fullmatch(f"{ID}|{UNIT}|{FEATURE}" if words else f"{ID}|{FEATURE}", name)
         )
-        headed = headed and (words or table.matches(_WHOLE, j).all())
+        headed = headed and bool(words or table.matches(_WHOLE, j).all())
         expected = 2 * hits > min(len(cells), len(known)) or (
             j == 0 and _hits(cells, want.words | {*LABELS[1:]})
         )
@@ -131,7 +131,8 @@ def _numberings(table: Table, settled: Set[int], want: Request, named: bool) -> 
     """The columns of whole numbers that count the samples and measure nothing. In doubt, it asks."""
     ids, units = table.called(ID), table.called(f"{UNIT}|[yY]")
     free = np.setdiff1d(np.arange(len(table.names)), [*settled, *ids]).tolist()
-    found, serial = sorted(ids - settled - {*table.textual}), []
+    found = [j for j in sorted(ids - settled - {*table.textual}) if j < 2 or table.matches(_WHOLE, j).all()]
+    serial: list[int] = []
     for j in sorted({*free[:1], *free[-1:], *units} - settled):
         name, cells = table.names[j], table.texts(j)
         if key(name) in want.known_features or not table.matches(_WHOLE, j).all():

@@ -32,14 +32,14 @@ def floats(mark: str, cells: pa.Array) -> Array:
 
 def decimal_mark(blocks: Iterable[pa.Array], separator: str) -> str | None:
     """The mark that the first telling cells have, or None if each mark may as well group thousands."""
-    points = commas = wholes = False
+    points = commas = wholes = 0
     for cells in blocks:
         if marked := holds(cells, ".", ","):
             if lead := matching(WITH_POINT, cells).sum() - matching(WITH_COMMA, cells).sum():
                 return "." if lead > 0 else ","
-            points |= matching(r"\S*\d\.\d{3}", cells).any()
-            commas |= matching(r"\S*\d,\d{3}", cells).any()
-        wholes |= not marked or matching(r"[^.,]+", cells).any()
+            points += matching(r"\S*\d\.\d{3}", cells).sum()
+            commas += matching(r"\S*\d,\d{3}", cells).sum()
+        wholes += matching(r"[^.,]+", cells).sum() if marked else len(cells)
     if commas:
         return "," if separator == ";" and not points else None
     return None if points and wholes and separator not in (",", "") else "."

@@ -76,10 +76,10 @@ class Table:
                 f"{where}: the mark in {text!r} may be decimal or may group thousands, and no other cell "
                 "says which; give --decimal . or --decimal ,"
             )
-        values = self.grid.each(partial(floats, mark), self.rows, self.columns)
+        values = self.grid.each(partial(floats, mark), self.rows, self.columns, float)
         good = np.isfinite(values) | self.matches(allowed, slice(None)) if allowed else np.isfinite(values)
         if good.all():
-            return np.ascontiguousarray(values)
+            return values
         where, text, j = self._first(~good)
         if re.fullmatch(MISSING, text):
             problem = "a value is missing"

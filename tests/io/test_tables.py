@@ -350,3 +350,8 @@ def test_a_large_file_is_exact(tmp_path):
     data = read(tmp_path / "big.csv")
     assert np.array_equal(data.X, values)
     assert data.feature_names[-1] == "g,1999"
+
+
+def test_totals_are_listed_and_need_rows_to_sum(save):
+    assert read(save(FORMS["totals"]), "status").ignored == ("Total",)
+    assert read(save("sample,g\nTotal,0\n")).X.tolist() == [[0]]
