@@ -53,7 +53,8 @@ def find_table(
         mark = decimal_mark(grid.cells(table.rows, table.columns), grid.separator) or "."
         values = grid.each(partial(floats, mark), table.rows, table.columns, float)
         summed = values[:, np.isfinite(values[-1])]
-        if summed[:-1].size and np.allclose(np.nansum(summed[:-1], axis=0), summed[-1], rtol=1e-3):
+        adds_up = summed[:-1].size and np.allclose(np.nansum(summed[:-1], axis=0), summed[-1], rtol=1e-3)
+        if adds_up and key(last) not in words | known:
             return replace(table, rows=table.rows[:-1]), [*passed, last]
     return table, passed
 
@@ -121,11 +122,8 @@ def _headed(grid: Grid, rows: Array, named: bool, words: Set[str]) -> Table:
         raise InputError(f"{grid.name} has a header, {listing(names)}, and no rows under it")
     table = Table(grid, rows[1:], columns, names)
     one_short = not (corner or names[-1]) and grid.filled[table.rows, columns[-1]].mean() > 0.5
-    if (
-        one_short
-        and len(set(table.texts(0))) == len(table.rows)
-        and not table.matches(r"-?\d*[.,]\d+", 0).any()
-    ):
+    first = table.texts(0) if one_short else []
+    if first and len(set(first)) == len(first) and not matching(r"-?\d*[.,]\d+", first).any():
         return Table(grid, table.rows, columns, ["", *names[:-1]])  # R's write.table heads no row names
     return table
 

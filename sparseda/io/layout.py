@@ -20,6 +20,7 @@ NOT_FEATURES = (
     "|N_(unmapped|multimapping|noFeature|ambiguous)"
 )
 _ANNOTATION = "(?i:description|chr|chrom|chromosome|start|end|strand|length|gene[ _.-]?length)"
+_OVER_NAMES = f"{ID}|{UNIT}|{FEATURE}"
 _WHOLE = r"\d+([.,]0+)?"
 
 
@@ -30,21 +31,17 @@ def from_grid(grid: Grid, want: Request) -> Dataset:
     namer = _name_column(table, want)
     rows, corner = (table.texts(namer[0]), table.names[namer[0]]) if namer else ([], "")
     columns = [name for j, name in enumerate(table.names) if j not in namer]
+    samples: list[str] = []
     if (is_gct(grid) and not want.rows) or features_in_rows(grid.name, rows, columns, want, corner):
-        notes = _annotations(table, want).difference(namer)
-        ignored += _titles(table, notes)
-        by_sample = table.without({*namer, *notes})
-        table = Table(grid.transpose(), by_sample.columns, table.rows, rows or [""] * len(table.rows))
-        samples, namer = by_sample.names, []
-    else:
-        samples = []
-        if re.fullmatch(FEATURE, corner) and not (want.id_column or _hits(rows, want.known_samples)):
-            namer = [j for j in namer if j in table.textual]  # over numbers, "protein" is a measurement
+        table, samples, annotations = _transposed(table, namer, want)
+        namer, ignored = [], ignored + annotations
+    elif re.fullmatch(FEATURE, corner) and not (want.id_column or _hits(rows, want.known_samples)):
+        namer = [j for j in namer if j in table.textual]  # over numbers, "protein" is a measurement
 
     label = label_column(table, want.label, guess=not (want.known_features or want.known_samples))
     groups = table.position(want.groups) if want.groups else None
-    used = {table.position(name) for name in want.drop if not find(name, whole.names)}
-    used |= {label, groups} - {None}  # type: ignore[arg-type]
+    dropped = [table.position(name) for name in want.drop if not find(name, whole.names)]
+    used = {j for j in (label, groups, *dropped) if j is not None}
     settled = used.union(namer, (table.position(name) for name in want.keep if not find(name, samples)))
     unused = _not_features(table, want) - settled
     if not samples and table.headed and want.id_column != "none":
@@ -77,7 +74,7 @@ def features_in_rows(
         yes, no = (count + count / max(length, 1) for count, length in hits)
     else:
         yes, no = (_hits(names, want.known_samples) / max(len(names), 1) for names in (columns, rows))
-    if yes == no > 0 and not (corner and re.fullmatch(f"{ID}|{UNIT}|{FEATURE}", corner)):
+    if yes == no > 0 and not (corner and re.fullmatch(_OVER_NAMES, corner)):
         raise InputError(
             f"the row names and the column names of {name} match equally well; "
             "give --rows samples or --rows features"
@@ -102,28 +99,19 @@ def _name_column(table: Table, want: Request) -> list[int]:
         return [] if want.id_column == "none" else [table.position(want.id_column)]
     known, ranks = want.known_samples | want.known_features, {}
     taken = want.known_features | {*map(key, [*want.keep, *([want.label] if want.label else LABELS)])}
-    for j in sorted({0, *table.textual[:20], *sorted(table.called(f"{ID}|{UNIT}|{FEATURE}"))[:20]}):
-        name, cells, words = table.names[j], table.texts(j), j in table.textual
-        if (key(name) in taken) if table.headed else (want.label == str(j + 1)):
+    headed = table.called(_OVER_NAMES)
+    for j in sorted({0, *table.textual[:20], *sorted(headed)[:20]}):
+        if (key(table.names[j]) in taken) if table.headed else (want.label == str(j + 1)):
             continue
+        cells = table.texts(j)
         hits, distinct = _hits(cells, known), len(set(cells))
-        headed = table.headed and bool(
-            re.fullmatch(f"{ID}|{UNIT}|{FEATURE}" if words else f"{ID}|{FEATURE}", name)
-        )
-        headed = headed and bool(words or table.matches(_WHOLE, j).all())
-        expected = 2 * hits > min(len(cells), len(known)) or (
-            j == 0 and _hits(cells, want.words | {*LABELS[1:]})
-        )
-        if (
-            headed
-            or expected
-            or (
-                words
-                and (distinct == len(cells) or want.rows == "features")
-                and not table.matches(AMOUNT, j).all()
-            )
-        ):
-            ranks[j] = (-hits, is_counter(cells), not headed, -distinct)
+        if j in table.textual:
+            likely = j in headed or (distinct == len(cells) and not matching(AMOUNT, cells).all())
+        else:
+            likely = j in headed - table.called(UNIT) and all(matching(_WHOLE, cells))
+        has_label = j == 0 and _hits(cells, want.words | {*LABELS[1:]})
+        if likely or has_label or 2 * hits > min(len(cells), len(known)):
+            ranks[j] = (-hits, is_counter(cells), j not in headed, -distinct)
     return sorted(ranks, key=ranks.__getitem__)[:1]
 
 
@@ -132,38 +120,34 @@ def _numberings(table: Table, settled: Set[int], want: Request, named: bool) -> 
     ids, units = table.called(ID), table.called(f"{UNIT}|[yY]")
     free = np.setdiff1d(np.arange(len(table.names)), [*settled, *ids]).tolist()
     found = [j for j in sorted(ids - settled - {*table.textual}) if j < 2 or table.matches(_WHOLE, j).all()]
-    serial: list[int] = []
+    serial = []
     for j in sorted({*free[:1], *free[-1:], *units} - settled):
         name, cells = table.names[j], table.texts(j)
-        if key(name) in want.known_features or not table.matches(_WHOLE, j).all():
+        if not matching(_WHOLE, cells).all():
             continue
         values = [int(re.split("[.,]", cell)[0]) for cell in cells]
-        stem = name.rstrip("0123456789")  # x1 beside x2 is a feature
-        distinct = len(set(values)) == len(values) and (
-            stem == name or len(table.called(rf"{re.escape(stem)}\d*")) < 2
-        )
+        siblings = table.called(re.escape(name.rstrip("0123456789")) + r"\d+")  # x1 beside x2 is a feature
+        distinct = len(set(values)) == len(values) and not (j in siblings and len(siblings) > 1)
+        unbroken = distinct and max(values) - min(values) < len(values)
         first = distinct and j == free[0] and len(free) > 1
-        if distinct and max(values) - min(values) < len(values) and len(values) >= (2 if j in units else 10):
-            (found if j in units else serial).append(j)
-        elif first and (want.known_features or table.matches(r"0\d+", j).any()):
+        if unbroken and len(values) >= 10 and j not in units:
+            serial.append(j)
+        elif (unbroken and j in units) or (first and (want.known_features or matching(r"0\d+", cells).any())):
             found.append(j)
         elif not want.known_features and (j in units or (first and not named and _stands_out(table, values))):
             raise InputError(
                 f"{table.grid.name}: column {name!r} may name or group the samples, or be a feature; give "
                 f"--id {name!r} if it names them, --keep {name!r} if it is a feature, or --drop {name!r}"
             )
-    return [j for j in found if key(table.names[j]) not in want.known_features] + (
-        serial if len(serial) == 1 < len(free) else []
-    )
+    found += serial if len(serial) == 1 < len(free) else []  # in a table of ranks, both ends are serial
+    return [j for j in found if key(table.names[j]) not in want.known_features]
 
 
 def _stands_out(table: Table, values: list[int]) -> bool:
     """Whether distinct whole numbers are unlike counts: sorted, close together, or beside fractions."""
     fractions = matching(r".*[.,]\d*[1-9].*", table.grid.texts(table.rows[0], table.columns)).sum()
-    unlike = (
-        values == sorted(values) or max(values) < 2 * min(values) or 2 * fractions >= len(table.names) - 2 > 0
-    )
-    return len(values) >= 4 and unlike
+    alone = 2 * fractions >= len(table.names) - 2 > 0
+    return len(values) >= 4 and (alone or values == sorted(values) or max(values) < 2 * min(values))
 
 
 def _not_features(table: Table, want: Request) -> set[int]:
@@ -177,14 +161,16 @@ def _not_features(table: Table, want: Request) -> set[int]:
     return unused
 
 
-def _annotations(table: Table, want: Request) -> set[int]:
-    """With genes in rows, the columns that describe them. A sample may have a label and missing values."""
-    notes = table.called(f"{ID}|{UNIT}|{FEATURE}|{_ANNOTATION}")
-    if table.textual:
+def _transposed(table: Table, namer: list[int], want: Request) -> tuple[Table, list[str], list[str]]:
+    """The table with a row per sample; the samples' names; and the columns that only described features."""
+    notes = table.called(f"{_OVER_NAMES}|{_ANNOTATION}")
+    if table.textual:  # a sample may have a label or two, and missing values
         words = (~table.matches(f"{AMOUNT}|{MISSING}", table.textual)).sum(axis=0)
         notes.update(np.compress(words > min(2, len(table.rows) - 1), table.textual).tolist())
-    return {
-        j
-        for j in notes
-        if key(table.names[j]) not in want.known_samples and not find(table.names[j], want.keep)
-    }
+    wanted = want.known_samples | set(map(key, want.keep))
+    notes = {j for j in notes if key(table.names[j]) not in wanted}
+    namer = namer or list({0} & notes - table.called(_ANNOTATION))
+    samples = table.without({*namer, *notes})
+    names = table.texts(namer[0]) if namer else [""] * len(table.rows)
+    by_sample = Table(table.grid.transpose(), samples.columns, table.rows, names)
+    return by_sample, samples.names, _titles(table, notes.difference(namer))

@@ -148,3 +148,12 @@ def test_numeric_gene_ids_saved_as_floats(tmp_path):
     for text in (" | 7157.0 | 21652.0\ns1 | 1.5 | 2.5\n", "x | s1\n7157.0 | 1.5\n21652.0 | 2.5\n"):
         data = read(written(tmp_path, text), features=genes)
         assert data.X[:, align(genes, [0, 1], data.feature_names.tolist())].tolist() == [[2.5, 1.5]]
+
+
+@pytest.mark.parametrize(
+    ("corner", "genes"), [("index", ["7157", "672"]), ("", ["101.05", "233.1"]), ("Gen", ["TP53", "TP53"])]
+)
+def test_features_in_rows_keep_names_of_any_kind(tmp_path, corner, genes):
+    text = f"{corner} | s1 | s2 | s3\n" + GENES.replace("A", genes[0]).replace("B", genes[1])
+    data = read(written(tmp_path, text), labels=written(tmp_path, SHEET, "sheet.csv"))
+    assert (data.X.tolist(), data.feature_names.tolist(), data.ignored) == (VALUES, genes, ())
