@@ -34,9 +34,9 @@ def command(model_file: str, data: str, out: Path | None, reading: dict[str, Any
     from sparseda.classifiers import load_model
 
     model: Any = load_model(model_file)
-    names = list(vars(model).pop("feature_names_in_", []))
+    names = list(vars(model).pop("feature_names_in_", getattr(model, "column_labels_", [])))
     dataset = io.read(data, features=names, **reading)
-    proba = model.predict_proba(_in_model_order(model, names, dataset, data))
+    proba = _probabilities(model, names, dataset, data)
     y = _in_model_spelling(model.classes_, dataset.y) if reading["label"] or reading["labels"] else None
     write_csv(results.predictions(model, proba, results.sample_names(dataset), y), out)
     if y is not None:
@@ -59,8 +59,8 @@ def _in_model_spelling(classes: Array, y: Any) -> Array:
     return np.array(labels)
 
 
-def _in_model_order(model: Any, names: list[str], dataset: io.Dataset, source: str) -> Array:
-    """The data with the model's columns. Those that it does not use are left at 0."""
+def _probabilities(model: Any, names: list[str], dataset: io.Dataset, source: str) -> Array:
+    """Where both have names, only the features that the model selected are looked for."""
     if not names or dataset.feature_names is None:
         unnamed = source if names else "the model"
         if (width := dataset.X.shape[1]) != model.n_features_in_:
@@ -69,8 +69,6 @@ def _in_model_order(model: Any, names: list[str], dataset: io.Dataset, source: s
                 f"{unnamed} has no feature names to match them by"
             )
         click.echo(f"Features are matched by position, as {unnamed} has no names for them.", err=True)
-        return dataset.X
-    used = model.get_support(indices=True)
-    X = np.zeros((len(dataset.X), len(names)))
-    X[:, used] = dataset.X[:, align(names, used.tolist(), dataset.feature_names.tolist())]
-    return X
+        return model.predict_proba(dataset.X)
+    used = align(names, model.get_support(indices=True).tolist(), dataset.feature_names.tolist())
+    return model.restricted().predict_proba(dataset.X[:, used])

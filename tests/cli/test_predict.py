@@ -1,6 +1,7 @@
 """`sparseda predict` matches features by name, in either layout."""
 
 import io
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -111,3 +112,16 @@ def test_labels_match_the_classes_however_they_are_spelt(trained, given):
     assert f"({wrong} of 30)" in CliRunner().invoke(main, command).stderr
     FRAME.assign(status="other").to_csv("new.csv")
     assert "none of the labels ('other') is a class" in CliRunner().invoke(main, command).stderr
+
+
+@pytest.mark.parametrize("params", [{"n_features": 3}, {"lam": 1e9}], ids=["three", "empty"])
+def test_memory_does_not_grow_with_the_features_that_the_model_ignores(params):
+    wide = pd.DataFrame(np.random.default_rng(0).standard_normal((len(Y), 20_000))).add_prefix("g")
+    save_model(model := PAM(**params).fit(wide, Y), "model")
+    pd.concat([wide.iloc[:, [*model.ranking(), 0]]] * 100).to_csv("new.csv", index=False)
+    tracemalloc.start()
+    result = CliRunner().invoke(main, ["predict", "model", "new.csv"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert pd.read_csv(io.StringIO(result.stdout))["predicted"].tolist() == model.predict(wide).tolist() * 100
+    assert peak < 100 * wide.to_numpy().nbytes / 5
