@@ -1,18 +1,17 @@
-"""`reference` and `fast` give the same answers, and the certificates accept both."""
+"""Agreement beyond the grid of evidence: under each option, along paths, and on λ_max."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from witness import PACKAGES, certified, distance, each_name, examples, has_polish, solver
+from witness import PACKAGES, certified, distance, each_name, examples, solver
+from witnesses.grid import evidence
 
-from sparseda import FORMULATIONS, NoSolutionError
+from sparseda import FORMULATIONS
 from sparseda.validation.strategies import applicable, paths, problems
 
 # Families whose minimiser may not be unique or well conditioned. At λ_max, rounding can leave 1e-16 for 0.
 OBJECTIVE_ONLY = {"duplicates", "collinear", "ties", "separator", "small_lam", "large_lam"}
-# Alternating in cvxpy takes seconds on these, so the non-convex methods meet them in the slow tier.
-LONG = {"large_p", "large_support", "many_classes", "small_lam", "wide"}
 
 VARIANTS = [
     ("sos", {"ridge": 2.0}),
@@ -30,62 +29,11 @@ def solvable(name):
     return [family for family in applicable(name) if family != "no_solution"]
 
 
-def agree(name, case, **options):
-    X, y, lam = case.X, case.y, case.lam
-    literal = certified(name, X, y, solver("reference", name).solve(X, y, lam, **options), **options)
-    quick = certified(name, X, y, solver("fast", name).solve(X, y, lam, **options), 1e-10, **options)
-    assert quick.coef.shape == literal.coef.shape == FORMULATIONS[name].coef_shape(y.max() + 1, X.shape[1])
-    assert quick.objective == pytest.approx(literal.objective, rel=1e-9, abs=1e-20)
-    if case.family not in OBJECTIVE_ONLY:
-        assert distance(quick.coef, literal.coef) <= 1e-6
-        assert quick.support.tolist() == literal.support.tolist()
-    return literal
-
-
-def agree_on(name, families, share, **options):
-    @examples(share)
-    @given(problems(name, families, **options))
-    def check(case):
-        agree(name, case, **options)
-
-    check()
-
-
-@each_name
-def test_the_packages_agree(name):
-    if FORMULATIONS[name].convex:
-        agree_on(name, solvable(name), 1.2)
-    else:
-        agree_on(name, [family for family in solvable(name) if family not in LONG], 0.4)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "family"),
-    [(name, family) for name, row in FORMULATIONS.items() if not row.convex for family in solvable(name)],
-)
-def test_the_packages_agree_on_each_family_where_they_alternate(name, family):
-    agree_on(name, [family], 0.08 if family in LONG else 0.12)
-
-
 @pytest.mark.parametrize(("name", "options"), VARIANTS, ids=str)
-def test_the_packages_agree_under_each_option(name, options):
-    families = ["balanced", "unequal", "constant", "correlated", "offset"]
-    agree_on(name, families, 0.5 if FORMULATIONS[name].convex else 0.2, **options)
-
-
-@pytest.mark.parametrize("name", [name for name in FORMULATIONS if has_polish(name)])
-def test_plain_coordinate_descent_agrees(name):
-    @examples(1 if FORMULATIONS[name].convex else 0.2)
-    @given(problems(name, ["balanced", "unequal", "tall", "one_feature", "constant", "scaled", "offset"]))
-    def check(case):
-        X, y, lam = case.X, case.y, case.lam
-        plain = certified(name, X, y, solver("fast", name).solve(X, y, lam, polish=False))
-        literal = solver("reference", name).solve(X, y, lam)
-        assert plain.objective == pytest.approx(literal.objective, rel=1e-9)
-        assert distance(plain.coef, literal.coef) <= 1e-6
-
-    check()
+@pytest.mark.parametrize("count", [1, pytest.param(4, marks=pytest.mark.slow)])
+def test_the_packages_agree_under_each_option(name, options, count):
+    for family in ["unequal", "wide", "constant", "correlated", "offset"][: 2 * count]:
+        evidence(name, family, count, seed=count, **options)
 
 
 @each_name
@@ -140,17 +88,3 @@ def test_lambda_max_is_tight_from_both_sides(package, name, options):
         assert len(below.support) > len(far.support) or top == 0  # AHP's λ_γ alone can drop everything
 
     check()
-
-
-@pytest.mark.parametrize("name", [name for name, row in FORMULATIONS.items() if row.has_threshold])
-@examples(0.4)
-@given(data=st.data())
-def test_both_refuse_a_lam_with_no_solution_and_name_one_threshold(name, data):
-    case, errors = data.draw(problems(name, ["no_solution"])), []
-    for package in PACKAGES:
-        with pytest.raises(NoSolutionError) as caught:
-            solver(package, name).solve(case.X, case.y, case.lam)
-        errors.append(caught.value)
-    assert type(errors[0]) is type(errors[1])
-    assert case.lam < errors[0].threshold == pytest.approx(solver("fast", name).threshold(case.X, case.y))
-    assert case.lam < errors[1].threshold <= errors[0].threshold * (1 + 1e-6)
