@@ -19,6 +19,7 @@ from sparseda.reference.solver.units import Units, around, equilibrated
 REFINED = 1e-11  # on each optimality condition, after Newton's method
 INTERIOR = 1e-8  # on each, at Clarabel's own point
 
+_DAMPINGS = (1e-7, 1e-13)  # the second is for an objective that is nearly flat in some direction
 _TOLERANCES = ["tol_gap_abs", "tol_gap_rel", "tol_feas"]
 _SETTINGS = dict.fromkeys([*_TOLERANCES, "tol_infeas_rel"], 1e-12)
 # Each attempt starts in the units of the one before's answer. The later settings rescue most stalls.
@@ -100,7 +101,10 @@ class CheckedClarabel(CLARABEL):
 
 
 def _refined(conic: Conic, start: Point) -> Point | None:
-    return checked(conic, refine(conic, start), REFINED, ROUNDING) if conic.is_quadratic.all() else None
+    for damping in _DAMPINGS if conic.is_quadratic.all() else ():
+        if point := checked(conic, refine(conic, start, damping), REFINED, ROUNDING):
+            return point
+    return None
 
 
 _SOLVER = CheckedClarabel()

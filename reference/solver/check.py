@@ -1,7 +1,7 @@
 """Whether a point is optimal, or a ray proves that none is, judged equation by equation."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,9 @@ class Point(NamedTuple):
 
 def checked(conic: Conic, point: Point, tolerance: float, floor: float) -> Point | None:
     """The point, with exact zeros if it can have them, or None if it is not optimal."""
-    for w, s in _sparser_first(conic, point, tolerance / 10):
+    # What rounding leaves of a 0 can matter beside data that are mere rounding too, so it is cut off first.
+    sparse = (_on_support(conic, point, tolerance / 10, least) for least in (1e-15, 1e-18, 1e-21, 0))
+    for w, s in chain(sparse, [point]):
         residual, cost = np.abs(conic.M @ w + conic.c + s), conic.cost(w)
         gap = conic.total(np.abs(w) * residual) + np.abs(conic.total(w * s))
         x = w * conic.is_x
@@ -54,12 +56,6 @@ def _allowed(conic: Conic, terms: Array, cost: Array, tolerance: float, floor: f
     of the objective however far its own unknown might move.
     """
     return np.maximum(tolerance * terms, floor * np.fmin(1, cost / conic.reach(terms)))
-
-
-def _sparser_first(conic: Conic, point: Point, share: float) -> Iterator[Point]:
-    yield _on_support(conic, point, share, 1e-20)  # what Newton's damping leaves of a 0
-    yield _on_support(conic, point, share, 0)
-    yield point
 
 
 def _on_support(conic: Conic, point: Point, share: float, least: float) -> Point:

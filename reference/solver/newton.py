@@ -15,14 +15,16 @@ from sparseda.core.data import Array
 from sparseda.reference.solver.check import Point
 from sparseda.reference.solver.conic import Conic
 
-_DAMPING = 1e-7  # keeps a step short along directions in which the minimiser is not unique
 _STEPS = 100
 _LOST_STEPS = 8  # far from the answer
 _NEAR = 1e-12
 
 
-def refine(conic: Conic, start: Point) -> Point:
-    """The point of least residual that Newton's method finds."""
+def refine(conic: Conic, start: Point, damping: float) -> Point:
+    """The point of least residual that Newton's method finds.
+
+    `damping` keeps a step short along directions in which the minimiser is not unique.
+    """
     v, signed = start.w - start.s, slice(first := conic.n + conic.dims.zero, first + conic.dims.nonneg)
     best, least, previous, pieces, lost = start, np.inf, np.inf, np.empty(0), 0
     solve = None
@@ -37,7 +39,7 @@ def refine(conic: Conic, start: Point) -> Point:
             break
         if solve is None or not np.array_equal(piece, pieces):
             try:
-                pieces, solve, slow = piece, _factorize(conic, *derivative()), False
+                pieces, solve, slow = piece, _factorize(conic, damping, *derivative()), False
             except RuntimeError:  # a pivot of 0
                 break
         step = solve(residual)
@@ -73,12 +75,12 @@ def _project(conic: Conic, v: Array) -> tuple[Array, Array, Callable[[], Any]]:
     return inside * v + ray * (t + radius) / 2, 2 * inside + edge, derivative
 
 
-def _factorize(conic: Conic, D: Array, curved: Any) -> Callable[[Array], Array]:
+def _factorize(conic: Conic, damping: float, D: Array, curved: Any) -> Callable[[Array], Array]:
     """The inverse of the damped Jacobian MD + D − I. It needs no pivoting, and dense rows go last."""
-    places, damped = np.arange(len(D)), 1 + np.where(conic.is_x, _DAMPING, -_DAMPING)
+    places, damped = np.arange(len(D)), 1 + np.where(conic.is_x, damping, -damping)
     parts = [(conic.entries * D[conic.col], conic.row, conic.col), (damped * D - 1, places, places)]
     if curved is not None:
-        more = (conic.M @ curved + (1 - _DAMPING) * curved).tocoo()
+        more = (conic.M @ curved + (1 - damping) * curved).tocoo()
         parts.append((more.data, more.row, more.col))
     entries, row, col = map(np.concatenate, zip(*parts, strict=True))
     entries, row, col = (part[entries != 0] for part in (entries, row, col))
