@@ -25,7 +25,7 @@ def path(
 ) -> Path:  # fmt: skip
     """The minimisers at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
     design = prepare(X, y, "dsda")
-    lams = grid.chosen(lams, lambda_max(design, y), n_lams, ratio)
+    lams = grid.chosen(lams, lambda: lambda_max(design, y), n_lams, ratio)
     scores = np.array([-1, 1]) / design.priors
     features, values, centres, spread, l1, gap = lasso(WorkingSet(design, tol, polish), scores, lams / 2)
     objective = spread + (scores - centres) ** 2 @ design.counts + lams * l1

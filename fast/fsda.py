@@ -36,7 +36,7 @@ def path(
     members = WorkingSet(design, tol, polish, constrained=True)
     top, size = _top(design, members.norms), np.abs(design.delta)
     best = int(size.argmax())
-    unit = 2 * design.priors.prod() * size[best]
+    unit = 2 * design.priors[0] * design.priors[1] * size[best]
     lams = _default_grid(top, unit, n_lams, ratio) if lams is None else options.grid(lams)
     members.start(size)
     members.seed(best, 1 / design.delta[best])
@@ -57,18 +57,17 @@ def lambda_max(X: Any, y: Any) -> float:
 
 def _top(design: Design, norms: Array) -> float:
     n, delta, size = design.n, design.delta, np.abs(design.delta)
-    if not (size * np.sqrt(n) > 1e-14 * norms).any():
+    if not (size > 1e-14 / n**0.5 * norms).any():
         raise InfeasibleError("FSDA is infeasible: the two class means are equal, so no β has δᵀβ = 1")
     largest = size.max()
-    tied = np.flatnonzero(size >= (1 - TIE) * largest)
+    tied = (size >= (1 - TIE) * largest).nonzero()[0]
     beta = _shares(design, tied) / delta[tied]
     within = beta @ design.columns(tied, between=0)
     # Feature j is optimal at 0 while |pull_j − λ·δ_j/largest| ≤ λ.
     pull = 2 / n * (design.dot(within[None], between=0)[0] - (within @ within) * delta)
     pull[np.abs(pull) <= 1e-14 / n * (np.abs(beta) @ norms[tied]) * norms] = 0
     room = largest + np.sign(pull) * delta
-    binding = room > TIE * largest
-    return float(largest * np.divide(np.abs(pull), room, out=np.zeros(design.p), where=binding).max())
+    return float(largest * (np.abs(pull) / np.where(room > TIE * largest, room, np.inf)).max())
 
 
 def _shares(design: Design, tied: Array) -> Array:

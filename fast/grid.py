@@ -1,5 +1,6 @@
 """The values of λ on a path."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ from sparseda.core.errors import InputError
 N_LAMS, RATIO = 100, 0.01  # the default grid of every `path`
 
 
-def chosen(lams: Any, top: float, n_lams: Any, ratio: Any) -> Array:
-    """The caller's `lams`, checked, or else the geometric grid."""
-    return geometric(top, n_lams, ratio) if lams is None else options.grid(lams)
+def chosen(lams: Any, top: Callable[[], float], n_lams: Any, ratio: Any) -> Array:
+    """The caller's `lams`, checked, or else the geometric grid from `top()`."""
+    return geometric(top(), n_lams, ratio) if lams is None else options.grid(lams)
 
 
 def geometric(top: float, n_lams: Any, ratio: Any) -> Array:
@@ -26,7 +27,7 @@ def geometric(top: float, n_lams: Any, ratio: Any) -> Array:
 
 def descending(lams: Array) -> tuple[Array, Array]:
     """The distinct values from the largest down, and the indices that restore the order given."""
-    if (lams[1:] < lams[:-1]).all():
+    if len(lams) == 1 or (lams[1:] < lams[:-1]).all():
         return lams, np.arange(len(lams))
     distinct, back = np.unique(-lams, return_inverse=True)
     return -distinct, back

@@ -33,7 +33,7 @@ def path(
     """The minimisers at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
     design = prepare(X, y, "road")
     gamma = formulation("road").checked({"gamma": gamma}, 2, design.p)["gamma"]
-    lams = grid.chosen(lams, _top(design, gamma), n_lams, ratio)
+    lams = grid.chosen(lams, lambda: _top(design, gamma), n_lams, ratio)
     dof, (first, second) = design.n - 2, design.priors
     between = float(np.sqrt(dof * gamma / (4 * design.n * first * second)))
     scores = 2 * between * np.array([-second, first])

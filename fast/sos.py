@@ -47,7 +47,7 @@ def path(
 ) -> Path:  # fmt: skip
     """The solutions at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
     design = prepare(X, y, "sos")
-    lams = grid.chosen(lams, lambda_max(design, y), n_lams, ratio)
+    lams = grid.chosen(lams, lambda: lambda_max(design, y), n_lams, ratio)
     given = formulation("sos").checked({"ridge": ridge, "starts": starts}, design.n_classes, design.p)
     members = WorkingSet(design, tol, polish, ridge=given["ridge"])
     if design.n_classes == 2:
@@ -77,9 +77,9 @@ def lambda_max(X: Any, y: Any, *, ridge: float, starts: Any) -> float:
 def _two_classes(members: WorkingSet, lams: Array) -> Path:
     design = members.design
     scores = np.sqrt(design.priors[::-1] / design.priors) * [-1, 1]
-    features, betas, _, spread, _, gap = lasso(members, scores, lams / 2)
-    total = _objective(members, scores, features, betas, spread, lams)
-    theta = np.broadcast_to(scores, (len(lams), 1, 2))
+    features, betas, centres, spread, l1, gap = lasso(members, scores, lams / 2)
+    total = _objective(members, scores - centres, betas, spread + lams * l1)
+    theta = [scores[None]] * len(lams)
     parts = {"objective": total, "objectives": total[:, None], "theta": theta, "gap": gap}
     return StoredPath(lams, design.p, features, betas[:, None], **parts)
 
@@ -119,17 +119,17 @@ def _lowest(alternate: Alternation, basis: Array, lam: float, starts: Array) -> 
             continue
         theta, features, beta, gap = alternate(basis, a / np.sqrt(a @ a), lam / 2)
         if len(features):
-            spread = design.spread(features, beta[None, None]).item()
-            objective = float(_objective(alternate.members, theta, features, beta, spread, lam))
+            rest = design.spread(features, beta[None, None]).item() + lam * np.abs(beta).sum()
+            misses = theta - design.means[:, features] @ beta
+            objective = float(_objective(alternate.members, misses, beta, rest))
             if best is None or objective < best.objective - 1e-9 * design.n:
                 best = _Direction(theta, features, beta, objective, gap)
     return best
 
 
-def _objective(members: WorkingSet, theta: Array, features: Array, beta: Array, spread: Any, lam: Any) -> Any:
-    design = members.design
-    misfit = (theta - beta @ design.means[:, features].T) ** 2 @ design.counts
-    return spread + misfit + lam * np.abs(beta).sum(axis=-1) + members.ridge * (beta**2).sum(axis=-1)
+def _objective(members: WorkingSet, misses: Array, beta: Array, rest: Any) -> Any:
+    """`misses` are the scores less the fitted class means, and `rest` is ‖Wβ‖² + λ‖β‖₁."""
+    return rest + misses**2 @ members.design.counts + members.ridge * np.vecdot(beta, beta)
 
 
 def _without(basis: Array, a: Array) -> Array:

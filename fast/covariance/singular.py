@@ -90,7 +90,7 @@ def solvable(
 ) -> Array:
     """The caller's `lams`, or `error` if one is under the threshold; or else a grid that ends above it."""
     top = lambda_max(design)
-    chosen = grid.chosen(lams, top, n_lams, ratio)
+    chosen = grid.chosen(lams, lambda: top, n_lams, ratio)
     least = chosen.min()
     if lams is None:
         floor = bounds(design, least / _MARGIN).upper

@@ -12,7 +12,7 @@ from sparseda.core.data import Array
 from sparseda.core.solution import merged
 from sparseda.fast import accuracy, grid
 from sparseda.fast.lasso.minimise import follow
-from sparseda.fast.lasso.refine import cancelling, refine
+from sparseda.fast.lasso.refine import refine
 from sparseda.fast.lasso.state import STATUS
 from sparseda.fast.lasso.working_set import WorkingSet
 from sparseda.fast.vectors import EPS
@@ -31,10 +31,10 @@ class Fits(NamedTuple):
     gap: Array
 
 
-def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
-    """The solutions at `mus`, in the order given, going on from the working set's state."""
+def lasso(members: WorkingSet, scores: Array, asked: Array) -> Fits:
+    """The solutions at the values of μ `asked` for, in the order given, from the working set's state."""
     design = members.design
-    mus, back = grid.descending(mus)
+    mus, back = grid.descending(asked)
     c, length = members.correlations(scores), float(design.counts @ scores**2) ** 0.5
     if not members.state.m:
         members.start(np.abs(c))
@@ -60,22 +60,21 @@ def lasso(members: WorkingSet, scores: Array, mus: Array) -> Fits:
             batch, pending, betas = batch[passed], np.concatenate([batch[~passed], pending]), betas[passed]
         used = betas.any(axis=0)
         solved.append(batch)
-        pieces.append((features[used], betas[:, used]))
+        pieces.append((features[used], betas.compress(used, axis=1)))
 
     features, values = pieces[0]
     if len(pieces) > 1:
         features, values = merged(pieces)
         values = values[np.concatenate(solved).argsort()]
-    faint = statuses["noise"] * members.norms[features].max(initial=0) > 1e-7 * mus
-    if (inexact := cancelling(members, statuses, length) | faint).any() and not members.plain:
+    inexact = statuses["cancelling"] if members.plain else statuses["cancelling"] | statuses["faint"]
+    if np.count_nonzero(inexact):
         pieces = [
             refine(members, scores, mu, features, beta, status) if again else (features, beta)
             for mu, beta, status, again in zip(mus, values, statuses, inexact, strict=True)
         ]
         features, values = merged([(used, beta.reshape(1, -1)) for used, beta in pieces])
-        statuses["noise"][inexact] = np.inf
     fits = _measured(members, features, values, mus, statuses)
-    return Fits(features, *(part[back] for part in fits[1:]))
+    return fits if mus is asked else Fits(features, *(part[back] for part in fits[1:]))
 
 
 def _check(
@@ -105,7 +104,7 @@ def _measured(members: WorkingSet, features: Array, values: Array, mus: Array, s
     if members.ridge:
         spread -= members.ridge * np.vecdot(values, values)
     blurred = statuses["noise"] ** 2 > 1e-11 * EPS * (spread + mus * l1)
-    if blurred.any():
+    if np.count_nonzero(blurred):
         spread[blurred] = np.square(values[blurred] @ design.columns(features, between=0)).sum(axis=1)
     gaps = accuracy.reached(statuses["gap"], members.state.tol)
     return Fits(features, values, centres, np.maximum(spread, 0), l1, gaps)

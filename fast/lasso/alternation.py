@@ -10,7 +10,7 @@ from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
 from sparseda.fast.jit import inner_kernel, kernel
 from sparseda.fast.lasso.minimise import minimise
-from sparseda.fast.lasso.refine import cancelling, refine
+from sparseda.fast.lasso.refine import refine
 from sparseda.fast.lasso.ridge import RowSpace
 from sparseda.fast.lasso.state import STATUS, State
 from sparseda.fast.lasso.working_set import Crowded, WorkingSet
@@ -83,7 +83,7 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settl
             stride = min(2 * stride, 64)
         if settled:
             theta, beta, status = route[count - 1] @ basis, betas[count - 1], statuses[count - 1]
-            if cancelling(members, status, length):
+            if status["cancelling"]:
                 features, beta = refine(members, theta, mu, features, beta, status)
             return theta, features[beta != 0], beta[beta != 0], status["gap"]
     raise SolverError(UNSETTLED)

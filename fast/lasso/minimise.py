@@ -107,18 +107,21 @@ def measure(
     status: Any, beta: Array, grad: Array, norms: Array, m: int, c: Array, length: float, mu: float,
     error: float, constrained: bool,
 ) -> None:  # fmt: skip
-    """Note ‖β‖₁, βᵀGβ and the duality gap, ½(1 − s)²‖r‖² + μ‖β‖₁ − s·βᵀgrad, for the residual r.
+    """Fill in `status`. The duality gap is ½(1 − s)²‖r‖² + μ‖β‖₁ − s·βᵀgrad for the residual r.
 
     s·r is the dual point: s ≤ 1 brings each |grad_j|, less its rounding `error`, down to μ.
     """
-    top, l1, level, pull = mu, 0.0, 0.0, 0.0
+    top, l1, level, pull, over, faint = mu, 0.0, 0.0, 0.0, 0, 0
     for j in range(m):
         l1, level, pull = l1 + abs(beta[j]), level + c[j] * beta[j], pull + grad[j] * beta[j]
-    for j in range(m):
-        if abs(grad[j]) - error * norms[j] > top:
-            top = abs(grad[j]) - error * norms[j]
+        over += abs(grad[j]) - error * norms[j] > mu
+        faint += (beta[j] != 0) & (error * norms[j] > 2e-7 * mu)
+    for j in range(m if over else 0):
+        top = max(top, abs(grad[j]) - error * norms[j])
     s, penalty = mu / top if top else 1.0, mu * l1
     status.l1, status.square = l1, status.nu * level - pull
+    mass = error / (2 * EPS) - 1.000001 * status.nu * length
+    status.cancelling, status.faint = mass > 200 * np.sqrt(abs(status.square)), faint > 0
     if constrained:  # the part of Xβ along t is fixed, and no part of the objective
         misfit = max(status.square - (level / length) ** 2, EPS * status.square)
         scale = max(misfit / 2 + penalty, 1e-8 * status.square)

@@ -15,19 +15,12 @@ from sparseda.fast.lasso.working_set import WorkingSet
 from sparseda.fast.vectors import EPS
 
 
-def cancelling(members: WorkingSet, status: Any, length: float) -> Array:
-    """Whether Σ‖x_j‖·|β_j| so exceeds ‖Xβ‖ that the Gram matrix's rounding could show in the gap."""
-    mass = status["noise"] / EPS - 1.000001 * length * status["nu"]
-    found = mass > 200 * np.sqrt(np.abs(status["square"]))
-    if members.plain and found.any():
-        raise SolverError("the selected columns are too nearly dependent for plain descent; use polish=True")
-    return found
-
-
 def refine(
     members: WorkingSet, scores: Array, mu: float, features: Array, beta: Array, status: Any
 ) -> tuple[Array, Array]:
     """The selected features and their coefficients at `mu`, from those given. `status` gets their gap."""
+    if members.plain:
+        raise SolverError("the selected columns are too nearly dependent for plain descent; use polish=True")
     design, constrained = members.design, members.state.constrained
     target, features, beta = scores[design.y], features[beta != 0], beta[beta != 0]
     signs, barred = np.sign(beta), np.zeros(design.p, dtype=bool)
@@ -59,6 +52,7 @@ def refine(
             left = np.abs(grad[features] - mu * signs) / members.norms[features]
             error += 2 * left.max(initial=0)
             measure(status, whole, grad, members.norms, design.p, c, length, mu, error, constrained)
+            status["noise"] = np.inf  # ‖Wβ‖² too must come from the columns
             return features, beta
         features, beta, signs = (
             np.append(features, worst),

@@ -17,7 +17,9 @@ STATUS = np.dtype([
     ("l1", "f8"),  # ‖β‖₁
     ("square", "f8"),  # βᵀGβ
     ("gap", "f8"),  # the duality gap, over the objective at β = 0, or at β under the constraint
-])  # fmt: skip
+    ("cancelling", "?"),  # Σ‖x_j‖·|β_j| so exceeds ‖Xβ‖ that G's rounding could show in the gap
+    ("faint", "?"),  # μ is hardly above the rounding error of a selected feature's gradient
+], align=True)  # fmt: skip
 
 
 class State(NamedTuple):

@@ -1,5 +1,7 @@
 """The few features that the lasso kernel sees, and the check that no other feature belongs among them."""
 
+from functools import cached_property
+
 import numpy as np
 
 from sparseda.core import options
@@ -28,7 +30,6 @@ class WorkingSet:
     ) -> None:  # fmt: skip
         self.design, self.between, self.ridge = design, between, ridge
         self.norms = design.norms(between)
-        self._longest = float(self.norms.max()) / min(between, 1)  # no centred column is longer
         self.outside = design.scale > 0
         self.usable = int(np.count_nonzero(self.outside))
         self.features = np.empty(0, dtype=np.intp)
@@ -42,6 +43,11 @@ class WorkingSet:
             factor=matrix, right_sides=matrix, scratch=matrix, status=self.status, m=0,
             tol=options.nonnegative(tol, "tol", positive=True), constrained=constrained,
         )  # fmt: skip
+
+    @cached_property
+    def _longest(self) -> float:
+        """No centred column is longer."""
+        return float(self.norms.max()) / min(self.between, 1)
 
     @property
     def complete(self) -> bool:
@@ -63,9 +69,9 @@ class WorkingSet:
         """Move from β = 0 to the point with this one coefficient."""
         if self.outside[feature]:
             self._add(np.array([feature]))
-        state, slot = self.state, np.argmax(self.features == feature)
+        state, slot = self.state, (self.features == feature).argmax()
         state.beta[slot], state.active[0], state.signs[0] = value, slot, np.sign(value)
-        state.factor[0, 0], self.status["size"] = np.sqrt(state.gram[slot, slot]), 1
+        state.factor[0, 0], self.status["size"] = state.norms[slot], 1
 
     def clear(self) -> None:
         """Go back to β = 0."""
@@ -158,29 +164,26 @@ class WorkingSet:
                 _scatter(gram, slots[a : a + step], columns[a : a + step] @ self._columns[:m].T)
         if self.ridge:
             gram[slots, slots] += self.ridge
-        self.state.norms[slots] = np.sqrt(gram[slots, slots])
+        np.sqrt(gram.diagonal()[:m], out=self.state.norms[:m])
 
     def _resize(self, m: int) -> None:
-        state, old, size = self.state, self.state.m, self.size
-        if m > len(state.beta):
-            # Rows whose length is a power of two would all compete for the same cache sets.
-            room = min(max(4 * m, 512), max(m + m // 2, 2048), self.usable) | 8
-            rank = room if self.ridge else min(room, self.design.n + 8)
-            self._columns = _grown(self._columns[:old], room, self.design.n)
-            beta = np.zeros(room)
-            beta[:old] = state.beta[:old]
-            state = state._replace(
-                gram=_grown(state.gram[:old, :old], room, room),
-                norms=_grown(state.norms, room),
-                beta=beta,
-                grad=np.empty(room),
-                factor=_grown(state.factor[:size, :size], rank, rank),
-                active=_grown(state.active, room + ENTERING + 1),
-                signs=_grown(state.signs, room),
-                right_sides=np.zeros((COLUMNS + ENTERING, rank)),
-                scratch=np.empty((2, room + ENTERING + 1)),
-            )
-        self.state = state._replace(m=m)
+        state, old = self.state, self.state.m
+        if m <= len(state.beta):
+            self.state = state._replace(m=m)
+            return
+        # Rows whose length is a power of two would all compete for the same cache sets.
+        room = min(max(4 * m, 512), max(m + m // 2, 2048), self.usable) | 8
+        rank, size = room if self.ridge else min(room, self.design.n + 8), self.size
+        self._columns = _grown(self._columns[:old], room, self.design.n)
+        beta = np.zeros(room)
+        beta[:old] = state.beta[:old]
+        self.state = State(
+            gram=_grown(state.gram[:old, :old], room, room), norms=np.empty(room), beta=beta,
+            grad=np.empty(room), active=_grown(state.active, room + ENTERING + 1),
+            signs=_grown(state.signs, room), factor=_grown(state.factor[:size, :size], rank, rank),
+            right_sides=np.zeros((COLUMNS + ENTERING, rank)), scratch=np.empty((2, room + ENTERING + 1)),
+            status=self.status, m=m, tol=state.tol, constrained=state.constrained,
+        )  # fmt: skip
 
 
 def _grown(array: Array, *shape: int) -> Array:
