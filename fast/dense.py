@@ -1,6 +1,7 @@
 """The one layer that reads X: class sums, products and columns. X is copied only if it is small."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -25,7 +26,6 @@ class Dense:
 
     def __init__(self, X: Array, y: Array, rows: Array, counts: Array) -> None:
         self._X, self._y, self._rows = X, y, rows
-        self._repeats = np.bincount(rows).max() > 1  # as in a bootstrap sample
         n, p = len(rows), X.shape[1]
         self.means, self.within = np.zeros((len(counts), p)), np.zeros(p)
         self._origin, self._offset, self.total = np.empty((3, p))
@@ -45,6 +45,11 @@ class Dense:
         fits = squares.min() > 1e-40 and self.largest < 1e20
         self.rough = (n + 4) * 2.0**-24 * (1 if self._far else (1 + excess) ** 0.5) if fits else np.inf
         self._single, self.held = X, X.dtype == np.float32
+
+    @cached_property
+    def _repeats(self) -> bool:
+        """Whether a row comes twice, as in a bootstrap sample."""
+        return bool(np.bincount(self._rows).max() > 1)
 
     def columns(self, features: Array, rows: Array, scale: Array, shifts: Array) -> Array:
         """(x_j − x̄_j)·scale_j − shifts[j, class] on any `rows` of X, with a row for each of `features`."""

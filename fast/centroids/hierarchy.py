@@ -18,6 +18,11 @@ from sparseda.fast.jit import ordered_kernel
 _NEVER = 1e300  # a t that drops every penalised entry; infinity would give NaN at w = 0
 _OVERLAP = 1e-13  # neighbouring ranges of Λ overlap, so that rounding leaves no gap between them
 
+# `arccos` does not vectorise. The cubic through cos(arccos(z)/3) at Chebyshev's nodes on [0, 1] is within
+# 5e-5 of it, which two Newton steps take to full precision.
+_NODES = (1 + np.cos(np.pi * np.arange(1, 8, 2) / 8)) / 2
+_START = tuple(np.polyfit(_NODES, np.cos(np.arccos(_NODES) / 3), 3)[::-1].tolist())
+
 
 @ordered_kernel
 def minimise(a: Array, cost: Array, w: Array, lams: Array, critical: Array, out: Array) -> None:
@@ -76,12 +81,7 @@ def minimise(a: Array, cost: Array, w: Array, lams: Array, critical: Array, out:
 
 @ordered_kernel
 def _trisect(z: float) -> float:
-    """cos α from z = cos 3α in [0, 1], by Halley's method on 4c³ − 3c = z. `arccos` would not vectorise.
-
-    The chord from (0, √3/2) to (1, 1) is within 7e-3, and a step takes an error e to under 2e³.
-    """
-    c = 0.75**0.5 + (1 - 0.75**0.5) * z
-    for _ in range(2):
-        value, slope = c * (4 * c * c - 3) - z, 12 * c * c - 3
-        c -= value * slope / (slope * slope - 12 * c * value)
-    return c
+    """cos α from z = cos 3α, by Newton's method on 4c³ − 3c = z. A step takes an error e to under 2e²."""
+    c = _START[0] + z * (_START[1] + z * (_START[2] + z * _START[3]))
+    c = (8 * c * c * c + z) / (12 * c * c - 3)
+    return (8 * c * c * c + z) / (12 * c * c - 3)

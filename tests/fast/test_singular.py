@@ -66,6 +66,7 @@ def test_near_copies_are_solved(name, n_classes, p, digits):
         validation.assert_optimal(name, X, y, solution.lam, solution, tol=1e-10)
 
 
+@pytest.mark.slow
 def test_tuning_on_near_copies():
     A, y = np.random.default_rng(0).standard_normal((60, 150)), np.arange(60) % 2
     assert LPD().fit(np.c_[A, A.round(6)], y).path_.sizes[-1] > 40
