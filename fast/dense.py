@@ -10,6 +10,7 @@ from sparseda.fast.jit import ordered_kernel
 
 BLOCK = 2**20  # cells of X in one step of a pass, which bounds both the memory and the wait for Ctrl-C
 _HELD = 24 * 10**6  # cells of X of which a float32 copy may be kept: 96 MB
+_FAR = 1e3  # the mean² over variance from which X is centred before a product
 
 
 class Dense:
@@ -18,7 +19,6 @@ class Dense:
     - `center`, `means`: x̄, and μ_k − x̄ as (K, p).
     - `within`, `total`: the sums of squares about the class means and about x̄; exactly 0 if nothing varies.
     - `largest`: a bound on the size of any entry. It is not finite if some entry is not.
-    - `rough`: the relative error of `products` in float32, or infinity if X is out of its range.
     - `held`: whether X is at hand in float32.
 
     `means` and `within` are the caller's to scale in place: nothing here reads them again.
@@ -37,16 +37,24 @@ class Dense:
             )  # fmt: skip
         self.center = self._origin + self._offset
         self.largest = np.sqrt(self.total.max()) + np.abs(self.center).max()
-        # A product with raw X loses the digits by which a column's mean exceeds its spread.
-        squares = np.where(self.total > 0, self.total, np.inf)
-        with np.errstate(over="ignore", invalid="ignore"):
-            excess = n * float((self.center**2 / squares).max())
-        self._far = excess > 1e3
-        fits = squares.min() > 1e-40 and self.largest < 1e20
-        self.rough = (n + 4) * 2.0**-24 * (1 if self._far else (1 + excess) ** 0.5) if fits else np.inf
         self._single, self.held = X, X.dtype == np.float32
 
     @cached_property
+<<<<<<< Updated upstream
+=======
+    def _excess(self) -> float:
+        """The largest mean² over variance. A product with raw X loses half as many digits as it has."""
+        return len(self._rows) * float((self.center**2 / np.where(self.total > 0, self.total, np.inf)).max())
+
+    @cached_property
+    def rough(self) -> float:
+        """The relative error of `products` in float32, or infinity if X is out of its range."""
+        if self.largest >= 1e20 or self.total[self.total > 0].min() <= 1e-40:
+            return np.inf
+        return (len(self._rows) + 4) * 2.0**-24 * (1 if self._excess > _FAR else (1 + self._excess) ** 0.5)
+
+    @cached_property
+>>>>>>> Stashed changes
     def _repeats(self) -> bool:
         """Whether a row comes twice, as in a bootstrap sample."""
         return bool(np.bincount(self._rows).max() > 1)
@@ -62,7 +70,7 @@ class Dense:
 
     def hold(self) -> None:
         """Many float32 products are coming, so convert X once, if the copy is small."""
-        if not self.held and self._X.size <= _HELD and self.rough < np.inf and not self._far:
+        if not self.held and self._X.size <= _HELD and self.rough < np.inf and self._excess <= _FAR:
             self._single, self.held = self._X.astype(np.float32), True
 
     def products(self, vectors: Array, dtype: type) -> Iterator[tuple[slice, Array]]:
@@ -77,11 +85,11 @@ class Dense:
             np.add.at(padded.T, self._rows, vectors.T)
         else:
             padded[:, self._rows] = vectors
-        direct = not self._far and X.dtype == dtype and X.itemsize in X.strides
+        direct = self._excess <= _FAR and X.dtype == dtype and X.itemsize in X.strides
         width = max(64, min(BLOCK // 4 // len(padded), (64 if direct else 1) * BLOCK // len(X)))
         for start in range(0, X.shape[1], width):
             features = slice(start, start + width)
-            block = X[:, features] - self.center[features] if self._far else X[:, features]
+            block = X[:, features] - self.center[features] if self._excess > _FAR else X[:, features]
             yield features, padded @ (block if direct else block.astype(dtype))
 
     def gram(self) -> Array | None:

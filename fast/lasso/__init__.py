@@ -1,4 +1,4 @@
-"""The lasso path that serves DSDA, FSDA, ROAD and SOS: min ½‖t − Xβ‖² + ½·ridge·‖β‖² + μ‖β‖₁.
+"""The lasso path that serves the least-squares formulations: min ½‖t − Xβ‖² + ½·ridge·‖β‖² + μ‖β‖₁.
 
 The target t gives each row its class's score. Several μ are solved on the working set, one product
 with X checks them all, and those that fail are solved again with the features that they lacked.
