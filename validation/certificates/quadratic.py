@@ -15,11 +15,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.linalg import lstsq, norm
+from numpy.linalg import lstsq, norm, svd
 
 from sparseda.core.data import Array
 from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, NEAR, Evidence, loose
-from sparseda.validation.certificates.moments import Moments
+from sparseda.validation.certificates.moments import EPS, Moments
 
 _RCOND = 1e-9  # columns that are closer to dependent than this are not told apart in the search for u
 
@@ -113,6 +113,7 @@ def examine(
     best = aim * np.fmax(0, 1 - lam / (2 * lengths**2 * norm(aim, axis=0)))  # each feature, given the others
     found.zeros = best == 0
     if found.gap <= tol + found.allowance:
+        found.rounding += _unseen_gain(problem, lam, beta, r, scale)
         return found
 
     # How far would each feature move the fit, if it alone were set to its best value?
@@ -132,6 +133,7 @@ def examine(
         if (gap := max(_bound(problem, lam, beta, r, u, pull) / scale, floor)) <= useful:
             found.gap = min(found.gap, gap)
         if found.gap <= tol + found.allowance:
+            found.rounding += _unseen_gain(problem, lam, beta, r, scale)
             return found
         if gap <= floor:
             break
@@ -155,6 +157,17 @@ def examine(
 def _excess(problem: Quadratic, lam: float, r: Array, u: Array, g: Array) -> Array:
     """By how much each ‖g_j‖ exceeds λ and its own rounding error."""
     return norm(g, axis=0) - problem.pull_noise(problem.data.noise, float(max(norm(u), norm(r)))) - lam
+
+
+def _unseen_gain(problem: Quadratic, lam: float, beta: Array, r: Array, scale: float) -> float:
+    """The relative gain that nearly dependent columns may hide, where g's error is not small beside λ."""
+    forgiven = problem.pull_noise(problem.data.noise, float(norm(r))) > lam * MAX_ALLOWANCE**0.5
+    if not forgiven.any() or problem.loss(r) <= EPS * scale:
+        return 0.0
+    features = forgiven | beta.any(axis=0)
+    directions, sizes, _ = svd(problem.columns(features) / problem.lengths[features], full_matrices=False)
+    faint = (sizes > 8 * EPS * sizes[0]) & (sizes < 1e-11)  # under that, columns differ in their last bits
+    return float(((r @ directions[:, faint]) ** 2).sum()) / scale
 
 
 def _bound(problem: Quadratic, lam: float, beta: Array, r: Array, u: Array, g: Array) -> float:

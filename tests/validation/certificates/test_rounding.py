@@ -52,6 +52,15 @@ def test_multipliers_that_cancel_prove_nothing(size):
         assert verdict("lpd", X, y, 0, {"coef": wasteful, "dual": dual}) != "optimal"
 
 
+@pytest.mark.parametrize("name", ["dsda", "sos", "road"])
+@pytest.mark.parametrize("size", [1e13, 1e14, 3e14])
+def test_a_signal_in_the_difference_of_two_huge_columns_is_not_overlooked(name, size):
+    y, noise = np.arange(40) % 2, np.random.default_rng(0).standard_normal((40, 2))
+    X = np.column_stack([size * noise[:, 0], size * noise[:, 0] + 2 * y + noise[:, 1]])
+    blind = np.append(getattr(fast, name).solve(X[:, :1], y, 1e-3).coef, 0)
+    assert verdict(name, X, y, 1e-3, blind) in ("wrong", "inconclusive")
+
+
 def test_dust_that_adds_up_is_not_read_as_zero():
     X, y = sample(p=3)
     X = 1e9 * np.column_stack([X, np.repeat(X[:, :1], 2000, axis=1)])
