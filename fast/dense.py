@@ -40,8 +40,6 @@ class Dense:
         self._single, self.held = X, X.dtype == np.float32
 
     @cached_property
-<<<<<<< Updated upstream
-=======
     def _excess(self) -> float:
         """The largest mean² over variance. A product with raw X loses half as many digits as it has."""
         return len(self._rows) * float((self.center**2 / np.where(self.total > 0, self.total, np.inf)).max())
@@ -54,7 +52,6 @@ class Dense:
         return (len(self._rows) + 4) * 2.0**-24 * (1 if self._excess > _FAR else (1 + self._excess) ** 0.5)
 
     @cached_property
->>>>>>> Stashed changes
     def _repeats(self) -> bool:
         """Whether a row comes twice, as in a bootstrap sample."""
         return bool(np.bincount(self._rows).max() > 1)
