@@ -80,7 +80,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             for name, option in row.options.items():
                 setattr(cls, name, option.default)
                 cls.__doc__ += f"\n\n    {name} : {option.help} (default {option.default!r})."
-            dataclass(cls, eq=False, repr=False, kw_only=True)  # type: ignore[call-overload]
+            dataclass(cls, eq=False, repr=False, kw_only=True)
         super().__init_subclass__(**kwargs)
 
     def fit(self, X: Any, y: Any, groups: Any = None, progress: folds.Progress | None = None) -> Self:
@@ -90,7 +90,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         with single_threaded() if data.X.size <= 2**21 else nullcontext():
             self._fit(data, None, groups, progress)
         for name in ("feature_names_in_", "column_labels_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if data.column_names is not None:
             named = all(isinstance(label, str) for label in np.asarray(X.columns, object))
             setattr(self, "feature_names_in_" if named else "column_labels_", data.column_names)
@@ -139,7 +139,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def restricted(self) -> Self:
         """A copy that takes only the selected features, in their order in X, and predicts the same."""
         features, model = self.get_support(indices=True), copy(self)
-        vars(model).pop("path_", None)
+        model.__dict__.pop("path_", None)
         for name in vars(self).keys() & _BY_FEATURE:
             setattr(model, name, getattr(self, name)[..., features])
         model.n_features_in_ = len(features)
@@ -204,7 +204,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.center_, self.n_features_in_ = design.classes, design.center, design.p
         self.lam_, self.priors_, self.temperature_ = fit.lam, fit.rule.priors, temperature
         self._rule = fit.rule.cooled(temperature)
-        vars(self).update(fit.attributes)
+        self.__dict__.update(fit.attributes)
         return self
 
     def _checked(self, X: Any) -> Array:

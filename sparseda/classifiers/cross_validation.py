@@ -102,7 +102,7 @@ def _fold(
             model = as_model(design, method.fit(design, path, solution))
             model._scanned = X
             values.append(scorer.of_model(model, X, y))
-    return values, scores[:, kept[test]]
+    return values, scores.compress(kept[test], axis=1)
 
 
 def _misses(path: Path, sizes: Array, design: Design) -> bool:

@@ -48,9 +48,9 @@ def split(data: Data, rows: Array, cv: Any, groups: Any, random_state: Any) -> l
         raise InputError(f"cv cannot split these {len(rows)} rows: {error}") from None
     if not folds or not all(len(test) for _, test in folds):
         raise InputError("cv must give at least one fold, and test rows in each")
-    for i, (train, _) in enumerate(folds):
-        for k in np.flatnonzero(np.bincount(data.y[train], minlength=len(data.classes)) == 0):
-            raise InputError(f"fold {i + 1} leaves no row of class {data.classes.tolist()[k]!r} to train on")
+    counts = np.array([np.bincount(data.y[train], minlength=len(data.classes)) for train, _ in folds])
+    for i, k in np.argwhere(counts == 0):
+        raise InputError(f"fold {i + 1} leaves no row of class {data.classes.tolist()[k]!r} to train on")
     return folds
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
@@ -58,6 +58,9 @@ class _Scored(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Array) -> Array:
         return log_odds(X)
+
+    def predict_log_proba(self, X: Array) -> Array:
+        return log_softmax(X, axis=1)
 
     def predict_proba(self, X: Array) -> Array:
         return softmax(X, axis=1)

@@ -15,7 +15,7 @@ _STARTED = 256  # features, past which a model is too far down its path to lag b
 
 def choose(results: dict[str, Array], one_se: bool) -> int:
     """The sparsest model with the best score, or within one standard error of it."""
-    score = np.nan_to_num(results["mean_score"], nan=-np.inf)
+    score = np.fmax(results["mean_score"], -np.inf)  # NaN is the worst
 
     def sparsest(least: float) -> int:
         good = np.flatnonzero(score >= least - TIE * abs(least))
@@ -32,18 +32,18 @@ def by_score(method: Method, design: Design, path: Path, held: OutOfFold, one_se
     its own rows two standard errors worse than the folds did unseen has not earned their score, and the
     choice moves to the smaller λ.
     """
-    y, rows, start, passed = design.data.y, np.unique(held.rows), 0, []
+    y, rows, start, first = design.data.y, np.unique(held.rows), 0, None
     while start < len(held.results["lam"]):
         i = start + choose({name: values[start:] for name, values in held.results.items()}, one_se)
         fit = method.fit(design, path, path[i])
-        unseen = np.mean(held.at(i).argmax(axis=1) == y[held.rows])
-        least = unseen - 2 * np.sqrt(unseen * (1 - unseen) / len(rows))
         if len(fit.rule.features) > _STARTED:
             return i, fit
-        if np.mean(fit.rule.scores(design.X, rows).argmax(axis=1) == y[rows]) >= least:
+        unseen = np.count_nonzero(held.at(i).argmax(axis=1) == y[held.rows]) / len(held.rows)
+        own = np.count_nonzero(fit.rule.scores(design.X, rows).argmax(axis=1) == y[rows]) / len(rows)
+        if own >= unseen - 2 * (unseen * (1 - unseen) / len(rows)) ** 0.5:
             return i, fit
-        start, passed = i + 1, passed or [(i, fit)]
-    return passed[0]
+        start, first = i + 1, first or (i, fit)
+    return first or (i, fit)
 
 
 def by_size(method: Method, design: Design, path: Path, most: int) -> Fit:
