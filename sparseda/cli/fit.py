@@ -46,6 +46,9 @@ _PICTURE = click.Choice(["png", "svg", "pdf"], case_sensitive=False)
 @click.option(
     "--priors", help="uniform, or CLASS=NUMBER,... for every class.  [default: the classes' shares]"
 )
+@click.option(
+    "--calibrate/--no-calibrate", default=True, help="Fit a tuned model's probabilities to its folds."
+)
 @click.option("--standardize/--no-standardize", default=None, help="[default: for the direction methods]")
 @click.option(
     "--seed", "random_state", type=click.IntRange(0, 2**32 - 1), help="Shuffle the rows into folds."
@@ -69,7 +72,7 @@ def command(
 ) -> None:
     """Tune and save a classifier, estimate its error, and rank its features.
 
-    DATA is a CSV, TSV, xlsx, .npz or R file, or one of prostate, srbct, breast_cancer and wine.
+    DATA is a CSV, TSV, xlsx, Parquet, .npz or R file, or one of prostate, srbct, breast_cancer and wine.
     """
     FORMULATIONS[method].filled(options)
     if params["lam"] is not None and params["n_features"]:
@@ -96,6 +99,8 @@ def command(
     with _progress(f"Fitting {method.upper()}") as progress:
         model.fit(X, y, by, progress)
     click.echo(_summary(model))
+    if model.cv_results_ and model.predicts_one_class(X):
+        _one_class(model, X, refuse=bool(out) and params["scoring"] != "accuracy")
 
     tables = {"features": results.features(model, names)}
     if model.cv_results_:
@@ -141,10 +146,20 @@ def _description(X: Array, y: Array) -> str:
 def _summary(model: Any) -> str:
     how = "as given" if model.n_features is None else f"for at most {model.n_features:,} features"
     if model.cv_results_:
-        how = f"tuned on {model.scoring}{' with the one-standard-error rule' if model.one_se else ''}"
+        rule = " with the one-standard-error rule" if model.one_se else ""
+        how = f"tuned on {model.scoring} ({model.best_score_:.3g} in its folds){rule}"
     return (
         f"{type(model).__name__} at λ = {model.lam_:.6g}, {how}; features selected: {len(model.ranking()):,}"
     )
+
+
+def _one_class(model: Any, X: Array, refuse: bool) -> None:
+    """On noise that is the honest model. A score that ignores the cut-off can also hide a useless one."""
+    fact = f"this model puts every sample in the class {printable(model.predict(X[:1])[0])!r}"
+    remedy = "for unequal classes try --scoring gmean or --priors uniform"
+    if refuse and len(model.ranking()):
+        raise InputError(f"{fact}, so it was not saved; {remedy}, or keep it with --lam {model.lam_:.6g}")
+    click.echo(f"Note: {fact}; {remedy}.", err=True)
 
 
 def _outer_folds(model: Any, X: Array, y: Array, groups: Any, folds: int) -> tuple[str, Array | None]:

@@ -183,3 +183,12 @@ def test_priors_take_any_class_name(frame):
     words = ["fit", "data.csv", "--label", "status", "--lam", "1", "--out", "m", "--priors", "a=1, b=3, a=1"]
     assert CliRunner().invoke(main, words).exit_code == 0
     assert load_model("m").priors_.tolist() == [0.25, 0.75]
+
+
+def test_a_model_with_a_good_auc_and_one_class_is_not_saved(tmp_path):
+    command = "fit data.csv --label status --scoring roc_auc --folds 3 --outer-folds 0 --priors 1,1e-300"
+    refused = run(f"{command} --out m", 2)
+    assert re.search(r"roc_auc \((0\.9\d*|1) in its folds\)", refused.stdout)
+    assert "every sample in the class 'healthy', so it was not saved" in refused.stderr
+    assert not (tmp_path / "m").exists()
+    assert "every sample in the class 'healthy'" in run(command).stderr
