@@ -15,14 +15,12 @@ class Solution:
     """The answer at one λ. The last axis of `coef` runs over features, and classes are in sorted order.
 
     `gap` is the relative duality gap that the solver reached, or None where there is none.
-    The other optional parts belong to some formulations only:
+    The other optional parts belong to some formulations only, whose pages define them:
 
-    - `intercept`: DSDA's least-squares β₀.
-    - `multiplier`: FSDA's ν = 2q + λ‖β‖₁, where q = ‖Wβ‖²/n.
-    - `theta`: SOS's scores, (K−1, K), a row per direction; or AHP's θ, (K, p).
-    - `gamma`: AHP's γ, (p,).
-    - `objectives`: SOS's objective for each direction; `objective` is their sum.
-    - `dual`: LPD's multipliers u, (p,), of the dual max δᵀu − λ‖u‖₁ s.t. ‖Σ̂u‖∞ ≤ 1.
+    - `intercept`: a regression's β₀.
+    - `multiplier`, `dual`: the multiplier of one constraint, or those of a constraint on each feature.
+    - `theta`, `gamma`: the blocks of an alternation, such as class scores with a row per direction.
+    - `objectives`: the objective of each direction, where they come one at a time; `objective` is their sum.
     """
 
     coef: Array
