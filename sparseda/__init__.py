@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sparseda import reference as reference
     from sparseda import validation as validation
     from sparseda.classifiers import *  # noqa: F403
+    from sparseda.classifiers.estimators import *  # noqa: F403
     from sparseda.core.errors import *  # noqa: F403
 
 __version__ = "0.2.0"
