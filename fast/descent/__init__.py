@@ -15,6 +15,7 @@ from sparseda.fast.jit import inner_kernel, kernel
 from sparseda.fast.vectors import subtract_rows
 
 NO_CONSTRAINT = np.empty(0)
+SPELL = 2 * 10**9  # the most multiplications in one call, which bounds the wait for Ctrl-C
 
 
 @kernel
@@ -73,7 +74,7 @@ def _working_set(G: Array, g: Array, beta: Array, mu: float, gap: float) -> tupl
         distances[j] = -np.inf if selected else np.inf if screened else (mu - pulls[j]) / norm
         size += selected
     taken, missed = np.empty(m, np.intp), 0.0
-    for _ in range(9 + size // 8):
+    for _ in range(9 + size // 8):  # a distance of −∞ marks those taken
         nearest, missed = 0, -np.inf
         for j in range(m):
             if missed < -distances[j] < np.inf:
@@ -113,7 +114,7 @@ def _cycle(G: Array, g: Array, beta: Array, mu: float, aim: Array, held: int) ->
         order[i] = order[-1 - i] = i + (0 <= held <= i)
     moves, images = np.zeros((2, q, m)), np.zeros((2, q, m))
     work = 0.0
-    for _ in range(min(50 + 10 * m, 2 + 10**9 // (1 + q * m * m))):
+    for _ in range(min(50 + 10 * m, 2 + SPELL // (1 + 3 * q * m * m))):
         for k in range(q):
             for j in range(m):
                 moves[0, k, j], images[0, k, j] = beta[k, j], 0.0

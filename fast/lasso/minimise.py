@@ -32,16 +32,9 @@ def follow(
     beta, m = state.beta, state.m
     for i in range(len(mus)):
         current = i > 0
-        if plain is not None and i > 1:  # the path is a straight line until the support changes
-            trend, current = state.scratch[:1], False
-            for j in range(m):
-                trend[0, j] = (beta[j] - betas[i - 2, j]) * (mus[i] - mus[i - 1]) / (mus[i - 1] - mus[i - 2])
-                if beta[j] == 0 != trend[0, j]:
-                    trend[0, :m] = 0.0
-                    break
-            share = reach(betas[i - 1 : i], trend)
-            for j in range(m):
-                beta[j] += share * trend[0, j]
+        if plain is not None and i > 1:
+            _extend(beta, betas[i - 2], (mus[i] - mus[i - 1]) / (mus[i - 1] - mus[i - 2]))
+            current = False
         if not minimise(state, plain, c, length, mus[i], current):
             return i
         for j in range(m):
@@ -53,17 +46,31 @@ def follow(
 
 
 @inner_kernel
+def _extend(beta: Array, earlier: Array, stretch: float) -> None:
+    """Go on along the line from `earlier`, which is the path itself until the support changes."""
+    m = len(earlier)
+    move = np.empty((1, m))
+    for j in range(m):
+        if beta[j] == 0 and earlier[j] != 0:
+            return
+        move[0, j] = stretch * (beta[j] - earlier[j])
+    share = reach(beta[:m][None], move)
+    for j in range(m):
+        beta[j] += share * move[0, j]
+
+
+@inner_kernel
 def minimise(state: State, plain: bool | None, c: Array, length: float, mu: float, current: bool) -> bool:
     """Go on from `state.beta`; False means a pause. `current` says that `state.grad` is the one for this c.
 
     It ends when the relative duality gap is under tol and no optimality condition is off by more than
     tol·μ/4, which pins the coefficients too; or when what is left of those errors is rounding.
     """
-    gram, norms, beta, grad, active, signs, factor, right_sides, scratch, status, m, tol, constrained = state
-    excess, spare, slack, margin = scratch[0], scratch[1], tol * mu / 4, 2.0
+    gram, norms, beta, grad, active, signs, factor, right_sides, rows, status, m, tol, constrained = state
+    excess, scratch, slack, margin = rows[0], rows[1], tol * mu / 4, 2.0  # `margin` is in rounding errors
     while status.work < PAUSE:
         if not current:
-            _gradient(gram, norms, beta, grad, active, spare, status, m, constrained, c, length, mu)
+            _gradient(gram, norms, beta, grad, active, scratch, status, m, constrained, c, length, mu)
         error, broken, unsettled = margin * status.noise, 0, 0
         for j in range(m):
             off = abs(grad[j]) - mu if beta[j] == 0 else abs(grad[j] - np.copysign(mu, beta[j]))
@@ -81,9 +88,9 @@ def minimise(state: State, plain: bool | None, c: Array, length: float, mu: floa
             before = status.changes
             # Until the support has caught up with a new μ, most violations are false alarms.
             waiting = broken == unsettled or (unsettled > 0 and status.rounds == 0)
-            count = 0 if waiting else enlist(beta, norms, excess, m, active, status.size, spare)
-            enter(gram, grad, c, mu, constrained, active, signs, factor, right_sides, spare, status, count)
-            finish(beta, constrained, active, signs, factor, right_sides, excess, spare, status)
+            count = 0 if waiting else enlist(beta, norms, excess, m, active, status.size, scratch)
+            enter(gram, grad, c, mu, constrained, active, signs, factor, right_sides, scratch, status, count)
+            finish(beta, constrained, active, signs, factor, right_sides, excess, scratch, status)
             # Exact steps that change nothing, or that go round in circles, are chasing rounding errors.
             # The wider allowance is noted, and a wide one has the answer refined on the columns.
             if (status.changes == before and status.rounds > 0) or status.rounds > 100 + m:
@@ -91,9 +98,10 @@ def minimise(state: State, plain: bool | None, c: Array, length: float, mu: floa
         else:
             measure(status, beta, grad, norms, m, c, length, mu, error, constrained)
             gap = np.inf if constrained else status.gap * length**2 / 2
-            for j in range(m):
-                spare[j] = (slack + error * norms[j]) / (1 + status.rounds / 2)
-            work = descend(gram, grad[:m][None], beta[:m][None], mu, spare, gap, c[: m * constrained])
+            allowed, normal = scratch, c[: m if constrained else 0]
+            for j in range(m):  # each round aims finer, in case the last fell just short
+                allowed[j] = (slack + error * norms[j]) / (1 + status.rounds / 2)
+            work = descend(gram, grad[:m][None], beta[:m][None], mu, allowed, gap, normal)
             status.work, status.swept, status.size = status.work + work, status.swept + work, 0
             for j in range(m):
                 active[status.size] = j

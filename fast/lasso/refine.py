@@ -24,7 +24,7 @@ def refine(
     design, constrained = members.design, members.state.constrained
     target, features, beta = scores[design.y], features[beta != 0], beta[beta != 0]
     signs, barred = np.sign(beta), np.zeros(design.p, dtype=bool)
-    length = np.linalg.norm(target)
+    length = float(np.linalg.norm(target))
     for _ in range(1000 + 50 * design.n):
         residual, nu = target, 1.0
         if len(features):
