@@ -1,7 +1,6 @@
 """Whether a point is optimal, or a ray proves that none is, judged equation by equation."""
 
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -22,16 +21,19 @@ class Point(NamedTuple):
 
 def checked(conic: Conic, point: Point, tolerance: float, floor: float) -> Point | None:
     """The point, with exact zeros if it can have them, or None if it is not optimal."""
-    # What rounding leaves of a 0 can matter beside data that are mere rounding too, so it is cut off first.
-    sparse = (_on_support(conic, point, tolerance / 10, least) for least in (1e-15, 1e-18, 1e-21, 0))
-    for w, s in chain(sparse, [point]):
-        residual, cost = np.abs(conic.M @ w + conic.c + s), conic.cost(w)
+    for w, s in (_on_support(conic, point, tolerance / 10), point):
+        x, terms, cost = w * conic.is_x, conic.terms(w), conic.cost(w)
+        residual = np.abs(conic.M @ w + conic.c + s)
         gap = conic.total(np.abs(w) * residual) + np.abs(conic.total(w * s))
-        x = w * conic.is_x
         value = np.abs(conic.total(x * (conic.M @ x / 2 + conic.c))) + 1e-4 * cost  # its terms may cancel
         closed = gap <= max(GAP, tolerance) * value + ROUNDING * conic.total(np.abs(w * conic.c))
-        if closed.all() and (residual <= _allowed(conic, conic.terms(w), cost, tolerance, floor)).all():
-            return Point(w, s)
+        # Each equation holds to `tolerance` of its own terms, which no change of units alters. Or it is off
+        # by under `floor`, in these units and as a share of the objective however far its unknown may move.
+        allowed = np.maximum(tolerance * terms, floor * np.fmin(1, cost / conic.reach(terms)))
+        if closed.all() and (residual <= allowed).all():
+            rounding = conic.largest(conic.cone, residual)[conic.cone] > terms / 10  # what is left of 0 = 0
+            noise = conic.largest(conic.col, 1.0 * rounding[conic.row]) > 0
+            return Point(np.where(noise & conic.is_x & (np.abs(w) < ROUNDING), 0, w), s)
     return None
 
 
@@ -49,23 +51,13 @@ def is_ray(conic: Conic, point: Point, side: Array, tolerance: float) -> bool:
     return bool(small.all() and descent[0] > 1e3 * (residual + ROUNDING * np.abs(w * conic.c)).sum())
 
 
-def _allowed(conic: Conic, terms: Array, cost: Array, tolerance: float, floor: float) -> Array:
-    """Each equation holds to `tolerance` of its own terms, which no change of units alters.
-
-    One whose terms all but vanish may instead be off by `floor`, if that also costs no more than `floor`
-    of the objective however far its own unknown might move.
-    """
-    return np.maximum(tolerance * terms, floor * np.fmin(1, cost / conic.reach(terms)))
-
-
-def _on_support(conic: Conic, point: Point, share: float, least: float) -> Point:
+def _on_support(conic: Conic, point: Point, share: float) -> Point:
     """The support rule. An equation counts if it has a constant or an unknown that counts.
 
-    An unknown above `least` counts if it makes up `share` of an equation that counts. The rest become 0.
+    An unknown counts if it makes up `share` of an equation that counts. The rest become 0.
     """
     w, s = point
     matters = np.abs(conic.entries * w[conic.col]) > share * conic.terms(w)[conic.row]
-    matters &= np.abs(w[conic.col]) > least
     whole = ~conic.is_quadratic | (conic.cone == np.arange(len(w)))  # only a norm's argument may lose entries
     kept = np.zeros(len(w), dtype=bool)
     while True:

@@ -159,3 +159,11 @@ def test_the_check_sees_a_variable_in_tiny_units():
     assert checked(conic, Point(np.array([1, 1e20, 0, 1]), np.zeros(4)), 1e-8, 1e-8)
     assert not checked(conic, Point(np.array([1.0, 0, 1, 0]), np.array([0.0, 0, 0, 1])), 1e-8, 1e-8)
     assert reference.run(problem).value == pytest.approx(-2)
+
+
+@pytest.mark.parametrize("penalty", [cp.norm1, lambda B: cp.sum(cp.norm(B, axis=1))], ids=["lasso", "group"])
+def test_data_that_are_mere_rounding_select_nothing(penalty):
+    X, y = sample((5, 8, 6), 10)
+    response, B = np.where(y[:, None] == [0, 1], 1.0, 1e-17) * (y < 2)[:, None] + 1e-18, cp.Variable((10, 2))
+    reference.run(cp.Problem(cp.Minimize(cp.sum_squares(response - X @ B) + 100 * penalty(B))))
+    assert not B.value.any()
