@@ -41,7 +41,9 @@ def run(problem: cp.Problem, sizes: Any = None) -> cp.Problem:
     """
     if not problem.is_dcp() or problem.is_mixed_integer():
         raise InputError("the problem must be convex by cvxpy's rules (DCP), with no integer variable")
-    problem.solve(solver=_SOLVER, warm_start=True)
+    # cvxpy's default backend is quicker on small problems, but its time and memory can grow quadratically.
+    backend = cp.SCIPY_CANON_BACKEND if sum(v.size for v in problem.variables()) > 500 else None
+    problem.solve(solver=_SOLVER, warm_start=True, canon_backend=backend)
     if problem.status == cp.INFEASIBLE:
         raise InfeasibleError("no point meets the constraints")
     if problem.status == cp.UNBOUNDED:
