@@ -22,6 +22,8 @@ TWO_CLASS = (
 )
 # The centroid methods take one feature at a time, so correlation does not change their work.
 ANY_CLASSES = ("prostate", "colon", "srbct", "penicillium", "gds1615", *(f"{size}-weak" for size in SIZES))
+# A synthetic shape with a number after the dash has that many classes.
+MANY_CLASSES = ("srbct", "su", "nakayama", "200x10000-5", "600x15000-14", "5000x2000-10")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,28 +59,46 @@ class Problem:
 
 
 def real(name: str) -> Problem:
-    """A real set as it is stored, from the folder that the tests use."""
+    """A real set from the folder that the tests use: as it is stored, but for nakayama's logarithms."""
     stored = np.load(Path(os.environ["SPARSEDA_TEST_DATA"]) / f"{name}.npz")
-    return Problem(stored["X"], np.unique(stored["y"], return_inverse=True)[1])
+    X = np.log2(stored["X"]) if name == "nakayama" else stored["X"]
+    return Problem(X, np.unique(stored["y"], return_inverse=True)[1])
 
 
 def synthetic(n: int, p: int, rho: float) -> Problem:
     """Classes of 40% and 60%, AR(rho) columns, and 30 features shifted by one standard deviation."""
     rng = np.random.default_rng(0)
     y = rng.permutation(np.arange(n) >= 0.4 * n).astype(int)
-    X = np.empty((n, p))
-    for row in X:
-        row[:] = lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.standard_normal(p + 100))[100:]
+    X = _noise(n, p, rho, rng)
     X[:, rng.choice(p, 30, replace=False)] += y[:, None]
     return Problem(X, y)
 
 
+def many_classes(n: int, p: int, k: int, seed: int = 0) -> Problem:
+    """Equal classes and AR(0.5) columns. Each class has 20 features shifted by 0.8, whatever the seed."""
+    y = np.arange(n) % k
+    X = _noise(n, p, 0.5, np.random.default_rng(seed))
+    shifted = np.random.default_rng(0).choice(p, (k, 20), replace=False)
+    X[np.arange(n)[:, None], shifted[y]] += 0.8
+    return Problem(X, y)
+
+
+def _noise(n: int, p: int, rho: float, rng: np.random.Generator) -> Array:
+    X = np.empty((n, p))
+    for row in X:
+        row[:] = lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.standard_normal(p + 100))[100:]
+    return X
+
+
 @lru_cache(maxsize=1)
 def load(shape: str) -> Problem:
-    """A real set by name, or a synthetic one such as "50x200-weak", with columns of mean 0 and SD 1."""
+    """A real set, or a synthetic one such as "50x200-weak" or "50x200-3", with columns of mean 0 and SD 1."""
     size, _, strength = shape.partition("-")
     n, _, p = size.partition("x")
-    problem = synthetic(int(n), int(p), CORRELATIONS[strength]) if strength else real(shape)
+    if strength.isdigit():
+        problem = many_classes(int(n), int(p), int(strength))
+    else:
+        problem = synthetic(int(n), int(p), CORRELATIONS[strength]) if strength else real(shape)
     X = problem.X
     X = (X - X.mean(axis=0)) / np.where(np.ptp(X, axis=0) > 0, X.std(axis=0, ddof=1), np.inf)
     return Problem(np.ascontiguousarray(X), problem.y)
