@@ -30,17 +30,25 @@ def by_score(method: Method, design: Design, path: Path, held: OutOfFold, one_se
 
     Near λ_max, the folds can be further along their paths than all the rows are. A model that classifies
     its own rows two standard errors worse than the folds did unseen has not earned their score, and the
-    choice moves to the smaller λ.
+    choice moves to the smaller λ. Folds of a few rows can also miss a plain separation, so the empty model
+    gives way to the first with features, if that scores no worse and classifies every row.
     """
     y, rows, start, first = design.data.y, np.unique(held.rows), 0, None
+    score, entry = held.results["mean_score"], int(np.argmax(held.results["n_features"] > 0))
+
+    def accuracy(fit: Fit) -> float:
+        return np.count_nonzero(fit.rule.scores(design.X, rows).argmax(axis=1) == y[rows]) / len(rows)
+
     while start < len(held.results["lam"]):
         i = start + choose({name: values[start:] for name, values in held.results.items()}, one_se)
         fit = method.fit(design, path, path[i])
+        rivalled = i < entry and score[entry] >= score[i] - TIE
+        if rivalled and accuracy(rival := method.fit(design, path, path[entry])) == 1:
+            return entry, rival
         if len(fit.rule.features) > _STARTED:
             return i, fit
         unseen = np.count_nonzero(held.at(i).argmax(axis=1) == y[held.rows]) / len(held.rows)
-        own = np.count_nonzero(fit.rule.scores(design.X, rows).argmax(axis=1) == y[rows]) / len(rows)
-        if own >= unseen - 2 * (unseen * (1 - unseen) / len(rows)) ** 0.5:
+        if accuracy(fit) >= unseen - 2 * (unseen * (1 - unseen) / len(rows)) ** 0.5:
             return i, fit
         start, first = i + 1, first or (i, fit)
     return first or (i, fit)

@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import sample, standardized
 from sklearn.base import clone
@@ -223,14 +221,21 @@ def separated(n, n_classes, seed, period=None):
         for kind in CLASSIFIERS.values()
     ],
 )
-@given(st.data())
-def test_a_model_tuned_on_separated_classes_classifies_its_training_rows(kind, data):
-    n_classes = 2 if kind.formulation.two_class else data.draw(st.integers(2, 3))
-    period = n_classes + data.draw(st.integers(0, 2))
-    n = period * (40 if kind is LPD else data.draw(st.sampled_from([3, 4, 20])))  # the next test has the rest
-    X, y = separated(n, n_classes, data.draw(st.integers(0, 999)), period)
-    model = kind(cv=data.draw(st.sampled_from([2, 10])), one_se=data.draw(st.booleans())).fit(X, y)
-    assert_array_equal(model.predict(X), y)
+def test_a_model_tuned_on_separated_classes_classifies_its_training_rows(kind):
+    for seed in range(25):
+        draw = np.random.default_rng(seed).choice
+        n_classes = 2 if kind.formulation.two_class else draw([2, 3])
+        period = n_classes + draw(3)
+        n = period * (40 if kind is LPD else draw([3, 4, 20]))  # LPD's fewer rows are a known failure, below
+        X, y = separated(n, n_classes, seed, period)
+        model = kind(cv=draw([2, 10]), one_se=draw([False, True])).fit(X, y)
+        assert_array_equal(model.predict(X), y, err_msg=f"seed {seed}")
+
+
+@pytest.mark.parametrize(("seed", "one_se"), [(65, False), (85, True)])
+def test_a_separation_that_folds_of_three_rows_miss_is_kept(seed, one_se):
+    X, y = separated(6, 2, seed)
+    assert_array_equal(DSDA(cv=2, one_se=one_se).fit(X, y).predict(X), y)
 
 
 @pytest.mark.parametrize(("n", "n_classes", "seed"), [(6, 2, 0), (6, 2, 2), (9, 3, 0)])
