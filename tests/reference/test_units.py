@@ -1,13 +1,25 @@
 """In any units, each convex formulation gets the certified optimum or an error, and seldom the error."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from samples import sample
-from witness import certified, middle, solver
+from witness import certified, solver
 
 from sparseda import FORMULATIONS, SolverError, reference
+from sparseda.reference.existence import steepest_ray
+from sparseda.reference.sample import statistics
 
 CONVEX = [name for name, row in FORMULATIONS.items() if row.convex]
+
+
+def threshold(name, X, y):
+    """With columns this far apart, either package may be unable to find it."""
+    try:
+        return solver("fast", name).threshold(X, y)
+    except SolverError:
+        return steepest_ray(statistics(X, y))[1]
 
 
 def share_that_raises(name, reach, by_column, seeds):
@@ -20,18 +32,19 @@ def share_that_raises(name, reach, by_column, seeds):
             X *= 10 ** rng.uniform(-reach, reach, X.shape[1])
         else:
             X *= 10 ** (reach * rng.choice([-1, 1, rng.uniform(-1, 1)]))
-        lam = middle(name, X, y, 10 ** rng.uniform(-3, 0.1))
-        optimum = certified(name, X, y, solver("fast", name).solve(X, y, lam), 1e-10).objective
-        for route in ("run", "solve"):
-            try:
-                if route == "run":
-                    value = reference.run(module.problem(X, y, lam)).value
-                else:
-                    value = certified(name, X, y, module.solve(X, y, lam)).objective
-            except SolverError:
-                raised += 1
-            else:
-                assert value == pytest.approx(optimum, rel=1e-9, abs=0), (seed, route)
+        least = threshold(name, X, y) if FORMULATIONS[name].has_threshold else 0
+        lam = least + (module.lambda_max(X, y) - least) * 10 ** rng.uniform(-3, 0.1)
+        values = []
+        with suppress(SolverError):
+            values.append(reference.run(module.problem(X, y, lam)).value)
+        try:
+            solution = module.solve(X, y, lam)
+            values.append(solution.objective)
+        except SolverError:
+            solution = solver("fast", name).solve(X, y, lam)
+        optimum = certified(name, X, y, solution, 1e-9).objective
+        assert values == pytest.approx([optimum] * len(values), rel=1e-9, abs=0), seed
+        raised += 2 - len(values)
     return raised / (2 * len(seeds))
 
 
