@@ -6,8 +6,8 @@ They are each formulation's cvxpy statement, from reference/, and the table of t
 import re
 from pathlib import Path
 
-from sparseda.cli.show import mathematics, statement
 from sparseda.core.formulations import FORMULATIONS
+from sparseda.core.pages import mathematics, statement
 
 DOCS = Path(__file__).parent
 COLUMNS = ["Minimise", "Subject to", "Classes", "Convex", "λ_max", "What it buys"]

@@ -1,9 +1,6 @@
 """`sparseda show`: the mathematics of each formulation's page, and the code of its reference file."""
 
-import ast
-import re
 import textwrap
-from importlib.resources import files
 
 import click
 from rich import box
@@ -13,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sparseda.core.formulations import FORMULATIONS, formulation
+from sparseda.core.pages import mathematics, statement
 
 LABEL_WIDTH, MATH_WIDTH, CODE_WIDTH = 12, 22, 40  # the least that a column needs, with its padding
 
@@ -45,24 +43,6 @@ def command(names: tuple[str, ...], code: bool) -> None:
             table.add_column(f"reference/{name}.py", width=width, overflow="fold")
         table.add_row(*(_highlighted(statement(name), width) for name in group))
         console.print(table)
-
-
-def mathematics(name: str) -> dict[str, str]:
-    """The rows of the table that opens a formulation's page, as plain text."""
-    page = (files(formulation(name).home) / "pages" / f"{name}.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (\S.*?) \| (.*) \|$", page.split("\n## ")[1], re.MULTILINE)
-    return {label.strip("`"): cell.replace(r"\|", "|") for label, cell in rows}
-
-
-def statement(name: str) -> str:
-    """The source of a formulation's cvxpy problem, or of the steps that it alternates."""
-    source = (files(formulation(name).home) / "reference" / f"{name}.py").read_text(encoding="utf-8")
-    lines = source.splitlines()
-    return "\n\n\n".join(
-        "\n".join(lines[node.lineno - 1 : node.end_lineno])
-        for node in ast.parse(source).body
-        if isinstance(node, ast.FunctionDef) and re.fullmatch(r"problem|[a-z]+_step", node.name)
-    )
 
 
 def _groups(names: list[str], most: int) -> list[list[str]]:

@@ -8,8 +8,8 @@ from rich.cells import cell_len
 
 from sparseda import reference
 from sparseda.cli import main
-from sparseda.cli.show import mathematics, statement
 from sparseda.core.formulations import FORMULATIONS
+from sparseda.core.pages import mathematics, statement
 
 
 def show(*args, width=150):
