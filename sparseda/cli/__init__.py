@@ -24,6 +24,7 @@ COMMANDS = {
     "fit": "Tune and save a classifier, and rank its features.",
     "predict": "Classify new samples with a saved model.",
     "show": "Print formulations side by side.",
+    "explore": "Write a page on which one slider moves several formulations.",
     "reproduce": "Redraw the figures of Mai & Zou (2012).",
 }
 

@@ -1,0 +1,76 @@
+"""`sparseda explore`: write the explorer's page, or open it in the browser."""
+
+import tempfile
+import webbrowser
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import numpy as np
+
+from sparseda.cli.data import data_argument
+from sparseda.cli.output import check_outputs
+from sparseda.core.errors import InputError
+from sparseda.core.formulations import FORMULATIONS
+from sparseda.io import Dataset
+from sparseda.io.atomic import atomic
+from sparseda.io.names import find, listing
+
+
+@click.command()
+@data_argument(default="breast_cancer")
+@click.option("--out", type=click.Path(path_type=Path), help="The HTML file.  [default: open the browser]")
+@click.option(
+    "-m",
+    "--method",
+    "methods",
+    multiple=True,
+    type=click.Choice(list(FORMULATIONS), case_sensitive=False),
+    help="A formulation to offer; give two or more.  [default: all that apply]",
+)
+@click.option(
+    "--feature", "features", multiple=True, metavar="NAME", help="A feature to keep; two show the geometry."
+)
+@click.option(
+    "--standardize/--no-standardize",
+    default=True,
+    help="Standardise the columns for the direction methods.  [default: yes]",
+)
+def command(
+    dataset: Dataset, out: Path | None, methods: tuple[str, ...], features: tuple[str, ...], standardize: bool
+) -> None:
+    """Write one page on which a slider moves several formulations' certified solutions together.
+
+    DATA is a named set (prostate, srbct, breast_cancer, wine) or a file. The default, breast_cancer, needs
+    no download. The page works offline.
+    """
+    from sparseda import explorer  # the solvers and the drawing library, which --help does not need
+
+    typed = click.get_current_context().params
+    check_outputs([out] if out else [], [typed["data"], typed["labels"]])
+    html = explorer.page(
+        _only(dataset, features) if features else dataset,
+        click.format_filename(typed["data"], shorten=True),
+        methods,
+        standardize=standardize,
+        progress=lambda name: click.echo(f"Solving {name.upper()}", err=True),
+    )
+    path = out or Path(tempfile.mkdtemp(prefix="sparseda-")) / "explorer.html"
+    with atomic(path) as file:
+        file.write(html.encode())
+    click.echo(f"Wrote {click.format_filename(path)}", err=True)
+    if out is None and not webbrowser.open(path.as_uri()):
+        click.echo("No browser was found; open that file in one.", err=True)
+
+
+def _only(dataset: Dataset, wanted: tuple[str, ...]) -> Dataset:
+    """The data with just these features, each given by its name or by its position from 1."""
+    p, given = dataset.X.shape[1], dataset.feature_names
+    names = [f"feature {j + 1}" for j in range(p)] if given is None else given.tolist()
+    kept: list[int] = []
+    for name in wanted:
+        position = [int(name) - 1] if name.isdecimal() and 1 <= int(name) <= p else []
+        if not (found := find(name, names) or position):
+            raise InputError(f"no feature is called {name!r}; the data have {listing(names)}")
+        kept += [j for j in found if j not in kept]
+    return replace(dataset, X=dataset.X[:, kept], feature_names=np.array(names)[kept])
