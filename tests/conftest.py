@@ -57,3 +57,27 @@ def named_sets(missing):
 def rscript(missing):
     """The path of an Rscript that has glmnet and pamr."""
     return shutil.which(os.environ.get("SPARSEDA_RSCRIPT", "")) or missing("SPARSEDA_RSCRIPT is not set")
+
+
+@pytest.fixture(scope="module")  # Playwright holds the thread's event loop, which other modules need
+def browser(missing):
+    """The Chromium on PATH."""
+    program = shutil.which("chromium") or missing("there is no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """An offline tab. The test fails if it logs an error or a warning, or asks for more than a file."""
+    faults = []
+    with browser.new_context(offline=True, viewport={"width": 1280, "height": 800}) as context:
+        tab = context.new_page()
+        tab.on("pageerror", lambda error: faults.append(error.stack))
+        tab.on("console", lambda line: line.type in ("error", "warning") and faults.append(line.text))
+        tab.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+        yield tab
+        tab.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert not faults

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from sparseda import __version__, web
-from sparseda.core.data import checked, labels
+from sparseda.core.data import Array, checked, labels
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import FORMULATIONS, formulation
 from sparseda.explorer import matching, typeset
 from sparseda.explorer.column import column, unshrunk
 from sparseda.explorer.track import Track
 from sparseda.io import Dataset
+from sparseda.validation.theorems.comparison import standardized
 
 MAX_CLASSES = 10
 MAX_VALUES = 20_000_000  # each of several hundred solutions is certified against all of X
@@ -48,7 +49,7 @@ def page(
         raise InputError("the explorer sets formulations side by side, so name at least two")
     for row in rows:  # bad input fails before any long solve
         X = checked(dataset.X, dataset.y, row.name).X
-    scaled = _standardized(X) if standardize else X
+    scaled = standardized(X) if standardize else X
     tracks = [Track(row, scaled if row.family == "direction" else X, y) for row in rows]
 
     matchings = matching.matchings(tracks, progress)
@@ -80,12 +81,7 @@ def page(
     )
 
 
-def _standardized(X: Any) -> Any:
-    shifted = X - X[0]
-    return (shifted - shifted.mean(axis=0)) / np.where(shifted.any(axis=0), shifted.std(0, ddof=1), 1)
-
-
-def _some_of_each(y: Any, counts: Any) -> Any:
+def _some_of_each(y: Array, counts: Array) -> Array:
     """The rows to draw: all, or the same share of each class, evenly spaced."""
     stride = -(-len(y) // MOST_SAMPLES)
     return np.sort(np.concatenate([np.flatnonzero(y == k)[::stride] for k in range(len(counts))]))

@@ -11,13 +11,14 @@ from sparseda.explorer import circle, geometry
 from sparseda.explorer.matching import Matching
 from sparseda.explorer.track import Track
 from sparseda.validation import Certificate, certify
+from sparseda.validation.certificates.moments import moments
 
 
 def column(track: Track, matchings: dict[str, Matching], drawn: Array) -> dict[str, Any]:
     """Each step holds a position in "solutions", or None. An answer that is not certified is left out."""
     name = track.row.name
     lams = {lam for matching in matchings.values() for lam in matching[name].lams if lam is not None}
-    proved = [pair for lam in sorted(lams, reverse=True) if (pair := _certified(track, lam))]
+    proved = _certified(track, sorted(lams, reverse=True))
     solutions = [solution for solution, _ in proved]
     records = [_record(track, *pair, drawn) for pair in proved]
     for picture, shapes in (("geometry", geometry.shapes), ("circle", circle.shapes)):
@@ -33,15 +34,13 @@ def column(track: Track, matchings: dict[str, Matching], drawn: Array) -> dict[s
 
 def unshrunk(track: Track, features: Iterable[int]) -> dict[int, Any]:
     """A centroid method's contrasts at λ = 0, by feature."""
-    pair = _certified(track, 0.0)
-    return {j: _plain(pair[0].coef[:, j], 4) for j in features} if pair else {}
+    return {j: _plain(solution.coef[:, j], 4) for solution, _ in _certified(track, [0.0]) for j in features}
 
 
-def _certified(track: Track, lam: float) -> tuple[Solution, Certificate] | None:
-    if (solution := track.at(lam)) is None:
-        return None
-    certificate = certify(track.row.name, track.X, track.y, lam, solution, diagnose=False)
-    return (solution, certificate) if certificate.ok else None
+def _certified(track: Track, lams: list[float]) -> list[tuple[Solution, Certificate]]:
+    name, data = track.row.name, moments(track.X, track.y, track.row.name)  # one pass over X serves them all
+    judged = [(s, certify(name, data, track.y, s.lam, s, diagnose=False)) for s in track.solutions(lams)]
+    return [(solution, certificate) for solution, certificate in judged if certificate.ok]
 
 
 def _record(track: Track, solution: Solution, certificate: Certificate, drawn: Array) -> dict[str, Any]:
@@ -68,12 +67,12 @@ def _projected(track: Track, solution: Solution, drawn: Array) -> Array:
     Least squares turns them so that each class faces its own corner of a polygon. Every column and every
     step is then seen from the same side, whatever the signs and the order of its directions.
     """
-    X, n_classes = track.X[drawn], track.y.max() + 1
+    used, n_classes = solution.support, track.y.max() + 1
     if track.row.family == "centroid":
-        scores = track.fast.path(track.X, track.y, [solution.lam]).scores(X)[0]
+        scores = track.fast.path(track.X, track.y, [solution.lam]).scores(track.X)[0, drawn]
         scores = scores[:, 1:] - scores[:, :1]
     else:
-        scores = X @ np.atleast_2d(solution.coef).T
+        scores = track.X[np.ix_(drawn, used)] @ np.atleast_2d(solution.coef)[:, used].T
     scores = scores - scores.mean(axis=0)
     angles = np.pi + 2 * np.pi * track.y[drawn] / n_classes
     corners = np.column_stack([np.cos(angles), np.sin(angles)])[:, : n_classes - 1]

@@ -1,7 +1,6 @@
 """The slider: the λ that each formulation takes at each step, matched by size or by the theorems."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +33,8 @@ def matchings(tracks: Sequence[Track], progress: Callable[[str], None]) -> dict[
         by_size[track.row.name] = _by_size(track)
     linked = [track for track in tracks if track.row.name in (SOURCE, *FROM_DSDA)]
     if len(linked) > 1 and linked[0].y.max() == 1:
-        source = Track(formulation(SOURCE), linked[0].X, linked[0].y)
+        offered = [track for track in linked if track.row.name == SOURCE]
+        source = offered[0] if offered else Track(formulation(SOURCE), linked[0].X, linked[0].y)
         if solutions := _solutions(source):
             by_theorems = {track.row.name: _by_theorem(track, source, solutions) for track in tracks}
             return {"theorems": by_theorems, "size": by_size}
@@ -44,11 +44,7 @@ def matchings(tracks: Sequence[Track], progress: Callable[[str], None]) -> dict[
 def _by_size(track: Track) -> Steps:
     """With few features, each size gets several steps, so that the slider still moves smoothly."""
     sizes = np.arange(1, track.most + 1).repeat(max(STEPS // track.most, 1))
-    return Steps("Matched by size.", _of_sizes(track, sizes.tolist()))
-
-
-def _of_sizes(track: Track, sizes: Iterable[int]) -> list[float | None]:
-    return [lam for size, run in groupby(sizes) for lam in track.of_size(size, len(list(run)))]
+    return Steps("Matched by size.", track.of_sizes(sizes.tolist()))
 
 
 def _solutions(source: Track) -> list[Solution]:
@@ -56,7 +52,7 @@ def _solutions(source: Track) -> list[Solution]:
     last = min(filter(None, _by_size(source).lams), default=0)
     top = source.fast.lambda_max(source.X, source.y)
     lams = np.geomspace(0.95 * top, min(last, top / 2), STEPS).tolist() if last and top else []
-    return [solution for lam in lams if (solution := source.at(lam)) is not None]
+    return source.solutions(lams)
 
 
 def _by_theorem(track: Track, source: Track, solutions: list[Solution]) -> Steps:
@@ -65,7 +61,7 @@ def _by_theorem(track: Track, source: Track, solutions: list[Solution]) -> Steps
         return Steps("The theorems map from this λ.", [s.lam for s in solutions])
     if track.row.name not in FROM_DSDA:
         sizes = [len(s.support) for s in solutions]
-        return Steps(f"No theorem: matched to {SOURCE.upper()}'s size.", _of_sizes(track, sizes))
+        return Steps(f"No theorem: matched to {SOURCE.upper()}'s size.", track.of_sizes(sizes))
     to_other, title = FROM_DSDA[track.row.name]
     lams: list[float | None] = []
     for s in solutions:

@@ -14,11 +14,11 @@ from sparseda.core.formulations import Formulation
 
 
 class Statement(NamedTuple):
-    """`problem` is in pieces, between which a line may break, and `code` is in lines."""
+    """`problem` and `where` are in pieces, between which a line may break, and `code` is in lines."""
 
     row: Formulation
     problem: list[Markup]
-    where: Markup
+    where: list[Markup]
     code: list[Markup]
 
 
@@ -30,7 +30,7 @@ def statement(row: Formulation) -> Statement:
     return Statement(
         row,
         problem or [_scripted(table["Minimise"])],
-        _scripted(table["Where"]),
+        [_scripted(clause) for clause in re.split(r"(?<=;) ", table["Where"])],
         [Markup(line) for line in code.splitlines()],
     )
 

@@ -12,13 +12,13 @@ function geometry(host, name) {
   const ball = layer(plot, "patches", ["xs", "ys"], { color: COLORS[1], fill_alpha: 0.12, line_width: 2 });
   const region = layer(plot, "patches", ["xs", "ys"], { color: COLORS[0], fill_alpha: 0.15, line_dash: "dashed", line_width: 2 });
   const contours = layer(plot, "multi_line", ["xs", "ys", "line_width"], { line_color: COLORS[0] });
-  const line = layer(plot, "multi_line", ["xs", "ys"], { line_color: INK, line_width: 2, line_dash: "dashed" });
+  const line = layer(plot, "multi_line", ["xs", "ys"], { line_color: INK, line_width: 2, line_dash: { value: [8, 4] } });
   const trail = layer(plot, "line", ["x", "y"], { line_color: INK, line_dash: "dotted" });
   const points = layer(plot, "scatter", ["x", "y", "marker"], { color: INK, size: 9 });
   trail(all.map(({ beta: [x, y] }) => ({ x, y })));
   const has = (key) => all.some((shapes) => key in shapes);
   host.querySelector(".caption").textContent = present(
-    "● solution", "◇ ℓ₁ ball",
+    "● solution, on its dotted path", "◇ ℓ₁ ball",
     has("centre") && "contours of the loss around +",
     has("line") && "contours of the objective; dashed: δᵀβ = 1",
     has("region") && "dashed: the feasible set",
