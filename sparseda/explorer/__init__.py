@@ -15,12 +15,11 @@ import numpy as np
 from sparseda import __version__, web
 from sparseda.core.data import Array, checked, labels
 from sparseda.core.errors import InputError
-from sparseda.core.formulations import FORMULATIONS, formulation
 from sparseda.explorer import matching, typeset
 from sparseda.explorer.column import column, unshrunk
 from sparseda.explorer.track import Track
 from sparseda.io import Dataset
-from sparseda.validation.theorems.comparison import standardized
+from sparseda.validation.theorems.comparison import chosen, standardized
 
 MAX_CLASSES = 10
 MAX_VALUES = 20_000_000  # each of several hundred solutions is certified against all of X
@@ -43,8 +42,7 @@ def page(
             f"the explorer takes up to {MAX_CLASSES} classes and {MAX_VALUES:,} values, but the data have "
             f"{len(classes):,} classes and {dataset.X.size:,} values"
         )
-    rows = [formulation(name) for name in dict.fromkeys(name.lower() for name in names)]
-    rows = rows or [row for row in FORMULATIONS.values() if len(classes) == 2 or not row.two_class]
+    rows = chosen(names, len(classes))
     if len(rows) < 2:
         raise InputError("the explorer sets formulations side by side, so name at least two")
     for row in rows:  # bad input fails before any long solve

@@ -1,18 +1,20 @@
 """The slider: the λ that each formulation takes at each step, matched by size or by the theorems."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from sparseda.core.data import Array
 from sparseda.core.errors import InputError
-from sparseda.core.formulations import formulation
+from sparseda.core.formulations import Formulation, formulation
 from sparseda.core.solution import Solution
 from sparseda.explorer.track import Track
-from sparseda.validation.theorems import FROM_DSDA
+from sparseda.validation.certificates import declared
 
 STEPS = 40
-SOURCE = "dsda"  # the formulation from which the theorems map
 
 
 class Steps(NamedTuple):
@@ -31,13 +33,12 @@ def matchings(tracks: Sequence[Track], progress: Callable[[str], None]) -> dict[
     for track in tracks:
         progress(track.row.name)
         by_size[track.row.name] = _by_size(track)
-    linked = [track for track in tracks if track.row.name in (SOURCE, *FROM_DSDA)]
-    if len(linked) > 1 and linked[0].y.max() == 1:
-        offered = [track for track in linked if track.row.name == SOURCE]
-        source = offered[0] if offered else Track(formulation(SOURCE), linked[0].X, linked[0].y)
-        if solutions := _solutions(source):
-            by_theorems = {track.row.name: _by_theorem(track, source, solutions) for track in tracks}
-            return {"theorems": by_theorems, "size": by_size}
+    ((name, linked),) = Counter(_origin(track.row) for track in tracks).most_common(1)
+    kin = next(track for track in tracks if _origin(track.row) == name)
+    if linked > 1 and kin.y.max() == 1:
+        origin = kin if kin.row.name == name else Track(formulation(name), kin.X, kin.y)
+        if path := _path(origin):
+            return {"theorems": {t.row.name: _by_theorems(t, name, path) for t in tracks}, "size": by_size}
     return {"size": by_size}
 
 
@@ -47,26 +48,35 @@ def _by_size(track: Track) -> Steps:
     return Steps("Matched by size.", track.of_sizes(sizes.tolist()))
 
 
-def _solutions(source: Track) -> list[Solution]:
-    """The source's solutions, from just under λ_max to its largest size."""
-    last = min(filter(None, _by_size(source).lams), default=0)
-    top = source.fast.lambda_max(source.X, source.y)
-    lams = np.geomspace(0.95 * top, min(last, top / 2), STEPS).tolist() if last and top else []
-    return source.solutions(lams)
+def _origin(row: Formulation) -> str:
+    """The formulation at the start of the chain of theorems that leads to this one."""
+    theorem = declared(row, "THEOREM")
+    return _origin(formulation(theorem.source)) if theorem else row.name
 
 
-def _by_theorem(track: Track, source: Track, solutions: list[Solution]) -> Steps:
-    """Only λ is mapped: each formulation is solved for itself. One with no map keeps the source's size."""
-    if track.row.name == SOURCE:
-        return Steps("The theorems map from this λ.", [s.lam for s in solutions])
-    if track.row.name not in FROM_DSDA:
-        sizes = [len(s.support) for s in solutions]
-        return Steps(f"No theorem: matched to {SOURCE.upper()}'s size.", track.of_sizes(sizes))
-    to_other, title = FROM_DSDA[track.row.name]
-    lams: list[float | None] = []
-    for s in solutions:
-        try:
-            lams.append(to_other(source.X, source.y, s.lam, s.coef).lam)
-        except InputError:  # the map has no image there
-            lams.append(None)
-    return Steps(f"{title} gives λ from {SOURCE.upper()}'s.", lams)
+def _path(origin: Track) -> list[Solution]:
+    """Solutions from just under λ_max to the largest size."""
+    if not (last := min(filter(None, _by_size(origin).lams), default=0)):
+        return []
+    top = origin.fast.lambda_max(origin.X, origin.y)
+    return origin.solutions(np.geomspace(0.95 * top, min(last, top / 2), STEPS).tolist()) if top else []
+
+
+def _by_theorems(track: Track, origin: str, path: list[Solution]) -> Steps:
+    """Only λ is mapped: each formulation is solved for itself. One with no map keeps the origin's size."""
+    if _origin(track.row) != origin:
+        sizes = [len(solution.support) for solution in path]
+        return Steps(f"No theorem: matched to {origin.upper()}'s size.", track.of_sizes(sizes))
+    lams: list[float | None] = [None] * len(path)
+    for step, solution in enumerate(path):
+        with suppress(InputError):  # a map may have no image there
+            lams[step] = _image(track.row, track, solution)[0]
+    if theorem := declared(track.row, "THEOREM"):
+        return Steps(f"{theorem.title} gives λ from {theorem.source.upper()}'s.", lams)
+    return Steps("The theorems map from this λ.", lams)
+
+
+def _image(row: Formulation, track: Track, start: Solution) -> tuple[float, Array]:
+    if (theorem := declared(row, "THEOREM")) is None:
+        return start.lam, start.coef
+    return theorem.image(track.X, track.y, *_image(formulation(theorem.source), track, start))

@@ -11,7 +11,8 @@ from sparseda import FORMULATIONS, InputError, SolverError, explorer, fast, io, 
 from sparseda.core import pages
 from sparseda.explorer import circle, geometry, typeset
 from sparseda.explorer.track import Track
-from sparseda.validation.theorems import FROM_DSDA
+
+LINKED = ("fsda", "sos", "msda", "road")
 
 
 def data_of(X, y, *names, **settings):
@@ -52,7 +53,7 @@ def test_matching_by_size_meets_each_size_as_lam_falls(wide, name):
     assert (np.diff([step["lam"] for step in path]) <= 0).all()
 
 
-@pytest.mark.parametrize("name", FROM_DSDA)
+@pytest.mark.parametrize("name", LINKED)
 def test_the_theorems_put_them_on_one_path(wide, name):
     for ours, theirs in zip(*(path_of(wide[2], one, "theorems") for one in ("dsda", name)), strict=True):
         assert ours["features"] == theirs["features"]
@@ -197,4 +198,4 @@ def test_prostate_is_whole_and_under_five_megabytes(named_sets):
     html = explorer.page(io.load("prostate"), "prostate")
     assert len(html.encode()) < 5e6
     data = json.loads(re.search(r'id="data">(.*?)</script>', html)[1])
-    assert all(all(path_of(data, name, key)) for name in ("dsda", *FROM_DSDA) for key in ("size", "theorems"))
+    assert all(all(path_of(data, name, key)) for name in ("dsda", *LINKED) for key in ("size", "theorems"))
