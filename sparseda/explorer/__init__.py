@@ -7,6 +7,7 @@
 - `typeset`: the mathematics and the code, as HTML.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -57,11 +58,10 @@ def page(
     for track in tracks:
         if track.row.family == "centroid":
             columns[track.row.name]["unshrunk"] = unshrunk(track, used)
-    given = dataset.feature_names
     data: dict[str, Any] = {
         "classes": [str(label) for label in classes],
         "labels": y[drawn].tolist(),
-        "names": {j: f"feature {j + 1}" if given is None else str(given[j]) for j in used},
+        "names": _names(dataset.feature_names, sorted(used)),
         "matchings": list(matchings),
         "order": list(columns),
         "columns": columns,
@@ -77,6 +77,13 @@ def page(
         statements=[typeset.statement(row) for row in rows],
         version=__version__,
     )
+
+
+def _names(given: Array | None, features: list[int]) -> dict[int, str]:
+    """A name that repeats is told apart by its position, from 1."""
+    names = {j: f"feature {j + 1}" if given is None else str(given[j]) for j in features}
+    counts = Counter(names.values())
+    return {j: name if counts[name] == 1 else f"{name} ({j + 1})" for j, name in names.items()}
 
 
 def _some_of_each(y: Array, counts: Array) -> Array:

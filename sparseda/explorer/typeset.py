@@ -30,7 +30,7 @@ def statement(row: Formulation) -> Statement:
     return Statement(
         row,
         problem or [_scripted(table["Minimise"])],
-        [_scripted(clause) for clause in re.split(r"(?<=;) ", table["Where"])],
+        [_scripted(clause) for clause in re.split(r"(?<=;) ", table.get("Where", ""))],
         [Markup(line) for line in code.splitlines()],
     )
 

@@ -125,6 +125,11 @@ def test_degenerate_data_still_give_a_page(X):
     )
 
 
+def test_names_that_repeat_are_told_apart():
+    html = explorer.page(io.Dataset(*sample(p=3), np.array(["a", "b", "a"])), "title", ["pam", "alp"])
+    assert '"names":{"0":"a (1)","1":"b","2":"a (3)"}' in html
+
+
 def test_input_past_the_limits_is_refused():
     with pytest.raises(InputError, match="up to 10 classes"):
         data_of(*sample((3,) * 11, p=2))

@@ -22,9 +22,10 @@ function paths(host, name) {
   const plot = chart(host.querySelector(".chart"), [0, 1], [0, 1], { min_border_left: 44, min_border_right: 14 });
   zeroLine(plot, "width");
   const curves = layer(plot, "multi_line", ["xs", "ys", "line_color", "line_width"]);
-  const cursor = new Bokeh.Span({ dimension: "height", line_color: INK, line_dash: "dashed" });
+  // What moves is on the overlay, so that the curves and the axes under it are not painted again.
+  const cursor = new Bokeh.Span({ level: "overlay", dimension: "height", line_color: INK, line_dash: "dashed" });
   plot.add_layout(cursor);
-  const dots = layer(plot, "scatter", ["x", "y", "size"], { color: INK });
+  const dots = layer(plot, "scatter", ["x", "y", "size"], { level: "overlay", color: INK });
   plot.xaxes[0].axis_label = "λ";
   return {
     choose({ match, unit, feature }) {
@@ -60,15 +61,15 @@ function samples(host) {
   const flat = DATA.classes.length === 2, box = host.querySelector(".chart");
   box.classList.toggle("flat", flat);
   const plot = chart(box, [-1.08, 1.08], [-1.12, 1.12], BARE);
-  const dots = layer(plot, "scatter", ["x", "y", "marker", "fill_color"], { size: 7, fill_alpha: 0.7, line_color: null });
+  const classes = DATA.classes.map((_, k) => {
+    const { marker, color } = look(k), rows = [...DATA.labels.keys()].filter((i) => DATA.labels[i] === k);
+    return { rows, dots: layer(plot, "scatter", ["x", "y"], { marker, color, size: 6, fill_alpha: 0.6 }) };
+  });
   const scattered = (k, i) => 0.5 - k + 0.7 * (((i * 0.618034) % 1) - 0.5); // a band for each class
   return {
     move(solution) {
-      const [xs, ys] = solution?.samples ?? [[]];
-      dots(xs.map((x, i) => {
-        const k = DATA.labels[i], { marker, color } = look(k);
-        return { x, y: flat ? scattered(k, i) : ys[i], marker, fill_color: color };
-      }));
+      const [xs, ys] = solution?.samples ?? [];
+      classes.forEach(({ rows, dots }, k) => dots(xs ? rows.map((i) => ({ x: xs[i], y: flat ? scattered(k, i) : ys[i] })) : []));
     },
   };
 }

@@ -41,12 +41,12 @@ function circle(host, name) {
   const at = (angle, height) => ({ x: (0.45 + 0.55 * height) * Math.cos(angle), y: (0.45 + 0.55 * height) * Math.sin(angle) });
   const outline = layer(plot, "patch", ["x", "y"], { color: COLORS[0], fill_alpha: 0.12, line_width: 2 });
   const rings = layer(plot, "circle", ["radius"], { x: 0, y: 0, fill_color: null, line_color: GREY, line_dash: "dashed" });
-  const classes = layer(plot, "scatter", ["x", "y", "marker", "fill_color"], { size: 11, line_color: null });
+  const classes = layer(plot, "scatter", ["x", "y", "marker", "color"], { size: 11 });
   const optima = layer(plot, "scatter", ["x", "y"], { size: 11, fill_color: "white", line_color: INK, line_width: 1.5 });
   const found = layer(plot, "scatter", ["x", "y"], { marker: "star", size: 20, color: INK });
   rings([{ radius: 0.45 }, { radius: 1 }]);
   classes(DATA.columns[name].solutions[0].circle.classes.map((angle, k) => (
-    { ...at(angle, 1.3), marker: look(k).marker, fill_color: look(k).color }
+    { ...at(angle, 1.3), ...look(k) }
   )));
   return {
     move(solution) {
@@ -66,10 +66,10 @@ function circle(host, name) {
 function contrasts(host, name) {
   const plot = chart(host.querySelector(".chart"), [-0.6, DATA.classes.length - 0.4], [-1, 1], { x_axis_type: null, min_border_left: 44 });
   zeroLine(plot, "width");
-  const shrunk = layer(plot, "vbar", ["x", "top", "fill_color"], { width: 0.6, line_color: null });
+  const shrunk = layer(plot, "vbar", ["x", "top", "color"], { level: "overlay", width: 0.54 });
   const unshrunk = layer(plot, "vbar", ["x", "top"], { width: 0.6, fill_color: null, line_color: INK, line_dash: "dashed" });
-  const classes = layer(plot, "scatter", ["x", "y", "marker", "fill_color"], { size: 11, line_color: null });
-  const bars = (heights) => heights.map((top, x) => ({ x, top, marker: look(x).marker, fill_color: look(x).color }));
+  const classes = layer(plot, "scatter", ["x", "y", "marker", "color"], { size: 11 });
+  const bars = (heights) => heights.map((top, x) => ({ x, top, ...look(x) }));
   return {
     choose({ feature }) {
       const heights = DATA.columns[name].unshrunk[feature] ?? [], reach = Math.max(...heights.map(Math.abs), 0) || 1;

@@ -5,7 +5,10 @@ const INK = "#1b1f24", SOFT = "#545d68", GREY = "#aab2bb", LINE = "#d5dae0";
 
 // Okabe and Ito's colours. Each goes with a shape, so that nothing is told by colour alone.
 const COLORS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK];
-const SHAPES = [["circle", "●"], ["triangle", "▲"], ["square", "■"], ["diamond", "◆"], ["inverted_triangle", "▼"]];
+const SHAPES = [
+  ["circle", "●"], ["triangle", "▲"], ["square", "■"], ["diamond", "◆"], ["inverted_triangle", "▼"],
+  ["star", "★"], ["plus", "✚"], ["x", "✕"], ["asterisk", "✳"], ["y", "Y"],
+];
 const look = (k) => {
   const [marker, symbol] = SHAPES[k % SHAPES.length];
   return { color: COLORS[k % COLORS.length], marker, symbol };
@@ -32,7 +35,7 @@ function chart(host, [left, right], [bottom, top], settings = {}) {
     y_range: new Bokeh.Range1d({ start: bottom, end: top }),
     sizing_mode: "stretch_both", tools: [], toolbar_location: null, outline_line_color: null, ...settings,
   });
-  for (const grid of [...plot.xgrid, ...plot.ygrid]) grid.visible = false;
+  for (const grid of [...plot.xgrid, ...plot.ygrid]) plot.remove_layout(grid);
   for (const axis of [...plot.xaxes, ...plot.yaxes]) {
     axis.setv({
       axis_line_color: GREY, major_tick_line_color: GREY, minor_tick_line_color: null, major_tick_in: 0,
