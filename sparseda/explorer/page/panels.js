@@ -61,15 +61,12 @@ function samples(host) {
   const flat = DATA.classes.length === 2, box = host.querySelector(".chart");
   box.classList.toggle("flat", flat);
   const plot = chart(box, [-1.08, 1.08], [-1.12, 1.12], BARE);
-  const classes = DATA.classes.map((_, k) => {
-    const { marker, color } = look(k), rows = [...DATA.labels.keys()].filter((i) => DATA.labels[i] === k);
-    return { rows, dots: layer(plot, "scatter", ["x", "y"], { marker, color, size: 6, fill_alpha: 0.6 }) };
-  });
+  const dots = layer(plot, "scatter", ["x", "y", "marker", "color"], { level: "overlay", size: 7, fill_alpha: 0.6 });
   const scattered = (k, i) => 0.5 - k + 0.7 * (((i * 0.618034) % 1) - 0.5); // a band for each class
   return {
     move(solution) {
-      const [xs, ys] = solution?.samples ?? [];
-      classes.forEach(({ rows, dots }, k) => dots(xs ? rows.map((i) => ({ x: xs[i], y: flat ? scattered(k, i) : ys[i] })) : []));
+      const [xs, ys] = solution?.samples ?? [[]];
+      dots(xs.map((x, i) => ({ x, y: flat ? scattered(DATA.labels[i], i) : ys[i], ...look(DATA.labels[i]) })));
     },
   };
 }

@@ -33,7 +33,7 @@ function chart(host, [left, right], [bottom, top], settings = {}) {
   const plot = Bokeh.Plotting.figure({
     x_range: new Bokeh.Range1d({ start: left, end: right }),
     y_range: new Bokeh.Range1d({ start: bottom, end: top }),
-    sizing_mode: "stretch_both", tools: [], toolbar_location: null, outline_line_color: null, ...settings,
+    sizing_mode: "stretch_both", title: null, tools: [], toolbar_location: null, outline_line_color: null, ...settings,
   });
   for (const grid of [...plot.xgrid, ...plot.ygrid]) plot.remove_layout(grid);
   for (const axis of [...plot.xaxes, ...plot.yaxes]) {
