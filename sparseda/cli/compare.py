@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Column, Table
 
 from sparseda.cli.data import data_argument
-from sparseda.cli.options import formulation_options
+from sparseda.cli.options import formulation_options, methods_flag, standardize_flag
 from sparseda.core.data import labels
 from sparseda.core.errors import InputError
 from sparseda.io import Dataset
@@ -18,22 +18,11 @@ from sparseda.validation.theorems.comparison import Comparison, chosen, compare
 
 @click.command()
 @data_argument(default="breast_cancer")
-@click.option(
-    "-m",
-    "--method",
-    "methods",
-    multiple=True,
-    metavar="FORMULATION",
-    help="One that `sparseda show` lists; repeat it for more.  [default: all that apply]",
-)
+@methods_flag
 @click.option(
     "--lam", "lams", multiple=True, metavar="[METHOD=]VALUE", help="λ for one method, or for all; repeatable."
 )
-@click.option(
-    "--standardize/--no-standardize",
-    default=True,
-    help="Standardise the columns for the direction methods.  [default: yes]",
-)
+@standardize_flag
 @formulation_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
 def command(

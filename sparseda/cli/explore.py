@@ -9,9 +9,9 @@ import click
 import numpy as np
 
 from sparseda.cli.data import data_argument
+from sparseda.cli.options import methods_flag, standardize_flag
 from sparseda.cli.output import check_outputs
 from sparseda.core.errors import InputError
-from sparseda.core.formulations import FORMULATIONS
 from sparseda.io import Dataset
 from sparseda.io.atomic import atomic
 from sparseda.io.names import find, listing
@@ -20,22 +20,11 @@ from sparseda.io.names import find, listing
 @click.command()
 @data_argument(default="breast_cancer")
 @click.option("--out", type=click.Path(path_type=Path), help="The HTML file.  [default: open the browser]")
-@click.option(
-    "-m",
-    "--method",
-    "methods",
-    multiple=True,
-    type=click.Choice(list(FORMULATIONS), case_sensitive=False),
-    help="A formulation to offer; give two or more.  [default: all that apply]",
-)
+@methods_flag
 @click.option(
     "--feature", "features", multiple=True, metavar="NAME", help="A feature to keep; two show the geometry."
 )
-@click.option(
-    "--standardize/--no-standardize",
-    default=True,
-    help="Standardise the columns for the direction methods.  [default: yes]",
-)
+@standardize_flag
 def command(
     dataset: Dataset, out: Path | None, methods: tuple[str, ...], features: tuple[str, ...], standardize: bool
 ) -> None:

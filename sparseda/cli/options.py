@@ -8,6 +8,22 @@ import click
 
 from sparseda.core.formulations import FORMULATIONS, Option
 
+standardize_flag = click.option(
+    "--standardize/--no-standardize",
+    default=True,
+    help="Standardise the columns for the direction methods.  [default: yes]",
+)
+
+
+methods_flag = click.option(
+    "-m",
+    "--method",
+    "methods",
+    multiple=True,
+    metavar="FORMULATION",
+    help="One that `sparseda show` lists; repeat it for more.  [default: all that apply]",
+)
+
 
 def formulation_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the flags, and pass the command `options`, a dict of those that were given."""

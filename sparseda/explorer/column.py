@@ -24,7 +24,7 @@ def column(track: Track, matchings: dict[str, Matching], drawn: Array) -> dict[s
     for picture, shapes in (("geometry", geometry.shapes), ("circle", circle.shapes)):
         for record, found in zip(records, shapes(track, solutions) if solutions else [], strict=False):
             record[picture] = _plain(found, 4)
-    place = {solution.lam: i for i, solution in enumerate(solutions)}
+    place: dict[float | None, int] = {solution.lam: i for i, solution in enumerate(solutions)}
     return {
         "solutions": records,
         "rules": {key: matching[name].rule for key, matching in matchings.items()},
