@@ -46,6 +46,8 @@ assert "TOY" in run("compare --method toy --stiffness 3")
 run("fit breast_cancer --method toy --stiffness 3 --folds 2 --outer-folds 0 --out model")
 assert load_model("model").stiffness == 3
 run("predict model breast_cancer")
+run("explore -m toy -m pam --feature 1 --feature 2 --out page.html")
+assert '"toy":{"solutions":[{' in open("page.html", encoding="utf-8").read()
 assert validation.audit("toy", fast.toy.solve, cases=2).ok
 report = validation.audit("toy", lambda X, y, lam: fast.toy.solve(X, y, 2 * lam).coef, patience=0)
 assert "2 times the λ given" in str(report), report
