@@ -11,7 +11,14 @@ from typing import Any, TypeVar
 from sparseda.core.declaration import Formulation as Formulation
 from sparseda.core.declaration import Option as Option
 from sparseda.core.errors import InputError
-from sparseda.core.options import count, feature_weights, nonnegative, paired_weights, starting_scores
+from sparseda.core.options import (
+    count,
+    feature_weights,
+    nonnegative,
+    paired_weights,
+    penalty_weights,
+    starting_scores,
+)
 
 T = TypeVar("T")
 
@@ -26,6 +33,18 @@ def _ahp_fold(options: Mapping[str, Any]) -> float:
     return 2.5 if _adaptive(options) else 1.5
 
 
+def _ridge(fold: float) -> Option:
+    """`fold` is 1 if the loss sums over the rows, and 0 if it averages."""
+    return Option(0.0, lambda v, K, p: nonnegative(v, "ridge"), "the penalty on ‖β‖²", units=2, fold=fold)
+
+
+_WEIGHTS = Option(
+    None,
+    lambda v, K, p: penalty_weights(v, p),
+    "a factor on λ for each feature; 0 leaves it unpenalised, and infinity removes it",
+    ("unit",),
+)
+
 _ROWS = (
     Formulation("dsda", "Direct sparse discriminant analysis", "direction", fold=1, two_class=True),
     Formulation("fsda", "ℓ₁ Fisher's discriminant analysis", "direction", two_class=True),
@@ -36,9 +55,7 @@ _ROWS = (
         fold=1,
         convex=False,
         options={
-            "ridge": Option(
-                0.0, lambda v, K, p: nonnegative(v, "ridge"), "the penalty on ‖β‖²", units=2, fold=1
-            ),
+            "ridge": _ridge(fold=1),
             "starts": Option(
                 None, lambda v, K, p: starting_scores(v, K), "rows of class scores to alternate from", None
             ),

@@ -44,6 +44,18 @@ def feature_weights(weights: Any, n_features: int) -> Array | None:
     return _weights(weights, "weights", (n_features,))
 
 
+def penalty_weights(weights: Any, n_features: int) -> Array | None:
+    """One weight per feature, or None if each is 1."""
+    if weights is None or (isinstance(weights, str) and weights == "unit"):
+        return None
+    if isinstance(weights, str):
+        raise InputError(f'weights must be "unit" or a number for each feature, not {weights!r}')
+    values = _weights(weights, "weights", (n_features,))
+    if np.isinf(values).all():
+        raise InputError("every weight is infinite, which leaves no feature")
+    return values
+
+
 def paired_weights(weights: Any, n_classes: int, n_features: int) -> tuple[Array, Array] | None:
     """The pair (w_gamma, w_theta), of shapes (p,) and (K, p), or None for "adaptive"."""
     if isinstance(weights, str):
