@@ -42,7 +42,7 @@ def checked(function: Callable[..., T]) -> Callable[..., T]:
 
 def checked_data(X: Any, y: Any, row: Formulation) -> tuple[data.Array, data.Array]:
     """X and the codes of y. Data too large for cvxpy are refused before they are read."""
-    shapes = data.unscanned(X, y, row.name)
+    shapes = data.unscanned(X, y, row)
     (n, p), K = shapes.X.shape, len(shapes.classes)
     if K > MAX_CLASSES:
         raise InputError(f"y has {K:,} classes, and the limit in cvxpy is {MAX_CLASSES}; use sparseda.fast")
@@ -52,5 +52,5 @@ def checked_data(X: Any, y: Any, row: Formulation) -> tuple[data.Array, data.Arr
             f"{n:,} rows and {p:,} columns in {K} classes give {row.name.upper()} {cells:,} cells, and the "
             f"limit in cvxpy is {limit:,}; use sparseda.fast, whose answers can be certified at any size"
         )
-    read = data.checked(X, y, row.name)
+    read = data.checked(X, y, row)
     return read.X, read.y

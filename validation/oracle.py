@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.core.errors import UnboundedError
-from sparseda.core.formulations import Formulation, formulation
+from sparseda.core.errors import SolverError, UnboundedError
+from sparseda.core.formulations import Formulation, Name, formulation
 from sparseda.core.options import nonnegative
 from sparseda.validation import conventions
 from sparseda.validation.certificates import declared
-from sparseda.validation.certificates.answers import MalformedError, parse, without_dust
+from sparseda.validation.certificates.answers import MalformedError, layout, parse, without_dust
 from sparseda.validation.certificates.mistakes import Neighbour
 from sparseda.validation.certificates.moments import Moments, moments
 from sparseda.validation.certificates.verdict import Certificate
@@ -19,7 +19,7 @@ from sparseda.validation.diagnosis import diagnosed
 
 @np.errstate(all="ignore")  # an answer may be large enough to overflow, and that is a verdict too
 def certify(
-    name: str | Formulation,
+    name: Name,
     X: Any,
     y: Any,
     lam: float,
@@ -33,6 +33,7 @@ def certify(
 ) -> Certificate:
     """Whether `answer` solves the formulation `name` at `lam`, and if not, why.
 
+    `name` may be a function that returns a convex cvxpy problem: see `Statement`.
     `answer` is `coef` as an array, a `Solution`, or a mapping with "coef" and any of the formulation's other
     parts. A bad answer gives a verdict; only bad data, λ, options or keys raise `InputError`.
 
@@ -52,9 +53,11 @@ def certify(
     try:
         if isinstance(answer, UnboundedError):
             return _ray(failed, row, data, answer.ray)
-        parts, unchecked = parse(answer, row, data)
+        parts, unchecked = parse(answer, row, data, layout(row, data, lam, options))
     except MalformedError as error:
         return replace(failed, violations={error.condition: np.inf}, diagnosis=str(error))
+    except SolverError as error:  # a statement may decline the input
+        return replace(failed, verdict="inconclusive", notes=(str(error),))
     given = parts.pop("coef") * factor
     if factor != 1 and parts.pop("intercept", None) is not None:  # it belongs to another coding of y
         unchecked.append("intercept")
@@ -74,8 +77,8 @@ def certify(
     spurious = int(np.count_nonzero(given * found.zeros)) if found.zeros is not None and ok else None
     certificate = Certificate(
         row.name, lam, verdict, ok, float(found.gap) if bounded else np.inf, tol, float(found.allowance),
-        float(found.objective), notes=tuple(notes), checked=("coef", *parts), unchecked=tuple(unchecked),
-        spurious=spurious,
+        float(found.objective), notes=(*found.notes, *notes), checked=("coef", *parts),
+        unchecked=tuple(unchecked), spurious=spurious,
     )  # fmt: skip
     if ok or verdict == "inconclusive":
         return certificate
@@ -90,9 +93,7 @@ def certify(
     return diagnosed(certificate, found, asked, X, y)
 
 
-def assert_optimal(
-    name: str | Formulation, X: Any, y: Any, lam: float, answer: Any, **settings: Any
-) -> Certificate:
+def assert_optimal(name: Name, X: Any, y: Any, lam: float, answer: Any, **settings: Any) -> Certificate:
     """As `certify`, but an answer that does not pass raises an `AssertionError` that explains it."""
     __tracebackhide__ = True  # pytest then shows the caller's line
     certificate = certify(name, X, y, lam, answer, **settings)

@@ -12,12 +12,13 @@ import click
 from rich.console import Console
 
 from sparseda.cli.candidate import EXIT_CODES, candidate_arguments, running
-from sparseda.cli.options import formulation_options
+from sparseda.cli.data import labelled, reader_flags
+from sparseda.cli.options import formulation_options, named
 from sparseda.cli.output import check_outputs
 from sparseda.core.errors import InputError
-from sparseda.core.formulations import formulation
 from sparseda.validation import auditing
 from sparseda.validation.strategies import FAMILIES, applicable
+from sparseda.validation.strategies.families import OWN
 
 _FAMILIES = "\n".join(f"  {key:<15}{family.about}" for key, family in FAMILIES.items())
 
@@ -37,13 +38,24 @@ family_option = click.option(
 @click.option("--path", is_flag=True, help="The candidate takes several λ, and returns an answer for each.")
 @family_option
 @click.option("--skip", multiple=True, callback=_names, help="Leave out these families: NAME[,NAME...].")
-@click.option("--cases", type=int, help="Cases per family.  [default: 20, or 10 paths]")
+@click.option(
+    "--data", multiple=True, metavar="DATA", help="Your own data, as the family own_data; repeatable."
+)
+@reader_flags
+@click.option(
+    "--cases", type=int, help="Cases per family.  [default: 20, or 10 paths; fewer for a statement]"
+)
+@click.option(
+    "--jobs", "n_jobs", type=int, help="Solvers to run at once; -1 for one on each core.  [default: 1]"
+)
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same cases.")
 @click.option("--tol", default=1e-8, show_default=True, help="The largest relative gap that passes.")
 @click.option("--convention", help="The package whose scale the candidate uses, such as glmnet.")
 @click.option("--stationary", is_flag=True, help="Accept a stationary point of a problem that is not convex.")
 @formulation_options
-@click.option("--patience", default=8.0, show_default=True, help="Seconds to go on for after a failure.")
+@click.option(
+    "--patience", type=float, help="Seconds to go on after a failure.  [default: 8; 30 for a statement]"
+)
 @click.option(
     "--save", type=click.Path(dir_okay=False, path_type=Path), help="Where to write the counterexample."
 )
@@ -51,40 +63,44 @@ family_option = click.option(
 def command(
     name: str, candidate: tuple[str, ...], peer: str | None, timeout: float, path: bool,
     families: list[str], skip: list[str], stationary: bool, options: dict[str, Any],
-    save: Path | None, as_json: bool, **settings: Any,
+    data: tuple[str, ...], reading: dict[str, Any], save: Path | None, as_json: bool, **settings: Any,
 ) -> None:  # fmt: skip
     """Search for a small input on which a solver fails.
 
+    FORMULATION is one of ours, or a function that returns a convex cvxpy problem, as file.py:function.
     CANDIDATE is a function solve(X, y, lam), given as file.py:function, module:function or
     file.R:function; or, after --, a command that speaks the protocol. It runs in a process of its own.
 
     \b
       sparseda audit dsda solver.py:solve
       sparseda audit pam --skip constant -- ./solver --flag
+      sparseda audit model.py:mine solver.R:solve --data mine.csv
       sparseda audit dsda --peer glmnet
 
     A counterexample is written to counterexample-*.json unless --save names a file. The exit code is 0
     if the solver passes, 1 if it fails, 2 if it cannot be run, and 3 if too little could be certified.
     """
-    name = formulation(name).name
+    row = named(name)
     if peer and (path or settings["convention"]):
         raise click.UsageError("--peer takes neither --path nor --convention")
-    applicable(name, [*skip, "balanced"])  # refuses an unknown name
-    keys = [key for key in applicable(name, families or None, path=path) if key not in skip]
+    applicable(row, skip, own=True)  # refuses an unknown name
+    keys = [key for key in applicable(row, families or None, path=path, own=bool(data)) if key not in skip]
+    own = [(read.X, read.y) for read in (labelled(source, **reading) for source in data if OWN in keys)]
     settings = {key: value for key, value in settings.items() if value is not None}
     if stationary:
         options["stationary"] = True
 
     with (
-        running(name, candidate, peer, timeout) as (solver, convention),
+        running(row.name, candidate, peer, timeout) as (solver, convention),
         Console(stderr=True).status("Starting") as status,
     ):
         if save:
             _check_save(save, solver.argv)
         report = (auditing.audit_path if path else auditing.audit)(
-            name,
+            row,
             solver,
             families=keys,
+            data=own,
             progress=lambda report: status.update("{passed} passed, {failed} failed".format(**report.counts)),
             **{"convention": convention, **settings, **options},
         )
@@ -94,11 +110,12 @@ def command(
         if found:
             # Named by its contents, so that it never replaces another.
             digest = hashlib.sha256(json.dumps(found.to_dict()).encode()).hexdigest()[:8]
-            found.save(file := str(save or f"counterexample-{name}-{digest}.json"))
+            found.save(file := str(save or f"counterexample-{row.name}-{digest}.json"))
             words = ["--peer", peer] if peer else ["--", *candidate] if candidate[1:] else candidate
             limit = ["--timeout", f"{timeout:g}"] if found.outcome.kind == "hung" else []
+            stated = ["--statement", name] if ":" in name else []
             join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-            replay = join(["sparseda", "replay", file, *limit, *words])
+            replay = join(["sparseda", "replay", file, *stated, *limit, *words])
     finally:  # a file that cannot be written must not cost the report
         text = f"{report}\n\nSaved. To run it again:\n\n    {replay}" if replay else str(report)
         click.echo(json.dumps({**report.to_dict(), "replay": replay}, indent=2) if as_json else text)

@@ -8,10 +8,10 @@ import click
 
 from sparseda import io
 from sparseda.cli.data import data_argument
-from sparseda.cli.options import formulation_options
-from sparseda.core.data import labels
-from sparseda.core.formulations import formulation
+from sparseda.cli.options import formulation_options, named
 from sparseda.io.files import locate
+from sparseda.validation.certificates.answers import layout
+from sparseda.validation.certificates.moments import moments
 from sparseda.validation.conventions import CONVENTIONS
 from sparseda.validation.oracle import certify
 
@@ -41,12 +41,14 @@ def command(
 ) -> None:
     """Judge whether the coefficients in ANSWER solve FORMULATION on DATA, and if not, say why.
 
+    FORMULATION is one of ours, or a function that returns a convex cvxpy problem, as file.py:function.
     ANSWER is a table of numbers, a list of feature names with their values, or a .npy, .npz or R file.
     The exit code is 0 if it passes, 1 if it fails, 2 for unusable input, and 3 if rounding hides the answer.
     """
     names = None if dataset.feature_names is None else [str(feature) for feature in dataset.feature_names]
-    row, parts = formulation(name), io.read_array(answer, feature_names=names)
-    shape = row.coef_shape(len(labels(dataset.y)[0]), dataset.X.shape[1])
+    row, parts = named(name), io.read_array(answer, feature_names=names)
+    shape, transposed = layout(row, moments(dataset.X, dataset.y, row), lam, options)
+    shape = shape[::-1] if transposed else shape
     if parts["coef"].shape != shape and parts["coef"].T.shape == shape:  # R puts features in rows
         parts = {key: part.T for key, part in parts.items()}
     # A file that is the data too, or whose array is named, holds more than the answer.

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Column, Table
 
 from sparseda.cli.data import data_argument
-from sparseda.cli.options import formulation_options, methods_flag, standardize_flag
+from sparseda.cli.options import formulation_options, methods_flag, named, standardize_flag
 from sparseda.core.data import labels
 from sparseda.core.errors import InputError
 from sparseda.io import Dataset
@@ -36,10 +36,11 @@ def command(
     """Solve every formulation with cvxpy and with the fast solvers, and exit with 1 if they disagree.
 
     DATA is a named set (prostate, srbct, breast_cancer, wine) or a file. The default, breast_cancer, needs
-    no download.
+    no download. A method may be a statement of your own, as file.py:function, which only cvxpy solves.
     """
     (n, p), n_classes = dataset.X.shape, len(labels(dataset.y)[0])
-    given = _lams(lams, [row.name for row in chosen(methods, n_classes)])
+    rows = chosen(map(named, methods), n_classes)
+    given = _lams(lams, [row.name.lower() for row in rows])
     errors = Console(stderr=True)
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
@@ -51,7 +52,7 @@ def command(
                 click.echo(f"[{done + 1}/{total}] solving {name.upper()}", err=True)
 
         found = compare(
-            dataset.X, dataset.y, methods, given, standardize=standardize, progress=progress, **options
+            dataset.X, dataset.y, rows, given, standardize=standardize, progress=progress, **options
         )
 
     source = click.get_current_context().params["data"]
@@ -110,12 +111,16 @@ def _render(found: Comparison) -> None:
         if not theorem.ok:
             console.print(f"FAILED {theorem.title}: the two solutions differ.", style="red")
     if found.ok:
-        console.print("The two packages agree, and every answer is certified.", style="green")
+        both = any(row.fast_seconds is not None for row in found.rows)
+        text = "The two packages agree, and every" if both else "Every"
+        console.print(f"{text} answer is certified.", style="green")
 
 
 def _small(value: float | None) -> str:
     return "none" if value is None else f"{value:.0e}" if value else "0"
 
 
-def _duration(seconds: float) -> str:
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "none"
     return f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.{0 if seconds >= 0.01 else 1}f} ms"

@@ -6,7 +6,25 @@ from typing import Any
 
 import click
 
-from sparseda.core.formulations import FORMULATIONS, Option
+from sparseda.core.errors import InputError
+from sparseda.core.formulations import FORMULATIONS, Formulation, Option, formulation
+
+
+def named(text: str) -> Formulation:
+    """The row of one of our formulations, or of a statement given as file.py:function or module:function."""
+    place, _, name = text.rpartition(":")
+    if not place:
+        return formulation(text)
+    from sparseda.validation.protocol.worker import load
+
+    try:
+        found = load(place, name, keep=False)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"could not load the statement {text}: {type(error).__name__}: {error}") from error
+    if not (callable(found) or isinstance(found, Formulation)):
+        raise InputError(f"{text} is neither a function nor a Statement")
+    return formulation(found)
+
 
 standardize_flag = click.option(
     "--standardize/--no-standardize",

@@ -7,6 +7,7 @@ from dataclasses import replace
 import click
 
 from sparseda.cli.candidate import EXIT_CODES, candidate_arguments, running
+from sparseda.cli.options import named
 from sparseda.core.errors import InputError
 from sparseda.validation.auditing.counterexample import Counterexample, printable
 
@@ -14,8 +15,16 @@ from sparseda.validation.auditing.counterexample import Counterexample, printabl
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False))
 @candidate_arguments
+@click.option("--statement", metavar="FILE.py:FUNCTION", help="The statement, if the audit was of one.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-def command(file: str, candidate: tuple[str, ...], peer: str | None, timeout: float, as_json: bool) -> None:
+def command(
+    file: str,
+    candidate: tuple[str, ...],
+    peer: str | None,
+    timeout: float,
+    statement: str | None,
+    as_json: bool,
+) -> None:
     """Run a solver again on a saved counterexample.
 
     CANDIDATE is given as for `sparseda audit`. FILE holds the formulation, its options, the tolerance and
@@ -26,7 +35,7 @@ def command(file: str, candidate: tuple[str, ...], peer: str | None, timeout: fl
     with running(saved.judge.name, candidate, peer, timeout) as (solver, convention):
         if peer and convention != saved.judge.convention:
             raise InputError(f"{file} is not from an audit with the {convention} convention")
-        outcome = saved.replay(solver)
+        outcome = saved.replay(solver, named(statement) if statement else None)
     if as_json:
         certificate = None if outcome.certificate is None else outcome.certificate.to_dict()
         click.echo(

@@ -9,7 +9,8 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-from sparseda.core.formulations import FORMULATIONS, formulation
+from sparseda.cli.options import named
+from sparseda.core.formulations import FORMULATIONS, Formulation
 from sparseda.core.pages import mathematics, statement
 
 LABEL_WIDTH, MATH_WIDTH, CODE_WIDTH = 12, 22, 40  # the least that a column needs, with its padding
@@ -22,30 +23,33 @@ def command(names: tuple[str, ...], code: bool) -> None:
     """Print formulations side by side: the mathematics, then the cvxpy code that states it.
 
     With no name, print all of them. Those that do not fit across the terminal follow below.
+    A statement of your own is file.py:function.
     """
-    chosen = list(dict.fromkeys(formulation(name).name for name in names or FORMULATIONS))
+    chosen = list({row.function or row.name: row for row in map(named, names or FORMULATIONS)}.values())
     console = Console()
     for group in _groups(chosen, (console.width - LABEL_WIDTH) // MATH_WIDTH):
         table = _table()
         table.add_column(style="bold", width=LABEL_WIDTH - 2)
-        for name in group:
-            table.add_column(name.upper(), ratio=1, overflow="fold")
-        table.add_row("", *(formulation(name).title for name in group))
-        columns = [mathematics(name) for name in group]
-        for label in columns[0]:
-            table.add_row(label, *(Text(column[label]) for column in columns))
+        for row in group:
+            table.add_column(row.name.upper(), ratio=1, overflow="fold")
+        table.add_row("", *(Text(row.title) for row in group))
+        columns = [mathematics(row) for row in group]
+        for label in max(columns, key=len):
+            table.add_row(label, *(Text(column.get(label, "")) for column in columns))
         console.print(table)
     # Cramped code is worth it only if everything then stands side by side.
     across = console.width // (CODE_WIDTH if console.width >= CODE_WIDTH * len(chosen) else 2 * CODE_WIDTH)
     for group in _groups(chosen if code else [], across):
         table, width = _table(), (console.width + 3) // len(group) - 3
-        for name in group:
-            table.add_column(f"reference/{name}.py", width=width, overflow="fold")
-        table.add_row(*(_highlighted(statement(name), width) for name in group))
+        for row in group:
+            table.add_column(
+                row.name if row.function else f"reference/{row.name}.py", width=width, overflow="fold"
+            )
+        table.add_row(*(_highlighted(statement(row), width) for row in group))
         console.print(table)
 
 
-def _groups(names: list[str], most: int) -> list[list[str]]:
+def _groups(names: list[Formulation], most: int) -> list[list[Formulation]]:
     most = max(most, 1)
     return [names[i : i + most] for i in range(0, len(names), most)]
 

@@ -1,11 +1,13 @@
 """`sparseda vectors`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 from sparseda.cli.audit import family_option
-from sparseda.cli.options import formulation_options
+from sparseda.cli.options import formulation_options, named
+from sparseda.cli.output import check_outputs
 from sparseda.validation.auditing import vectors
 
 
@@ -21,5 +23,6 @@ def command(name: str, out: str, families: list[str], cases: int, seed: int, opt
 
     Each case has X, y and λ, a solution and its objective. `sparseda audit --help` lists the families.
     """
-    number = vectors.write(out, name, families or None, cases, seed, options)
+    check_outputs([Path(out)], [name.rpartition(":")[0]])
+    number = vectors.write(out, named(name), families or None, cases, seed, options)
     click.echo(f"Wrote {number} certified cases to {out}", err=True)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from sparseda.core.errors import InputError
 
 Witness = Literal["reference", "fast", "validation.certificates"]
+ANY_CLASSES = 2**31  # stands for no limit on the number of classes
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,8 @@ class Option:
     """
 
     default: Any
-    check: Callable[[Any, int, int], Any]
-    help: str
+    check: Callable[[Any, int, int], Any] = lambda value, n_classes, n_features: value
+    help: str = ""
     flag: type | tuple[str, ...] | None = float
     units: float = 0
     fold: float = 0
@@ -34,7 +35,9 @@ class Formulation:
     - `family`: under X → cX a direction method takes λ → cλ and gives coef/c; a centroid method stays put.
     - `fold`: in a fold, λ becomes λ·(n_fold/n)^`fold`. It may be a function of the options.
     - `has_threshold`: with a singular covariance, no solution exists for small λ.
+    - `costly`: its certificate calls a solver, so audits draw fewer and smaller cases.
     - `home`: the package that holds its witnesses, as `home.fast.name` and so on, and its page.
+    - `function`: in place of a home, the function that is a user's own statement.
     """
 
     name: str
@@ -45,7 +48,9 @@ class Formulation:
     convex: bool = True
     has_threshold: bool = False
     options: Mapping[str, Option] = field(default_factory=dict)
+    costly: bool = False
     home: str = "sparseda"
+    function: Callable[..., Any] | None = None
 
     def witness(self, kind: Witness) -> Any:
         """The module that is this formulation's `reference`, `fast` solver or certificate."""
@@ -56,6 +61,11 @@ class Formulation:
         if self.two_class:
             return (n_features,)
         return (n_classes if self.family == "centroid" else n_classes - 1, n_features)
+
+    @property
+    def classes(self) -> tuple[int, int]:
+        """The fewest and the most classes that it is for."""
+        return 2, 2 if self.two_class else ANY_CLASSES
 
     @property
     def defaults(self) -> dict[str, Any]:

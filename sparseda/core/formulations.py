@@ -6,6 +6,7 @@ A formulation called `name` is its row here, `reference/name.py`, `fast/name.py`
 
 import inspect
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any, TypeVar
 
 from sparseda.core.declaration import Formulation as Formulation
@@ -21,6 +22,7 @@ from sparseda.core.options import (
 )
 
 T = TypeVar("T")
+Name = str | Formulation | Callable[..., Any]  # a name in the table, a row, or a statement in cvxpy
 
 
 def _adaptive(options: Mapping[str, Any]) -> bool:
@@ -116,10 +118,12 @@ _ROWS = (
 FORMULATIONS = {row.name: row for row in _ROWS}
 
 
-def formulation(name: str | Formulation) -> Formulation:
-    """The row for `name`, in any letter case."""
+def formulation(name: Name) -> Formulation:
+    """The row for `name`, in any letter case. A function gets a row of its own."""
     if isinstance(name, Formulation):
         return name
+    if callable(name):  # found when it is asked for, as a row's witnesses are
+        return import_module("sparseda.validation.statements").Statement(name)
     try:
         return FORMULATIONS[str(name).lower()]
     except KeyError:

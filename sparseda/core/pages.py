@@ -1,19 +1,21 @@
 """What a formulation's page and its reference file say about it, read as text with no solver loaded."""
 
 import ast
+import inspect
 import re
+import textwrap
 from importlib.resources import files
 
-from sparseda.core.formulations import formulation
+from sparseda.core.formulations import Name, formulation
 
 
-def mathematics(name: str) -> dict[str, str]:
+def mathematics(name: Name) -> dict[str, str]:
     """The rows of the table that opens a formulation's page, as plain text."""
     rows = re.findall(r"^\| (\S.*?) \| (.*) \|$", _opening(name), re.MULTILINE)
     return {label.strip("`"): cell.replace(r"\|", "|") for label, cell in rows}
 
 
-def latex(name: str) -> str:
+def latex(name: Name) -> str:
     """The `math` block in the first section of a formulation's page, or "" if it has none.
 
     Each of its lines is LaTeX that can stand alone, so that a narrow column may break between them.
@@ -22,9 +24,14 @@ def latex(name: str) -> str:
     return block[1] if block else ""
 
 
-def statement(name: str) -> str:
+def statement(name: Name) -> str:
     """The source of a formulation's cvxpy problem, or of the steps that it alternates."""
-    source = (files(formulation(name).home) / "reference" / f"{name}.py").read_text(encoding="utf-8")
+    if function := (row := formulation(name)).function:
+        try:
+            return textwrap.dedent(inspect.getsource(getattr(function, "func", function))).rstrip()
+        except (OSError, TypeError):
+            return "# Python has no source for this function."
+    source = (files(row.home) / "reference" / f"{row.name}.py").read_text(encoding="utf-8")
     lines = source.splitlines()
     return "\n\n\n".join(
         "\n".join(lines[node.lineno - 1 : node.end_lineno])
@@ -33,6 +40,8 @@ def statement(name: str) -> str:
     )
 
 
-def _opening(name: str) -> str:
-    page = (files(formulation(name).home) / "pages" / f"{name}.md").read_text(encoding="utf-8")
+def _opening(name: Name) -> str:
+    if (row := formulation(name)).function:
+        return ""
+    page = (files(row.home) / "pages" / f"{row.name}.md").read_text(encoding="utf-8")
     return page.split("\n## ")[1]

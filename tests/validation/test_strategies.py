@@ -78,7 +78,7 @@ def test_cases_shrink_to_something_readable():
 
 
 def test_families_that_do_not_apply_are_left_out():
-    assert set(FAMILIES) == set(applicable("msda", path=True))
+    assert set(FAMILIES) == set(applicable("msda", path=True, own=True))
     for name, row in FORMULATIONS.items():
         assert ("many_classes" in applicable(name)) != row.two_class
         assert "unsorted_lams" not in applicable(name)

@@ -1,22 +1,30 @@
 """Judge a whole solver: search for an input on which it fails, and make that input small."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import takewhile
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from sparseda.core.data import Data, checked
+from sparseda.core.errors import InputError
+from sparseda.core.formulations import Formulation
 from sparseda.core.options import count, nonnegative
 from sparseda.validation import strategies
 from sparseda.validation.auditing.counterexample import Counterexample
-from sparseda.validation.auditing.invariance import variant
 from sparseda.validation.auditing.judge import Candidate, Judge, Outcome
 from sparseda.validation.auditing.report import Report, Tally
 from sparseda.validation.auditing.shrink import smallest
+from sparseda.validation.auditing.workers import Attempt, trials
 from sparseda.validation.strategies import Case, Name
+from sparseda.validation.strategies.families import OWN
 
 __all__ = ["Counterexample", "Report", "audit", "audit_path"]
 
+# The default cases of each family and seconds of patience, for a solver and for a path.
+_USUAL, _COSTLY = [(20, 8.0), (10, 8.0)], [(10, 30.0), (3, 30.0)]
 _BATCH = 20  # cases of one family that are held at a time
 _CLOSE = 1e-3  # a gap above this share of the tolerance earns its family a second round
 
@@ -27,10 +35,12 @@ def audit(
     *,
     seed: int = 0,
     families: Iterable[str] | None = None,
-    cases: int = 20,
+    data: Iterable[tuple[Any, Any]] = (),
+    cases: int | None = None,
     tol: float = 1e-8,
     convention: str | None = None,
-    patience: float = 8.0,
+    patience: float | None = None,
+    n_jobs: int | None = None,
     progress: Callable[[Report], None] | None = None,
     **options: Any,
 ) -> Report:
@@ -39,9 +49,12 @@ def audit(
     `solve` declines an input by raising `NotImplementedError`. It is passed those of the formulation's
     `options` that it takes. Once it has failed, the audit spends `patience` more seconds on it at most,
     apart from a call in progress. `progress` is called with the unfinished report after each case.
+
+    Each (X, y) in `data` gets `cases` values of λ, in the family "own_data". `n_jobs` is joblib's: by default
+    all runs in this process, unless a `parallel_config` says otherwise.
     """
     judge = Judge(name, tol, convention, options)
-    return _run(judge, solve, False, seed, families, cases, patience, progress)
+    return _run(judge, solve, False, seed, families, data, cases, patience, n_jobs, progress)
 
 
 def audit_path(
@@ -50,67 +63,94 @@ def audit_path(
     *,
     seed: int = 0,
     families: Iterable[str] | None = None,
-    cases: int = 10,
+    data: Iterable[tuple[Any, Any]] = (),
+    cases: int | None = None,
     tol: float = 1e-8,
     convention: str | None = None,
-    patience: float = 8.0,
+    patience: float | None = None,
+    n_jobs: int | None = None,
     progress: Callable[[Report], None] | None = None,
     **options: Any,
 ) -> Report:
     """As `audit`, for `path(X, y, lams)`, which returns one answer per λ in the order given."""
     judge = Judge(name, tol, convention, options)
-    return _run(judge, path, True, seed, families, cases, patience, progress)
+    return _run(judge, path, True, seed, families, data, cases, patience, n_jobs, progress)
 
 
 def _run(
     judge: Judge, candidate: Candidate, path: bool, seed: int, families: Iterable[str] | None,
-    cases: int, patience: float, progress: Callable[[Report], None] | None,
+    data: Iterable[tuple[Any, Any]], cases: int | None, patience: float | None, n_jobs: int | None,
+    progress: Callable[[Report], None] | None,
 ) -> Report:  # fmt: skip
-    keys = strategies.applicable(judge.row, families, path=path)
-    seed, cases, patience = count(seed, "seed", 0), count(cases, "cases"), nonnegative(patience, "patience")
+    row, own = judge.row, _own(judge.row, data)
+    keys = strategies.applicable(row, families, path=path, own=bool(own))
+    usual_cases, usual_patience = _COSTLY[path] if row.costly else _USUAL[path]
+    seed, cases = count(seed, "seed", 0), count(usual_cases if cases is None else cases, "cases")
+    patience = nonnegative(usual_patience if patience is None else patience, "patience")
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or not n_jobs):
+        raise InputError(f"n_jobs must be a number of workers, or -1 for one on each core, not {n_jobs!r}")
     report = Report(judge, path, seed, {key: Tally() for key in keys})
     failures: list[tuple[Case, Outcome]] = []
     deadline = np.inf
 
-    def attempt(case: Case, drawn: bool = False) -> Outcome:
+    def record(attempt: Attempt, drawn: bool) -> None:
         nonlocal deadline
-        outcome = judge(candidate, case)
-        report.record(case, outcome, drawn)
+        case, outcome, change = attempt
+        report.record(case, outcome, drawn and not change)
+        if change:
+            report.changes[change] += outcome.failed
         if outcome.failed:
             deadline = min(deadline, time.monotonic() + 0.6 * patience)
             if len(failures) < 500:
                 failures.append((case, outcome))
         if progress:
             progress(report)
-        return outcome
 
-    series = {key: strategies.series(judge.row, key, seed, path, **judge.problem) for key in keys}
-    for number, case in _cheapest_first(list(series.values()), cases):
-        if time.monotonic() > deadline:
-            report.complete = False
-            break
-        if {"hung", "crashed"} & set(report.families[case.family].failures):
-            continue
-        if attempt(case, drawn=True).kind == "passed" and number % 2:
-            change, changed = variant(judge.row, case, number // 2)
-            if strategies.sound(judge.row, changed):
-                report.changes[change] += attempt(changed).failed
+    def abandoned(case: Case) -> bool:
+        return bool({"hung", "crashed"} & set(report.families[case.family].failures))
+
+    def first_round() -> Iterator[tuple[int, Case]]:
+        for number, draft in _cheapest_first(series, keys, cases, len(own)):
+            if time.monotonic() > deadline:
+                report.complete = False
+                return
+            if not abandoned(draft):
+                yield number, draft
+
+    # Workers run ahead of the report, so what is asked before a trial is asked again after it.
+    series = {key: strategies.drafts(row, key, seed, path, own) for key in keys}
+    for attempts in trials(judge, candidate, first_round(), n_jobs):
+        for attempt in () if abandoned(attempts[0].case) else attempts:
+            record(attempt, drawn=True)
 
     # A solver that is only just inexact shows it on few inputs.
     gaps = {key: tally.worst_gap for key, tally in report.families.items()}
     closest = sorted((key for key in keys if gaps[key] > _CLOSE * judge.tol), key=lambda key: -gaps[key])
-    if not failures:
-        for _, case in _cheapest_first([series[key] for key in closest[:5]], cases):
-            if attempt(case).failed:
-                break
+    if closest and not failures:
+        again = ((0, draft) for _, draft in _cheapest_first(series, closest[:5], cases, len(own)))
+        for (attempt,) in trials(judge, candidate, takewhile(lambda _: not failures, again), n_jobs):
+            if not failures:
+                record(attempt, drawn=False)
 
     if failures:
         report.counterexample = smallest(judge, candidate, failures, 0.4 * patience)
     return report
 
 
-def _cheapest_first(series: list[Iterator[Case]], cases: int) -> Iterator[tuple[int, Case]]:
-    """The next `cases` of each series, numbered, in an order that shows a slow solver's faults early."""
-    for start in range(0, cases, _BATCH):
-        batch = [(i, next(each)) for each in series for i in range(start, min(start + _BATCH, cases))]
+def _own(row: Formulation, data: Iterable[tuple[Any, Any]]) -> list[Data]:
+    pairs = list(data)
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise InputError("data must be a list of pairs, as in data=[(X, y)]")
+    return [checked(X, y, row) for X, y in pairs]
+
+
+def _cheapest_first(
+    series: Mapping[str, Iterator[Case]], keys: list[str], cases: int, n_own: int
+) -> Iterator[tuple[int, Case]]:
+    """The next `cases` of some families, numbered, in an order that shows a slow solver's faults early."""
+    sizes = {key: cases * n_own if key == OWN else cases for key in keys}
+    for start in range(0, max(sizes.values()), _BATCH):
+        batch = [
+            (i, next(series[key])) for key in keys for i in range(start, min(start + _BATCH, sizes[key]))
+        ]
         yield from sorted(batch, key=lambda item: item[1].X.size * len(item[1].lams))

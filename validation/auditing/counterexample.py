@@ -12,17 +12,23 @@ import numpy as np
 
 from sparseda.core.data import Array, checked
 from sparseda.core.errors import InputError
+from sparseda.core.formulations import FORMULATIONS, Formulation, Name, Option
 from sparseda.core.options import grid, nonnegative
 from sparseda.io.atomic import atomic
 from sparseda.validation.auditing.judge import Candidate, Judge, Outcome
 from sparseda.validation.strategies import FAMILIES, Case
 
-_FORMAT, _VERSION = "sparseda-counterexample", 1
+_FORMAT = "sparseda-counterexample"
+_OF_OURS, _OF_A_STATEMENT = 1, 2  # the versions: in the second, "formulation" is only a function's name
 _PRINTED = 200  # the most cells of X that a snippet spells out
 _REFUSE = (
     "No solution exists at this λ, so the solver should refuse on purpose: "
     'by its own `raise ValueError`, R\'s `stop`, or the reply "refuse".'
 )
+
+
+class _Unnamed(Formulation):
+    """All that a file says of a statement."""
 
 
 @dataclass
@@ -47,16 +53,31 @@ class Counterexample:
     def lam(self) -> Any:
         return self.judge.lam(self.case)
 
-    def replay(self, candidate: Candidate) -> Outcome:
-        """What `candidate` does with this case."""
-        return self.judge.explain(self.case, self.judge(candidate, self.case))
+    def replay(self, candidate: Candidate, statement: Name | None = None) -> Outcome:
+        """What `candidate` does with this case. A file holds no code, so its `statement` is named again."""
+        judge = self.judge
+        if statement is not None:
+            if self._named:
+                raise InputError(f"this case is one of {judge.name.upper()}, so it takes no statement")
+            judge = Judge(statement, judge.tol, judge.convention, judge.options)
+        elif isinstance(judge.row, _Unnamed):
+            raise InputError(
+                f"this case is one of the statement {judge.name}, and a file holds no code: name it again, "
+                f"with statement={judge.name} or --statement FILE.py:{judge.name}"
+            )
+        return judge.explain(self.case, judge(candidate, self.case))
+
+    @property
+    def _named(self) -> bool:
+        """Whether the formulation's name is enough to find it again."""
+        return FORMULATIONS.get(self.judge.name) is self.judge.row
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the file."""
         certificate = self.outcome.certificate
         return {
             "format": _FORMAT,
-            "version": _VERSION,
+            "version": _OF_OURS if self._named else _OF_A_STATEMENT,
             "formulation": self.judge.name,
             "options": self.judge.options,
             "tol": self.judge.tol,
@@ -84,10 +105,14 @@ class Counterexample:
             saved = json.loads(Path(path).read_bytes())
             if not isinstance(saved, dict) or saved.get("format") != _FORMAT:
                 raise InputError(f'it lacks "format": "{_FORMAT}"')
-            if saved["version"] != _VERSION:
+            if saved["version"] not in (_OF_OURS, _OF_A_STATEMENT):
                 raise InputError(f"it has version {saved['version']!r}, which needs a newer sparseda")
-            judge = Judge(saved["formulation"], saved["tol"], saved["convention"], dict(saved["options"]))
-            data = checked(saved["X"], saved["y"], judge.name)
+            name, options = saved["formulation"], dict(saved["options"])
+            if saved["version"] == _OF_A_STATEMENT:
+                declared = dict.fromkeys(filter(str.isidentifier, options), Option(None))
+                name = _Unnamed(printable(name), "A statement", "direction", options=declared)
+            judge = Judge(name, saved["tol"], saved["convention"], options)
+            data = checked(saved["X"], saved["y"], judge.row)
             lam = grid(saved["lam"]) if isinstance(saved["lam"], list) else nonnegative(saved["lam"])
             if saved["family"] not in FAMILIES:
                 raise InputError(f"its family, {saved['family']!r}, is unknown")
@@ -99,7 +124,7 @@ class Counterexample:
         return cls(judge, case, outcome, os.fspath(path), saved.get("diagnosis"))
 
     def snippet(self) -> str:
-        """Python that fails in the same way, given the solver as `solve` (or `path`)."""
+        """Python that fails in the same way, given the solver as `solve` (or `path`) and any `statement`."""
         judge, is_path = self.judge, np.ndim(self.lam) > 0
         lam = "lams" if is_path else "lam"
         lines = ["import numpy as np", "from sparseda import validation", ""]
@@ -125,7 +150,8 @@ class Counterexample:
             "convention": judge.convention,
         }
         extra = "".join(f", {key}={value!r}" for key, value in settings.items() if value is not None)
-        check = f'validation.assert_optimal("{judge.name}", X, y, lam, answer{extra})'
+        name = f'"{judge.name}"' if self._named else "statement"
+        check = f"validation.assert_optimal({name}, X, y, lam, answer{extra})"
         call = call.replace("X,", "X.copy(),")
         if is_path:
             return "\n".join([*lines, f"for lam, answer in zip(lams, {call}, strict=True):", f"    {check}"])

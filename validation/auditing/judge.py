@@ -12,6 +12,7 @@ from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
 from sparseda.core.options import nonnegative
 from sparseda.validation import conventions
+from sparseda.validation.certificates import can_judge
 from sparseda.validation.certificates.verdict import Certificate
 from sparseda.validation.oracle import certify
 from sparseda.validation.protocol.call import Answer, Reply, call
@@ -54,8 +55,9 @@ class Judge:
         # `stationary` tells the certificate what to accept, and is no part of the problem.
         self.problem = {key: value for key, value in self.options.items() if key != "stationary"}
         # Bad settings are refused now, before a candidate can be blamed for them.
-        probe = Case(np.array([[0.0], [1.0], [3.0]]), np.array([0, 0, 1]), 1.0, "tiny_class")
-        self._certify(probe, 0, {"coef": np.zeros(self.row.coef_shape(2, 1))})
+        self.row.checked(self.problem, 2, 1)
+        if convention is not None:
+            conventions.convention(convention, self.row)
 
     def __call__(self, candidate: Candidate, case: Case) -> Outcome:
         try:
@@ -90,6 +92,8 @@ class Judge:
         family = FAMILIES[case.family]
         if reply.status == "refused" and not family.solvable:
             return Outcome("passed", reply.message)
+        if reply.status != "answered" and not can_judge(self.row, case.X, case.y, case.lams, **self.problem):
+            return Outcome("inconclusive", reply.message)
         if reply.status in ("refused", "raised"):
             return Outcome("declined" if family.solvable and family.may_refuse else "raised", reply.message)
         if reply.status != "answered":

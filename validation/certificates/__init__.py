@@ -16,22 +16,37 @@ It may add any of these:
 - `no_solution_below(data, ray, tol)`: the λ under which `ray` proves that there is no solution;
 - `THEOREM`: the map to its path from another formulation's. A function `a_to_b` in the module of either
   formulation is public as `validation.theorems.a_to_b`.
+
+One that rests on a solver, as a user's statement's does, is an object in `validation/statements`. It adds:
+
+- `layout(data, lam, **options)`: the shape of `coef`, and whether answers come transposed;
+- `rough_lambda_max(data, **options)`: a cheaper λ_max, which serves for a range;
+- `can_judge(data, lam, **options)`: whether the problem has a solution that the solver can settle.
 """
 
 from typing import Any
 
 import numpy as np
 
-from sparseda.core.formulations import Formulation, formulation
+from sparseda.core.formulations import Formulation, Name, formulation
 from sparseda.validation.certificates.moments import moments
 
 
 @np.errstate(all="ignore")
-def lambda_max(name: str | Formulation, X: Any, y: Any, **options: Any) -> float:
-    """The λ from which the solution no longer changes, worked out with no solver."""
+def lambda_max(name: Name, X: Any, y: Any, *, rough: bool = False, **options: Any) -> float:
+    """The λ from which the solution no longer changes, as the certificate works it out."""
     row = formulation(name)
     data = moments(X, y, row)
-    return row.witness("validation.certificates").lambda_max(data, **row.checked(options, *data.means.shape))
+    top = (rough and declared(row, "rough_lambda_max")) or declared(row, "lambda_max")
+    return top(data, **row.checked(options, *data.means.shape))
+
+
+def can_judge(row: Formulation, X: Any, y: Any, lams: Any, **options: Any) -> bool:
+    """Whether answers at all of `lams` can get a verdict."""
+    if (settles := declared(row, "can_judge")) is None:
+        return True
+    data = moments(X, y, row)
+    return all(settles(data, lam, **options) for lam in np.unique(lams))
 
 
 def declared(row: Formulation, name: str, default: Any = None) -> Any:

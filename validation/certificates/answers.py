@@ -15,6 +15,8 @@ from sparseda.validation.certificates import declared
 from sparseda.validation.certificates.evidence import Answer
 from sparseda.validation.certificates.moments import Moments
 
+Layout = tuple[tuple[int, ...], bool]
+
 ABOUT = ("lam", "objective", "objectives", "gap")  # a `Solution`'s report on itself, which is no part of it
 _REACH = 1e-3  # the most that dust may move a prediction
 PARTS = [field.name for field in fields(Solution) if field.name not in ABOUT]
@@ -28,10 +30,20 @@ class MalformedError(Exception):
         self.condition = condition
 
 
-def parse(answer: Any, row: Formulation, data: Moments) -> tuple[Answer, list[str]]:
+def layout(row: Formulation, data: Moments, lam: float, options: Mapping[str, Any]) -> Layout:
+    """The shape of `coef`, and whether answers come transposed, with a row for each feature."""
+    own = declared(row, "layout")
+    return own(data, lam, **options) if own else (row.coef_shape(*data.means.shape), False)
+
+
+def parse(
+    answer: Any, row: Formulation, data: Moments, form: Layout | None = None
+) -> tuple[Answer, list[str]]:
     """The parts of an array, a mapping with "coef" or an object with `.coef`, and those left unchecked."""
     k, p = data.means.shape
-    shapes = {"coef": row.coef_shape(k, p), **declared(row, "parts", lambda k, p: {})(k, p)}
+    shape, transposed = form or (row.coef_shape(k, p), False)
+    transposed &= not isinstance(answer, Solution)
+    shapes = {"coef": shape[::-1] if transposed else shape, **declared(row, "parts", lambda k, p: {})(k, p)}
     if isinstance(answer, Mapping):
         given = dict(answer)
     elif hasattr(answer, "coef"):
@@ -47,7 +59,7 @@ def parse(answer: Any, row: Formulation, data: Moments) -> tuple[Answer, list[st
         known = ", ".join(shapes)
         raise InputError(f"{row.name.upper()} does not check {unknown[0]!r}; an answer's keys are: {known}")
     parts = {name: _array(name, given[name], shapes[name]) for name in shapes if given.get(name) is not None}
-    return parts, unchecked
+    return ({**parts, "coef": parts["coef"].T} if transposed else parts), unchecked
 
 
 def without_dust(coef: Array, row: Formulation, data: Moments, limit: float) -> Array:

@@ -34,6 +34,7 @@ class Evidence:
     condition_unresolved: bool = False  # likewise for a condition
     local_minimum: bool = False  # the answer is a stationary point, although a lower one exists
     cause: str | None = None  # the diagnosis, unless a neighbouring problem fits
+    notes: tuple[str, ...] = ()  # anything else that bears on the verdict
 
     @property
     def allowance(self) -> float:

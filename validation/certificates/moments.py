@@ -1,6 +1,6 @@
 """The data as every certificate sees it: class means, and what is left within the classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,12 @@ class Moments:
     means: Array
     center: Array
     counts: Array
+    source: tuple[Array, Array] | None = field(default=None, init=False)  # (X, y), which `replace` drops
+
+    def rows(self) -> tuple[Array, Array]:
+        """X and the codes of y: as they were given, or else data that have these moments."""
+        y = np.repeat(np.arange(len(self.counts)), self.counts)
+        return self.source or (self.within + self.means[y] + self.center, y)
 
     @property
     def n(self) -> int:
@@ -76,4 +82,6 @@ def moments(X: Any, y: Any, name: str | Formulation) -> Moments:
         rows -= mean
         means[k] = (first - origin) + mean
     overall = data.counts @ means / len(within)
-    return Moments(within, means - overall, origin + overall, data.counts)
+    found = Moments(within, means - overall, origin + overall, data.counts)
+    object.__setattr__(found, "source", (data.X, data.y))
+    return found

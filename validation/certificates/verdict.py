@@ -27,6 +27,8 @@ _CONDITIONS = {
     "numbers": "not an array of numbers",
     "shape": "not the expected one",
     "finite": "NaN or infinity",
+    "domain": "outside the values that the statement allows",
+    "existence": "the problem has no solution",
     "ray": "it does not prove that there is no solution",
 }
 

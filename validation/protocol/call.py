@@ -36,7 +36,7 @@ def call(function: Callable[..., Any], X: Array, y: Array, lam: Any, options: Ma
     given = {"X": X, "y": y, "lams": lam} if np.ndim(lam) else {"X": X, "y": y}
     copies = {name: np.array(value, order="C") for name, value in given.items()}
     try:
-        result = function(copies["X"], copies["y"], copies.get("lams", lam), **_taken(function, options))
+        result = function(copies["X"], copies["y"], copies.get("lams", lam), **taken(function, options))
         # A path may be lazy, so its own code can still raise here.
         results = [parts(each) for each in result] if np.ndim(lam) else [parts(result)]
     except NotImplementedError as error:
@@ -44,7 +44,7 @@ def call(function: Callable[..., Any], X: Array, y: Array, lam: Any, options: Ma
     except Unreadable as error:
         return Reply("unreadable", message=str(error))
     except (Exception, SystemExit) as error:
-        return Reply("refused" if _deliberate(error) else "raised", message=_describe(error))
+        return Reply("refused" if _deliberate(error) else "raised", message=describe(error))
     changed = [name for name in given if not np.array_equal(given[name], copies[name])]
     return Reply("answered", results, changed=" and ".join(changed))
 
@@ -71,7 +71,8 @@ def parts(answer: Any) -> Answer:
     raise Unreadable(f"expected real coefficients, or a mapping with 'coef', but got {answer!r:.200}")
 
 
-def _taken(function: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
+def taken(function: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `options` that `function` has a parameter for."""
     try:
         takes = inspect.signature(function).parameters if options else {}
     except ValueError:  # a compiled function may have no signature
@@ -94,7 +95,7 @@ def _deliberate(error: BaseException) -> bool:
     )
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     """The error, and the deepest line of the candidate's own code that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)[1:]
     own = [frame for frame in frames if not frame.filename.startswith((sys.prefix, sys.base_prefix))]

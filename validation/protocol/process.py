@@ -34,8 +34,18 @@ class Command:
 
     def __init__(self, words: str | Sequence[str], timeout: float = 60.0) -> None:
         self.argv = _command_line([words] if isinstance(words, str) else list(words))
+        self.folder: str | None = None  # where it starts, if not in the current folder
         self.timeout = min(nonnegative(timeout, "timeout", positive=True), threading.TIMEOUT_MAX)
         self._process: subprocess.Popen[bytes] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy starts a process of its own, in this folder."""
+        return {
+            "argv": self.argv,
+            "timeout": self.timeout,
+            "folder": self.folder or os.getcwd(),
+            "_process": None,
+        }
 
     def __enter__(self) -> Self:
         return self
@@ -57,7 +67,13 @@ class Command:
         pipe, env = subprocess.PIPE, {**os.environ, "PYTHONIOENCODING": "utf-8:backslashreplace"}
         try:
             process = subprocess.Popen(
-                self.argv, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True
+                self.argv,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                env=env,
+                cwd=self.folder,
+                start_new_session=True,
             )
         except OSError as error:
             raise InputError(

@@ -13,14 +13,19 @@ from sparseda.validation.protocol import wire
 from sparseda.validation.protocol.call import call
 
 
-def load(place: str, name: str) -> Any:
-    """The object `name` of a module or a .py file. Its neighbours can be imported, as a script's can."""
+def load(place: str, name: str, keep: bool = True) -> Any:
+    """The object `name` of a module or a .py file. Its neighbours can be imported, as a script's can.
+
+    If a file is not kept among the modules, joblib sends its functions whole to workers that lack it.
+    """
     sys.path.insert(0, str(Path(place).resolve().parent) if place.endswith(".py") else os.getcwd())
     if place.endswith(".py"):
         stem = Path(place).stem
         spec: Any = util.spec_from_file_location(f"_{stem}" if stem in sys.modules else stem, place)
         module = sys.modules[spec.name] = util.module_from_spec(spec)
         spec.loader.exec_module(module)
+        if not keep:
+            del sys.modules[spec.name]
     else:
         module = import_module(place)
     return reduce(getattr, name.split("."), module)

@@ -1,7 +1,7 @@
 """Labelled problems of each family, as hypothesis strategies and as the seeded series that an audit runs."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from typing import Any
@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from sparseda.core.data import Array
+from sparseda.core.data import Array, Data
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation, formulation
+from sparseda.core.formulations import Name as Name
 from sparseda.validation import certificates
-from sparseda.validation.strategies.families import FAMILIES, Family, class_means
+from sparseda.validation.strategies.families import FAMILIES, OWN, Family, class_means
 
 __all__ = ["FAMILIES", "Case", "applicable", "paths", "problems"]
 
 _MARGIN = 1.01  # how far λ stays from the threshold under which no solution exists
+_COSTLY_CELLS = 4_000  # rows × columns × (classes − 1), to which a costly row's cases are cut if they can be
 
-Name = str | Formulation
 Choose = Callable[[int], int]  # picks one of 0..n−1, where 0 is the simplest
 
 
@@ -57,7 +58,13 @@ def paths(name: Name, families: Iterable[str] | None = None, **options: Any) -> 
 
 
 def series(name: Name, family: str, seed: int, path: bool = False, **options: Any) -> Iterator[Case]:
-    """The endless cases of one family, which depend on nothing but the arguments.
+    """The endless cases of one family, which depend on nothing but the arguments."""
+    row = formulation(name)
+    return (placed(row, draft, **options) for draft in drafts(row, family, seed, path))
+
+
+def drafts(row: Formulation, family: str, seed: int, path: bool, own: Sequence[Data] = ()) -> Iterator[Case]:
+    """Those cases with λ as a share of its range, which may be costly to find. `own` data take turns.
 
     Each ten are a Latin hypercube in the choices that make a case, so they span every size and λ.
     """
@@ -68,12 +75,15 @@ def series(name: Name, family: str, seed: int, path: bool = False, **options: An
     for block in count():
         rng = np.random.default_rng([seed, block, *family.encode()])
         cube = (rng.random((10, 8)).argsort(axis=0) + rng.random((10, 8))) / 10
-        for places in cube.tolist():
-            yield _case(partial(choose, places), formulation(name), family, path, options)
+        for number, places in enumerate(cube.tolist(), 10 * block):
+            given = own[number % len(own)] if family == OWN else None
+            yield _draft(partial(choose, places), row, family, path, given)
 
 
-def applicable(name: Name, families: Iterable[str] | None = None, *, path: bool = False) -> list[str]:
-    """Those of `families`, or of all, that make sense for the formulation `name`."""
+def applicable(
+    name: Name, families: Iterable[str] | None = None, *, path: bool = False, own: bool = False
+) -> list[str]:
+    """Those of `families`, or of all, that suit the formulation `name`; with `own` data, theirs too."""
     row = formulation(name)
     asked = list(FAMILIES if families is None else [families] if isinstance(families, str) else families)
     if unknown := [family for family in asked if family not in FAMILIES]:
@@ -82,10 +92,11 @@ def applicable(name: Name, families: Iterable[str] | None = None, *, path: bool 
         key
         for key, family in FAMILIES.items()
         if key in asked
-        and (family.classes[0] == 2 or not row.two_class)
+        and key != OWN
+        and family.classes[0] <= row.classes[1]
         and (family.solvable or row.has_threshold)
         and (family.order == "falling" or path)
-    ]
+    ] + [OWN] * own
     if not kept:
         raise InputError(f"none of the families {asked} applies to {row.name.upper()}{' paths' * path}")
     return kept
@@ -119,11 +130,16 @@ def _thresholds(name: Name, X: Array, y: Array) -> tuple[float, float]:
     return float(lower / _MARGIN), float(upper * _MARGIN)
 
 
-def sound(name: Name, case: Case) -> bool:
+def sound(row: Formulation, case: Case, **options: Any) -> bool:
     """Whether a changed case is still a problem that has a solution, or none if its family says so."""
     if not _informative(case.X, case.y):
         return False
-    lower, upper = _thresholds(name, case.X, case.y)
+    try:
+        if not certificates.can_judge(row, case.X, case.y, case.lams, **options):
+            return False
+    except InputError:  # a statement may be for one size of data
+        return False
+    lower, upper = _thresholds(row, case.X, case.y)
     return bool(case.lams.min() >= upper if FAMILIES[case.family].solvable else case.lams.max() <= lower > 0)
 
 
@@ -144,40 +160,60 @@ def _strategy(name: Name, families: Any, path: bool, options: dict[str, Any]) ->
 
     @st.composite
     def cases(draw: st.DrawFn) -> Case:
-        return _case(lambda n: draw(st.integers(0, n - 1)), row, draw(st.sampled_from(keys)), path, options)
+        draft = _draft(lambda n: draw(st.integers(0, n - 1)), row, draw(st.sampled_from(keys)), path)
+        return placed(row, draft, **options)
 
     return cases()
 
 
-def _case(choose: Choose, row: Formulation, key: str, path: bool, options: dict[str, Any]) -> Case:
+def _draft(choose: Choose, row: Formulation, key: str, path: bool, given: Data | None = None) -> Case:
     """Sizes and λ are chosen, so that they shrink. The values come from a seed, with two decimals at best."""
     family = FAMILIES[key]
-    fewest, most = family.classes
-    n_classes = 2 if row.two_class else fewest + choose(most - fewest + 1)
+    fewest = max(family.classes[0], row.classes[0])
+    most = max(min(family.classes[1], row.classes[1]), fewest)
+    n_classes = 2 if row.classes[1] == 2 else fewest + choose(most - fewest + 1)
     height, width, step = choose(21), choose(21), choose(101)
     band, decimals = choose(len(family.bands)), (2, 17, 17)[choose(3)]
     # Hypothesis often repeats a case with one draw changed. All of them seed the values, so that is new data.
     seed = [choose(2**32), n_classes, height, width, step, band, *key.encode()]
     rng = np.random.default_rng(seed)
     rows = family.two_class_rows if n_classes == 2 and family.two_class_rows else family.rows
-    y = _labels(rng, family, n_classes, _between(*rows, height / 20))
-    X = _values(rng, family, y, _between(*family.columns(len(y)), width / 20), decimals)
-    lower, upper = _thresholds(row, X, y)
-    # λ_max is 0 when the sparsest point is always optimal; any λ on the scale of X then serves.
-    top = certificates.lambda_max(row, X, y, **options) or float(np.ptp(X, axis=0).max())
-    top = max(top, _MARGIN * upper)
+    while given is None:
+        y = _labels(rng, family, n_classes, _between(*rows, height / 20))
+        p = _between(*family.columns(len(y)), width / 20)
+        if not row.costly or len(y) * p * (n_classes - 1) <= _COSTLY_CELLS or not height + width:
+            break
+        height, width = height // 2, width // 2
+    X, y = (_values(rng, family, y, p, decimals), y) if given is None else (given.X, given.y)
     high, low = family.bands[band]
     share = high and high * (low / high) ** (step / 100)
-    shares = _grid(choose, rng, family, share) if path else np.array([share])
-    if not family.solvable:
+    return Case(X, y, _grid(choose, rng, family, share) if path else share, key)
+
+
+def placed(row: Formulation, draft: Case, **options: Any) -> Case:
+    """The case of a draft. If the certificate cannot judge its least λ, the range starts higher."""
+    X, y = draft.X, draft.y
+    lower, upper = _thresholds(row, X, y)
+    # λ_max is 0 when the sparsest point is always optimal; any λ on the scale of X then serves.
+    top = certificates.lambda_max(row, X, y, rough=True, **options) or float(np.ptp(X, axis=0).max())
+    top = max(top, _MARGIN * upper)
+    for least in (upper, top / 10, top / 2, top / 1.2, top):
+        lams = _lams(draft, lower, least, top)
+        if certificates.can_judge(row, X, y, lams.min(), **options) or FAMILIES[draft.family].may_refuse:
+            break
+    return replace(draft, lam=lams if np.ndim(draft.lam) else float(lams[0]))
+
+
+def _lams(draft: Case, lower: float, upper: float, top: float) -> Array:
+    """Values between `upper` and `top`, or under `lower` for no solution, with three digits if safe."""
+    shares = draft.lams
+    if not FAMILIES[draft.family].solvable:
         lams = lower * shares / max(shares.max(), 1)
     else:
         lams = np.where(shares < 1, upper + (top - upper) * shares, top * shares)
     short = np.array([float(f"{lam:.3g}") for lam in lams])
     short = np.where((np.abs(shares - 1) > 0.05) & (short >= upper), short, lams)
-    if np.array_equal(np.sign(np.diff(short)), np.sign(np.diff(lams))):
-        lams = short
-    return Case(X, y, lams if path else float(lams[0]), key)
+    return short if np.array_equal(np.sign(np.diff(short)), np.sign(np.diff(lams))) else lams
 
 
 def _between(low: int, high: int, place: float) -> int:

@@ -183,7 +183,9 @@ FAMILIES = {
     ),
     "unsorted_lams": Family("a path whose λ rise, or come in no order", order="unsorted"),
     "repeated_lams": Family("a path with repeated λ", order="repeated"),
+    "own_data": Family("the data that you give", classes=(2, 2)),
 }
+OWN = "own_data"  # the one family whose X and y are not drawn
 
 # A solver may decline these and still pass an audit. The other families are the core.
 UNUSUAL = frozenset(

@@ -1,6 +1,7 @@
 """Solve formulations with both packages, and measure how well they agree with each other and the theorems."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import asdict, dataclass
 from time import perf_counter
 from typing import Any
@@ -9,10 +10,10 @@ import numpy as np
 
 from sparseda.core.data import Array, checked, labels
 from sparseda.core.errors import InputError
-from sparseda.core.formulations import FORMULATIONS, Formulation, formulation
+from sparseda.core.formulations import FORMULATIONS, Formulation, Name, formulation
 from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
-from sparseda.validation.certificates import declared
+from sparseda.validation.certificates import can_judge, declared
 from sparseda.validation.certificates.maps import Image
 from sparseda.validation.oracle import certify
 
@@ -23,19 +24,22 @@ TOP_TOLERANCE = 1e-6  # a λ_max may divide by the gap between the two largest |
 
 @dataclass(frozen=True)
 class Row:
-    """One formulation at one λ. Differences are relative, and `gap` is the fast answer's certified gap."""
+    """One formulation at one λ. Differences are relative, and `gap` is the fast answer's certified gap.
+
+    A statement has only the cvxpy solver, and so neither differences nor `fast_seconds`.
+    """
 
     name: str
     lam: float
     lambda_max: float
     objective: float
     features: int
-    objective_difference: float
-    coef_difference: float
+    objective_difference: float | None
+    coef_difference: float | None
     gap: float | None
     verdict: str
     reference_seconds: float
-    fast_seconds: float
+    fast_seconds: float | None
     faults: list[str]
     notes: list[str]
 
@@ -80,7 +84,7 @@ class Comparison:
 def compare(
     X: Any,
     y: Any,
-    names: Iterable[str] = (),
+    names: Iterable[Name] = (),
     lams: Mapping[str, float] | None = None,
     *,
     standardize: bool = True,
@@ -93,8 +97,8 @@ def compare(
     Each of `options` goes to the formulations that have it.
     """
     wanted = chosen(names, len(labels(y)[0]))
-    lams = {formulation(name).name: nonnegative(lam) for name, lam in (lams or {}).items()}
-    known = {key for row in wanted for key in (row.name, *row.defaults)}
+    lams = {str(name).lower(): nonnegative(lam) for name, lam in (lams or {}).items()}
+    known = {key for row in wanted for key in (row.name.lower(), *row.defaults)}
     if unused := [key for key in (*lams, *options) if key not in known]:
         raise InputError(f"{unused[0]!r} applies to none of {', '.join(row.name for row in wanted)}")
     jobs = [_Job(row, X, y, standardize, options) for row in wanted]  # bad input fails before any long solve
@@ -109,7 +113,7 @@ def compare(
         if theorem and (source := solved.get(theorem.source)):
             not_unique = job.row.has_threshold and job.fits_exactly(source.support)
             image = None if not_unique else theorem.image(job.X, y, source.lam, source.coef)
-        lam = lams[name] if name in lams else image.lam if image else job.default_lam()
+        lam = lams[name.lower()] if name.lower() in lams else image.lam if image else job.default_lam()
         row, literal = job.measure(lam)
         rows.append(row)
         if not_unique:
@@ -125,11 +129,12 @@ def compare(
     return Comparison(rows, theorems)
 
 
-def chosen(names: Iterable[str], n_classes: int) -> list[Formulation]:
+def chosen(names: Iterable[Name], n_classes: int) -> list[Formulation]:
     """The formulations in `names`, or all that take this many classes, in the table's order."""
-    asked = {formulation(name).name for name in names}
+    asked = [formulation(name) for name in names]
     applies = [row for row in FORMULATIONS.values() if n_classes == 2 or not row.two_class]
-    return [row for row in FORMULATIONS.values() if row.name in asked] or applies
+    ours = [row for row in FORMULATIONS.values() if row in asked]
+    return ours + [row for row in asked if row not in ours] or applies
 
 
 def standardized(X: Array) -> Array:
@@ -161,7 +166,10 @@ class _Job:
         least = self.fast.threshold(self.X, self.y) if self.row.has_threshold else 0.0
         if least > self.top / 20:
             return least + max(self.top - least, self.top / 1000) / 4
-        return float(f"{self.top / 10:.2g}") or 1.0
+        lams = [float(f"{share * self.top:.2g}") or 1.0 for share in (0.1, 0.5, 0.9)]
+        return next(
+            (lam for lam in lams if can_judge(self.row, self.X, self.y, lam, **self.options)), lams[0]
+        )
 
     def fits_exactly(self, features: Array) -> bool:
         """Whether these features, as any n − 1 do, have a combination with no within-class variance."""
@@ -170,6 +178,8 @@ class _Job:
 
     def measure(self, lam: float) -> tuple[Row, Solution]:
         """The row for λ, and the reference solution."""
+        if self.fast is self.reference:
+            return self.measure_alone(lam)
         self.solve(self.fast, lam)  # compiles the kernels
         quick, fast_seconds = self.solve(self.fast, lam)
         literal, reference_seconds = self.solve(self.reference, lam)
@@ -197,6 +207,17 @@ class _Job:
             self.row.name, lam, self.top, quick.objective, len(quick.support), objective,
             coef, ours.to_dict()["gap"], ours.verdict, reference_seconds, fast_seconds,
             faults, [note for note, holds in notes.items() if holds and not faults],
+        )  # fmt: skip
+        return row, literal
+
+    def measure_alone(self, lam: float) -> tuple[Row, Solution]:
+        """The same where there is only one solver. A copy of it remembers no solve, and so can be timed."""
+        literal, seconds = self.solve(copy(self.reference), lam)
+        found = certify(self.row, self.X, self.y, lam, literal, **self.options)
+        row = Row(
+            self.row.name, lam, self.top, literal.objective, len(literal.support), None, None,
+            found.to_dict()["gap"], found.verdict, seconds, None,
+            [] if found.ok else [f"the reference answer is {found.verdict}"], list(found.notes),
         )  # fmt: skip
         return row, literal
 

@@ -52,7 +52,8 @@ def test_a_file_from_the_first_release_opens_whole_and_replays(file):
     [
         (json.dumps(VERSION_1)[:-9], "could not read"),
         ("[1]", "lacks"),
-        (json.dumps({**VERSION_1, "version": 2}), "newer"),
+        (json.dumps({**VERSION_1, "version": 3}), "newer"),
+        (json.dumps({**VERSION_1, "version": 2, "options": {"print(1)": 1}}), "no option"),
         (json.dumps({**VERSION_1, "y": [0, 1]}), "4 rows"),
         (json.dumps({**VERSION_1, "lam": -1}), "lam must"),
         (json.dumps({**VERSION_1, "options": {"print(1)": 1}}), "no option"),
