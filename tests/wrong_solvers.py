@@ -341,6 +341,34 @@ def msda_answers_when_unbounded(X, y, lam):
 
 
 @wrong
+def mgsda_penalty_grows_with_the_group(X, y, lam):
+    return right("mgsda", X, y, lam * np.sqrt(y.max()))
+
+
+@wrong
+def mgsda_scores_of_length_one(X, y, lam):
+    return right("mgsda", X, y, lam * len(y) ** 0.5) / len(y) ** 0.5
+
+
+@wrong
+def mgsda_penalises_each_entry(X, y, lam):
+    return right("sos", X, y, lam)
+
+
+@wrong
+def mgsda_normalises_its_directions(X, y, lam):
+    coef = right("mgsda", X, y, lam)
+    sizes = np.linalg.norm(coef, axis=1, keepdims=True)
+    return coef * np.sqrt((sizes**2).mean()) / np.where(sizes > 0, sizes, 1)
+
+
+@wrong
+def mgsda_keeps_n_features(X, y, lam):
+    sizes = np.linalg.norm(right("mgsda", X, y, lam), axis=0)
+    return on_columns("mgsda", X, y, lam, np.argsort(-sizes)[: len(y)])
+
+
+@wrong
 def road_forgets_the_half(X, y, lam):
     return right("road", X, y, 2 * lam, gamma=40) / 2
 

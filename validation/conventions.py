@@ -40,7 +40,7 @@ class Convention:
 _PAPER = Convention("paper")
 _GLMNET = Convention("glmnet", lambda n, pp: (2 * n, 1))  # it minimises RSS/(2n) + α‖β‖₁
 _TULIP = Convention("TULIP", lambda n, pp: (2 * n / pp, 1 / pp))  # glmnet on y ∈ {1, 2}
-_LASSO = {"dsda": _GLMNET, "sos": _GLMNET}
+_LASSO = {"dsda": _GLMNET, "sos": _GLMNET, "mgsda": _GLMNET}
 
 CONVENTIONS: dict[str, dict[str, Convention]] = {
     "paper": dict.fromkeys(FORMULATIONS, _PAPER),

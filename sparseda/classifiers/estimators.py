@@ -41,6 +41,12 @@ class MSDA(SingularClassifier):
     formulation = FORMULATIONS["msda"]
 
 
+class MGSDA(DirectionClassifier):
+    """Multi-group sparse discriminant analysis: a group lasso on K − 1 class scores."""
+
+    formulation = FORMULATIONS["mgsda"]
+
+
 class ROAD(DirectionClassifier):
     """The regularised optimal affine discriminant, for two classes."""
 

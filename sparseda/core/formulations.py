@@ -102,6 +102,13 @@ _ROWS = (
     ),
     Formulation("msda", "Multi-class sparse discriminant analysis", "direction", has_threshold=True),
     Formulation(
+        "mgsda",
+        "Multi-group sparse discriminant analysis",
+        "direction",
+        fold=1,
+        options={"ridge": _ridge(fold=1)},
+    ),
+    Formulation(
         "road",
         "Regularised optimal affine discriminant",
         "direction",

@@ -38,7 +38,7 @@ def test_the_default_run_prints_one_narrow_table():
     result = compare()
     lines = result.stdout.splitlines()
     assert result.exit_code == 0
-    assert [line.split()[0] for line in lines[5:14]] == [name.upper() for name in FORMULATIONS]
+    assert [line.split()[0] for line in lines[5:][: len(FORMULATIONS)]] == [*map(str.upper, FORMULATIONS)]
     assert "Theorem 1" in result.stdout
     assert "Theorem 2" in result.stdout
     assert max(map(len, lines)) <= 80
@@ -83,7 +83,7 @@ def test_lam_options_and_raw_columns_reach_the_solvers(saved):
 @pytest.mark.parametrize("lam", [0, 1e6])
 def test_both_ends_of_the_path(saved, lam):
     found, _ = report(saved(*sample(p=5)), "--lam", lam)
-    assert len(found["theorems"]) == (0 if lam else 4)
+    assert len(found["theorems"]) == (0 if lam else 5)
 
 
 @pytest.mark.parametrize("separator", [False, True])

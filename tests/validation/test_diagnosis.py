@@ -51,7 +51,7 @@ def test_a_rescaled_lambda(name, factor, words):
 @each
 @pytest.mark.parametrize(("factor", "words"), [(-1, "negated"), (3.3, " 3.3"), (-0.4, "0.4")])
 def test_rescaled_coefficients(name, factor, words):
-    if name == "sos" and factor == -1:
+    if name in ("sos", "mgsda") and factor == -1:
         assert certify(name, X, y, mid(name), -solve(name)).ok
     else:
         assert words in diagnosis(name, factor * solve(name))
@@ -98,7 +98,7 @@ def test_another_coding_of_y(codes, words):
     assert words in text
 
 
-@pytest.mark.parametrize("name", [name for name in FORMULATIONS if name not in ("dsda", "sos")])
+@pytest.mark.parametrize("name", [name for name in FORMULATIONS if name not in ("dsda", "sos", "mgsda")])
 def test_the_covariance_divisor(name):
     ours, theirs = (N, N - 2) if name == "fsda" else (N - 2, N)
     data = MEANS[y] + WITHIN * (ours / theirs) ** 0.5

@@ -48,6 +48,8 @@ def test_relabelling_changes_only_signs_and_the_order_of_classes(package, name):
             assert distance(after.coef[code], before.coef) <= 1e-7
         elif K == 2:
             assert distance(-after.coef, before.coef) <= 1e-7
+        elif name == "mgsda":  # its directions rotate
+            assert distance(after.coef.T @ after.coef, before.coef.T @ before.coef) <= 1e-7
         else:
             assert distance(np.sort(np.abs(after.coef), axis=0), np.sort(np.abs(before.coef), axis=0)) <= 1e-6
 

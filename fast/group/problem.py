@@ -1,0 +1,167 @@
+"""The group lasso on columns of length 1: on all the features, and on a working set.
+
+Coefficients and gradients are (L, q, m), for L values of μ and m features. The gradient is g = C − BG.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.fast.design import Design
+from sparseda.fast.jit import kernel
+from sparseda.fast.vectors import EPS
+
+_BLUR = 5e-3  # the error, as a share of μ, up to which a check is made in float32
+
+
+def lengths(B: Array) -> Array:
+    """The length of each feature's block."""
+    return np.sqrt(np.einsum("...kj,...kj->...j", B, B))
+
+
+class Problem:
+    """min ½⟨B, BG⟩ − ⟨C, B⟩ + ½·ridge·‖B‖² + μ·Σ_j w_j‖B_j‖, where G = AᵀA for A = `design.columns(between)`.
+
+    `targets` is C, (q, p). Gaps are relative to `total`, which bounds ⟨B, BG⟩ at a solution. The attributes
+    `targets`, `costs` (the weights) and `ridges` are in the units of columns of length 1.
+    """
+
+    def __init__(
+        self, design: Design, targets: Array, total: float, ridge: float = 0.0, weights: Array | None = None,
+        between: float = 1.0,
+    ) -> None:  # fmt: skip
+        self.design, self.total, self.ridge, self.between = design, total, ridge, between
+        self.weights = np.ones(design.p) if weights is None else weights
+        self.usable = (design.scale > 0) & (self.weights < np.inf)
+        norms = np.sqrt(design.norms(between) ** 2 + ridge)
+        self.unit = np.divide(1, norms, out=np.zeros(design.p), where=self.usable)
+        self.targets, self.ridges = targets * self.unit, ridge * self.unit**2
+        self.costs = np.where(self.usable, self.weights, 1) * np.where(self.usable, self.unit, 1)
+
+    @cached_property
+    def gram(self) -> Array | None:
+        """All of G, if that is smaller than X and of a modest size."""
+        design = self.design
+        if design.p > min(design.n, 4096):
+            return None
+        means = self.between * design.means
+        return (design.scatter + (means.T * design.counts) @ means) * self.unit * self.unit[:, None]
+
+    def gradient(self, block: "Block", B: Array) -> Array:
+        """g on all the features, (q, p), for one solution."""
+        if self.gram is not None:
+            return self.targets - B @ self.gram[block.features]
+        return self.targets - self.design.dot(block.fitted(B), self.between) * self.unit
+
+    def pulls(self, block: "Block", B: Array, mus: Array) -> Array:
+        """A bound on each ‖g_j‖, (L, p), from one product with X."""
+        (count, q, _), design = B.shape, self.design
+        if self.gram is not None:
+            return lengths(self.targets - (_flat(B) @ self.gram[block.features]).reshape(count, q, -1))
+        fitted = block.fitted(_flat(B))
+        sizes = np.linalg.norm(fitted.reshape(count, -1), axis=1)
+        blur = (
+            design.matrix.rough * (sizes + self.total**0.5) if self.between == 1 else np.full(count, np.inf)
+        )
+        single = count > 1 and (blur < _BLUR * mus * np.median(self.costs)).all()
+        dtype = np.float32 if single else np.float64
+        if single:
+            design.matrix.hold()
+        out = np.empty((count, design.p))
+        for part, products in design.products(fitted, self.between, dtype):
+            _distances(products, (design.scale * self.unit)[part], self.targets, part.start, out)
+        return out + blur[:, None] if single else out
+
+
+class Block:
+    """The problem on the sorted `features`. It holds their `columns` if they far outnumber the rows."""
+
+    def __init__(self, problem: Problem, features: Array) -> None:
+        self.problem, self.features = problem, features
+        self.targets = problem.targets.take(features, axis=1)
+        self.costs, self.ridges = problem.costs[features], problem.ridges[features]
+        self.wide = len(features) > 1.5 * problem.design.n
+
+    @cached_property
+    def columns(self) -> Array:
+        problem = self.problem
+        columns = problem.design.columns(self.features, problem.between)
+        return np.multiply(columns, problem.unit[self.features, None], out=columns)
+
+    @cached_property
+    def gram(self) -> Array:
+        if self.problem.gram is not None:
+            return self.problem.gram[self.features].take(self.features, axis=1)
+        return self.columns @ self.columns.T
+
+    def fitted(self, B: Array) -> Array:
+        return B @ self.columns
+
+    def gradient(self, B: Array) -> Array:
+        flat = _flat(B)
+        return self.targets - (
+            flat @ self.columns @ self.columns.T if self.wide else flat @ self.gram
+        ).reshape(B.shape)
+
+    def rounding(self, B: Array) -> Array:
+        """How far rounding can move a feature's gradient, (L,)."""
+        return 2 * EPS * (self.problem.total**0.5 + lengths(B).sum(axis=1))
+
+    def misfit(self, B: Array, g: Array, mus: Array, tol: float) -> Array:
+        """The worst distance from an optimality condition, over what `tol` and rounding allow, (L,)."""
+        return _misfit(B, g, self.costs, self.ridges, mus, tol, self.problem.total)
+
+    def measure(self, B: Array, g: Array, mus: Array) -> tuple[Array, Array]:
+        """The objective, and the relative duality gap at the scaled residual."""
+        sizes, g, limits = lengths(B), g - self.ridges * B, mus[:, None] * self.costs
+        excess = np.maximum(lengths(g) - limits - 50 * self.rounding(B)[:, None], 0)
+        s = np.divide(limits, limits + excess, out=np.ones(limits.shape), where=excess > 0).min(1, initial=1)
+        penalty, pull = np.vecdot(limits, sizes), np.einsum("lkj,lkj->l", B, g)
+        objective = penalty - (pull + np.einsum("lkj,kj->l", B, self.targets)) / 2
+        return objective, (1 - s) ** 2 + 2 * (penalty - s * pull) / self.problem.total
+
+
+def _flat(B: Array) -> Array:
+    return B.reshape(B.shape[0] * B.shape[1], -1)
+
+
+@kernel
+def _distances(products: Array, scale: Array, targets: Array, start: int, out: Array) -> None:
+    """‖C_j − scale_j·products_j‖ into `out`, for the features from `start` on."""
+    q, stop = len(targets), start + len(scale)
+    for i in range(len(out)):
+        squares = out[i, start:stop]
+        squares[:] = 0.0
+        for k in range(q):
+            target, product = targets[k, start:stop], products[i * q + k]
+            for j in range(len(scale)):
+                squares[j] += (target[j] - scale[j] * product[j]) ** 2
+        for j in range(len(scale)):
+            squares[j] = np.sqrt(squares[j])
+
+
+@kernel
+def _misfit(B: Array, g: Array, costs: Array, ridges: Array, mus: Array, tol: float, total: float) -> Array:
+    """If each condition holds to a share e of μ·w_j, the relative gap is at most 4e·penalty/total."""
+    count, q, m = B.shape
+    out, sizes, bends, errors = np.zeros(count), np.empty(m), np.empty(m), np.empty(m)
+    for i in range(count):
+        sizes[:], errors[:], penalty, size = 0.0, 0.0, 0.0, 0.0
+        for k in range(q):
+            for j in range(m):
+                sizes[j] += B[i, k, j] ** 2
+        for j in range(m):
+            sizes[j] = np.sqrt(sizes[j])
+            penalty, size = penalty + mus[i] * costs[j] * sizes[j], size + sizes[j]
+            bends[j] = ridges[j] + mus[i] * costs[j] / sizes[j] if sizes[j] else 0.0
+        for k in range(q):
+            for j in range(m):
+                errors[j] += (g[i, k, j] - bends[j] * B[i, k, j]) ** 2
+        share, rounding = tol / max(5 * penalty / total, 0.2), 2 * EPS * (np.sqrt(total) + size)
+        for j in range(m):
+            error = np.sqrt(errors[j]) - (0.0 if sizes[j] else mus[i] * costs[j])
+            ratio = error / (share * mus[i] * costs[j] + rounding)
+            if not ratio <= out[i]:
+                out[i] = ratio if ratio < np.inf else np.inf
+    return out

@@ -1,0 +1,72 @@
+"""MGSDA: min ‖YΘ − X̃Vᵀ‖² + λ·Σ_j‖V_·j‖₂ + ridge·‖V‖², where Θ holds Helmert's scores.
+
+It is the group lasso at μ = λ/2. With two classes it is SOS, whose lasso has a quicker exact finish.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sparseda.core import options
+from sparseda.core.data import Array
+from sparseda.core.formulations import formulation, with_defaults
+from sparseda.core.solution import Path, Solution, StoredPath
+from sparseda.fast import grid, sos
+from sparseda.fast.accuracy import POLISH, TOL, reached
+from sparseda.fast.design import Design, prepare
+from sparseda.fast.grid import N_LAMS, RATIO
+from sparseda.fast.group import GroupLasso
+from sparseda.fast.group.problem import Problem
+
+
+@with_defaults
+def solve(X: Any, y: Any, lam: float, *, ridge: float, tol: float = TOL, polish: bool = POLISH) -> Solution:
+    """The minimiser at `lam`, with `coef` of shape (K−1, p); by block coordinate descent unless `polish`."""
+    return path(X, y, [options.nonnegative(lam)], ridge=ridge, tol=tol, polish=polish)[0]
+
+
+@with_defaults
+def path(
+    X: Any, y: Any, lams: Any = None, *, ridge: float, n_lams: int = N_LAMS, ratio: float = RATIO,
+    tol: float = TOL, polish: bool = POLISH,
+) -> Path:  # fmt: skip
+    """The minimisers at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
+    design, tol = prepare(X, y, "mgsda"), options.nonnegative(tol, "tol", positive=True)
+    if design.n_classes == 2:
+        return sos.path(design, y, lams, ridge=ridge, n_lams=n_lams, ratio=ratio, tol=tol, polish=polish)
+    solver, theta = _solver(design, ridge=ridge), _helmert(design.counts)
+    lams = grid.chosen(lams, lambda: 2 * solver.top, n_lams, ratio)
+    mus, back = grid.descending(lams / 2)
+    features, values, least, gaps = solver.path(mus, tol, polish)
+    objective = solver.problem.total + 2 * least
+    if (close := objective < 1e-4 * solver.problem.total).any():  # the sum above has lost digits
+        objective[close] = _objective(solver.problem, features, values[close], mus[close])
+    parts = {"objective": objective[back], "theta": [theta] * len(lams), "gap": reached(gaps[back], tol)}
+    return StoredPath(lams, design.p, features, values[back], **parts)
+
+
+@with_defaults
+def lambda_max(X: Any, y: Any, *, ridge: float) -> float:
+    """The smallest λ at which V = 0, which is SOS's."""
+    return 2 * _solver(prepare(X, y, "mgsda"), ridge=ridge).top
+
+
+def _helmert(counts: Array) -> Array:
+    """Θᵀ, (K − 1, K)."""
+    sums, shape = np.cumsum(counts), (len(counts) - 1, len(counts))
+    theta = np.eye(*shape, 1) * sums[:-1, None] - np.tri(*shape) * counts[1:, None]
+    return theta * np.sqrt(sums[-1] / (theta**2 @ counts))[:, None]
+
+
+def _solver(design: Design, **given: Any) -> GroupLasso:
+    given = formulation("mgsda").checked(given, design.n_classes, design.p)
+    targets = (_helmert(design.counts) * design.counts) @ design.means
+    return GroupLasso(Problem(design, targets, design.n * len(targets), **given))
+
+
+def _objective(problem: Problem, features: Array, values: Array, mus: Array) -> Array:
+    """From the residual itself."""
+    design, sizes = problem.design, np.linalg.norm(values, axis=1)
+    misses = _helmert(design.counts) - values @ design.means[:, features].T
+    loss = design.spread(features, values).trace(axis1=1, axis2=2) + (misses**2 @ design.counts).sum(axis=1)
+    return loss + 2 * mus * (sizes @ problem.weights[features]) + problem.ridge * (sizes**2).sum(axis=1)

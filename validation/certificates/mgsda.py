@@ -1,0 +1,72 @@
+"""MGSDA: min ‖YΘ − X̃Vᵀ‖² + λ·Σ_j ‖V_·j‖ + ridge·‖V‖². The gap is over the objective at V = 0, n(K − 1).
+
+Any scores with (YΘ)ᵀYΘ = nI and mean 0 give the same problem, rotated. An answer is judged against its own
+`theta`, or else against the scores that suit it best. Scores are held as rows √π·θ, which are orthonormal.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sparseda.core.data import Array
+from sparseda.validation.certificates import quadratic
+from sparseda.validation.certificates.evidence import Answer, Evidence
+from sparseda.validation.certificates.maps import Image, Theorem, arguments
+from sparseda.validation.certificates.mistakes import Neighbour, Neighbours, no_intercept
+from sparseda.validation.certificates.moments import Moments
+
+
+def parts(k: int, p: int) -> dict[str, tuple[int, ...]]:
+    return {"theta": (k - 1, k)}
+
+
+def examine(data: Moments, lam: float, answer: Answer, tol: float, **options: Any) -> Evidence:
+    coef, roots = answer["coef"], np.sqrt(data.counts / data.n)
+    start, checks = float(data.n * len(coef)), Evidence(0.0)
+    if "theta" in answer:
+        scores = answer["theta"] * roots
+        checks.require("θ is orthonormal", scores @ scores.T - np.eye(len(coef)), tol)
+        checks.require("θ is centred", scores @ roots, tol)
+    if checks.broken or "theta" not in answer:
+        scores = _best_scores(data, coef)
+    found = quadratic.examine(_problem(data, scores, **options), lam, coef, tol, start, start)
+    found.broken |= checks.broken
+    return found
+
+
+def lambda_max(data: Moments, ridge: float) -> float:
+    return 2 * float(np.sqrt(data.n * (data.counts @ data.means**2).max()))
+
+
+def implied(data: Moments, coef: Array, **options: Any) -> Array:
+    return _problem(data, _best_scores(data, coef), **options).implied(coef)
+
+
+def dsda_to_mgsda(X: Any, y: Any, lam: float, coef: Any) -> Image:
+    """With two classes MGSDA is SOS, so by Theorem 2, √(π₁π₂)·β solves it at √(π₁π₂)·λ."""
+    data, lam, beta = arguments(X, y, lam, coef)
+    return Image(data.balance**0.5 * lam, data.balance**0.5 * beta[None])
+
+
+def _best_scores(data: Moments, coef: Array) -> Array:
+    """The scores nearest to the fitted class means, which is a Procrustes problem."""
+    roots = np.sqrt(data.counts / data.n)
+    basis = np.linalg.qr(roots[:, None], mode="complete")[0][:, 1:].T
+    fitted = np.nan_to_num(coef / (np.abs(coef).max() or 1) @ data.means.T * roots @ basis.T)
+    left, _, right = np.linalg.svd(fitted)
+    return left @ right @ basis
+
+
+def _problem(data: Moments, scores: Array, ridge: float) -> quadratic.Quadratic:
+    return quadratic.Quadratic(data, 1.0, np.diag(np.sqrt(data.counts)), data.n**0.5 * scores, ridge=ridge)
+
+
+def _unit_scores(asked: Neighbour) -> Neighbours:
+    """With scores of length 1, √n·V solves the problem at √n·λ, and so n·V solves that of X/√n at λ."""
+    data, root = asked.data, asked.data.n**0.5
+    text = "for scores of length 1, in place of √n"
+    yield asked.but(text, asked.coef * data.n, within=data.within / root, means=data.means / root)
+
+
+MISTAKES = (no_intercept, _unit_scores)
+THEOREM = Theorem("Two-class MGSDA", "dsda", dsda_to_mgsda)
