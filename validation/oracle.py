@@ -55,7 +55,7 @@ def certify(
             return _ray(failed, row, data, answer.ray)
         parts, unchecked = parse(answer, row, data, layout(row, data, lam, options))
     except MalformedError as error:
-        return replace(failed, violations={error.condition: np.inf}, diagnosis=str(error))
+        return replace(failed, violations={error.condition: np.inf}, diagnosis=str(error), explained=True)
     except SolverError as error:  # a statement may decline the input
         return replace(failed, verdict="inconclusive", notes=(str(error),))
     given = parts.pop("coef") * factor
@@ -78,7 +78,7 @@ def certify(
     certificate = Certificate(
         row.name, lam, verdict, ok, float(found.gap) if bounded else np.inf, tol, float(found.allowance),
         float(found.objective), notes=(*found.notes, *notes), checked=("coef", *parts),
-        unchecked=tuple(unchecked), spurious=spurious,
+        unchecked=tuple(unchecked), spurious=spurious, distance=found.distance,
     )  # fmt: skip
     if ok or verdict == "inconclusive":
         return certificate

@@ -51,6 +51,9 @@ family_option = click.option(
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same cases.")
 @click.option("--tol", default=1e-8, show_default=True, help="The largest relative gap that passes.")
 @click.option("--convention", help="The package whose scale the candidate uses, such as glmnet.")
+@click.option(
+    "--tolerance", metavar="NAME", help="The candidate's parameter for its own tolerance, to tighten."
+)
 @click.option("--stationary", is_flag=True, help="Accept a stationary point of a problem that is not convex.")
 @formulation_options
 @click.option(

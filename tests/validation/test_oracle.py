@@ -52,7 +52,11 @@ def test_an_error_of_a_thousandth_fails_in_any_units(name, factor, scale, offset
     unit = scale if name in DIRECTIONS else 1
     problem = name, X * scale + offset, y, lam * unit
     assert certify(*problem, coef / unit).verdict == "optimal"
-    assert certify(*problem, factor * coef / unit).verdict == "wrong"
+    certificate = certify(*problem, factor * coef / unit)
+    if np.atleast_2d(coef).any(axis=0).sum() > 1:
+        assert certificate.verdict == "wrong"
+    else:  # any error in one feature is a factor, so it may be a right solver's
+        assert (certificate.ok, "passes at" in certificate.diagnosis) == (False, False)
 
 
 @each

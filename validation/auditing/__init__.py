@@ -13,10 +13,11 @@ from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation
 from sparseda.core.options import count, nonnegative
 from sparseda.validation import strategies
+from sparseda.validation.auditing import tightening
+from sparseda.validation.auditing.conclusion import conclude
 from sparseda.validation.auditing.counterexample import Counterexample
 from sparseda.validation.auditing.judge import Candidate, Judge, Outcome
 from sparseda.validation.auditing.report import Report, Tally
-from sparseda.validation.auditing.shrink import smallest
 from sparseda.validation.auditing.workers import Attempt, trials
 from sparseda.validation.strategies import Case, Name
 from sparseda.validation.strategies.families import OWN
@@ -39,6 +40,7 @@ def audit(
     cases: int | None = None,
     tol: float = 1e-8,
     convention: str | None = None,
+    tolerance: str | None = None,
     patience: float | None = None,
     n_jobs: int | None = None,
     progress: Callable[[Report], None] | None = None,
@@ -47,13 +49,15 @@ def audit(
     """Certify `solve(X, y, lam)` on `cases` inputs of each family, and on variants of them.
 
     `solve` declines an input by raising `NotImplementedError`. It is passed those of the formulation's
-    `options` that it takes. Once it has failed, the audit spends `patience` more seconds on it at most,
-    apart from a call in progress. `progress` is called with the unfinished report after each case.
+    `options` that it takes. After a failure it is called again with a tighter `tol`, if it takes one, or
+    with the parameter that `tolerance` names. Once it is worse than inexact, the audit spends `patience`
+    more seconds on it at most, apart from a case in progress. `progress` is called with the unfinished
+    report after each case.
 
     Each (X, y) in `data` gets `cases` values of λ, in the family "own_data". `n_jobs` is joblib's: by default
     all runs in this process, unless a `parallel_config` says otherwise.
     """
-    judge = Judge(name, tol, convention, options)
+    judge = Judge(name, tol, convention, options, tolerance)
     return _run(judge, solve, False, seed, families, data, cases, patience, n_jobs, progress)
 
 
@@ -67,13 +71,14 @@ def audit_path(
     cases: int | None = None,
     tol: float = 1e-8,
     convention: str | None = None,
+    tolerance: str | None = None,
     patience: float | None = None,
     n_jobs: int | None = None,
     progress: Callable[[Report], None] | None = None,
     **options: Any,
 ) -> Report:
     """As `audit`, for `path(X, y, lams)`, which returns one answer per λ in the order given."""
-    judge = Judge(name, tol, convention, options)
+    judge = Judge(name, tol, convention, options, tolerance)
     return _run(judge, path, True, seed, families, data, cases, patience, n_jobs, progress)
 
 
@@ -89,6 +94,7 @@ def _run(
     patience = nonnegative(usual_patience if patience is None else patience, "patience")
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or not n_jobs):
         raise InputError(f"n_jobs must be a number of workers, or -1 for one on each core, not {n_jobs!r}")
+    tightening.settings(candidate, judge.tolerance)  # refuses a name that the candidate lacks
     report = Report(judge, path, seed, {key: Tally() for key in keys})
     failures: list[tuple[Case, Outcome]] = []
     deadline = np.inf
@@ -97,12 +103,10 @@ def _run(
         nonlocal deadline
         case, outcome, change = attempt
         report.record(case, outcome, drawn and not change)
-        if change:
-            report.changes[change] += outcome.failed
-        if outcome.failed:
+        if outcome.gross:
             deadline = min(deadline, time.monotonic() + 0.6 * patience)
-            if len(failures) < 500:
-                failures.append((case, outcome))
+        if outcome.failed and report.families[case.family].failures[outcome.kind] <= 60:
+            failures.append((case, outcome))
         if progress:
             progress(report)
 
@@ -122,18 +126,20 @@ def _run(
     for attempts in trials(judge, candidate, first_round(), n_jobs):
         for attempt in () if abandoned(attempts[0].case) else attempts:
             record(attempt, drawn=True)
+            if attempt.change and not attempts[0].outcome.failed:
+                report.changes[attempt.change] += attempt.outcome.failed
 
     # A solver that is only just inexact shows it on few inputs.
     gaps = {key: tally.worst_gap for key, tally in report.families.items()}
     closest = sorted((key for key in keys if gaps[key] > _CLOSE * judge.tol), key=lambda key: -gaps[key])
-    if closest and not failures:
+    if closest and deadline == np.inf:
         again = ((0, draft) for _, draft in _cheapest_first(series, closest[:5], cases, len(own)))
-        for (attempt,) in trials(judge, candidate, takewhile(lambda _: not failures, again), n_jobs):
-            if not failures:
+        for (attempt,) in trials(judge, candidate, takewhile(lambda _: deadline == np.inf, again), n_jobs):
+            if deadline == np.inf:
                 record(attempt, drawn=False)
 
     if failures:
-        report.counterexample = smallest(judge, candidate, failures, 0.4 * patience)
+        conclude(report, candidate, failures, 0.4 * patience)
     return report
 
 

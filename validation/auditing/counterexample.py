@@ -65,7 +65,7 @@ class Counterexample:
                 f"this case is one of the statement {judge.name}, and a file holds no code: name it again, "
                 f"with statement={judge.name} or --statement FILE.py:{judge.name}"
             )
-        return judge.explain(self.case, judge(candidate, self.case))
+        return judge.explain(self.case, judge(candidate, self.case), candidate)
 
     @property
     def _named(self) -> bool:

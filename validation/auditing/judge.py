@@ -12,7 +12,9 @@ from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
 from sparseda.core.options import nonnegative
 from sparseda.validation import conventions
+from sparseda.validation.auditing import tightening
 from sparseda.validation.certificates import can_judge
+from sparseda.validation.certificates.evidence import NEAR
 from sparseda.validation.certificates.verdict import Certificate
 from sparseda.validation.oracle import certify
 from sparseda.validation.protocol.call import Answer, Reply, call
@@ -28,7 +30,7 @@ class Outcome:
     """`kind` is "passed", "declined" or "inconclusive", or it names a failure.
 
     The failures are "wrong", "inexact", "raised", "unreadable", "changed its input", "hung" and "crashed".
-    On a path, `answer` and `certificate` are those at `lams[index]`.
+    On a path, `answer` and `certificate` are those at `lams[index]`, the worst.
     """
 
     kind: str
@@ -39,16 +41,40 @@ class Outcome:
     answer: Answer = field(default_factory=dict)
     certificate: Certificate | None = None
     asked: bool = True  # false if the caller's convention ruled the case out
+    tight: "Outcome | None" = None  # the same case at the tightest tolerance that the solver was given
+    tightened: str = ""  # what that did to the gap
+    stays: bool = False  # whether the last tightening left the gap as it was
+
+    @property
+    def explained(self) -> bool:
+        """Whether the cause of the failure is known."""
+        return self.certificate is None or self.certificate.explained
+
+    def saying(self, certificate: Certificate) -> "Outcome":
+        """The same failure, with another account of it."""
+        return replace(self, kind=_failure(certificate), certificate=certificate, message=str(certificate))
 
     @property
     def failed(self) -> bool:
         return self.kind not in ("passed", "declined", "inconclusive")
 
+    @property
+    def gross(self) -> bool:
+        """Whether this failure ends the search. An inexact answer does not, since it may hide a wrong one."""
+        return self.failed and self.kind != "inexact"
+
 
 class Judge:
-    """What a candidate is held to: a formulation and its options, a tolerance and a convention."""
+    """What a candidate is held to: a formulation and its options, a tolerance and a convention.
 
-    def __init__(self, name: Name, tol: float, convention: str | None, options: Mapping[str, Any]) -> None:
+    `tolerance` names the candidate's parameter for its own tolerance, if that is not `tol`.
+    """
+
+    def __init__(
+        self, name: Name, tol: float, convention: str | None, options: Mapping[str, Any],
+        tolerance: str | None = None,
+    ) -> None:  # fmt: skip
+        self.tolerance = tolerance
         self.row, self.tol = formulation(name), nonnegative(tol, "tol", positive=True)
         self.name, self.convention = self.row.name, convention
         self.options = {key: _plain(key, value) for key, value in options.items()}
@@ -60,15 +86,20 @@ class Judge:
             conventions.convention(convention, self.row)
 
     def __call__(self, candidate: Candidate, case: Case) -> Outcome:
+        """The outcome of one call. An answer that is far off is wrong only if a tighter tolerance agrees."""
+        outcome = self._once(candidate, case, self.problem)
+        return self._tightened(candidate, case, outcome) if outcome.kind == "wrong" else outcome
+
+    def _once(self, candidate: Candidate, case: Case, options: Mapping[str, Any]) -> Outcome:
         try:
             lam = self.lam(case)
         except InputError as error:  # the convention does not cover this many classes
             return Outcome("declined", str(error), asked=False)
         if isinstance(candidate, Command):
-            reply = candidate.ask(self.name, case.X, case.y, lam, self.problem)
+            reply = candidate.ask(self.name, case.X, case.y, lam, options)
         elif callable(candidate):
             with captured() as noise:
-                reply = call(candidate, case.X, case.y, lam, self.problem)
+                reply = call(candidate, case.X, case.y, lam, options)
             reply = replace(reply, noise=noise().strip())
         else:
             raise InputError(f"the candidate must be a function, not {candidate!r:.100}")
@@ -81,12 +112,50 @@ class Judge:
         lam = conventions.convention(self.convention, self.row).from_paper_lam(case.lam, case.y)
         return lam if np.ndim(lam) else float(lam)
 
-    def explain(self, case: Case, outcome: Outcome) -> Outcome:
+    def explain(self, case: Case, outcome: Outcome, candidate: Candidate) -> Outcome:
         """The outcome with a diagnosis, which is too slow to seek for every case."""
         if outcome.certificate is None:
             return outcome
-        certificate = self._certify(case, outcome.index, outcome.answer, diagnose=True)
-        return replace(outcome, kind=_failure(certificate), certificate=certificate, message=str(certificate))
+        if outcome.tight is None:
+            outcome = self._tightened(candidate, case, outcome)
+        found = self._certify(case, outcome.index, outcome.answer, diagnose=True)
+        if (tight := outcome.tight) is None:
+            return outcome.saying(found)
+        # The more accurate answer is the better witness.
+        best = self._certify(case, tight.index, tight.answer, diagnose=True) if tight.failed else None
+        if best is not None and best.explained:
+            return outcome.saying(
+                replace(found, verdict=best.verdict, diagnosis=best.diagnosis, explained=True)
+            )
+        if outcome.stays and found.explained:
+            return outcome.saying(found)
+        why = (
+            "it has converged to something else, or met an iteration limit"
+            if outcome.stays
+            else "it stopped early"
+        )
+        why += f": {outcome.tightened}"
+        return outcome.saying(replace(found, verdict=outcome.kind, diagnosis=why, explained=False))
+
+    def passes(self, case: Case, outcome: Outcome, tol: float) -> bool:
+        """Whether the answer in a failure would pass at another tolerance."""
+        return self._certify(case, outcome.index, outcome.answer, tol=tol).ok
+
+    def _tightened(self, candidate: Candidate, case: Case, outcome: Outcome) -> Outcome:
+        first = last = outcome
+        for setting in tightening.settings(candidate, self.tolerance):
+            tight = self._once(candidate, case, {**self.problem, **setting})
+            if tight.kind not in ("passed", "inexact", "wrong"):
+                break
+            stays = tight.failed and not tight.gap < last.gap / 2
+            given = "".join(f"{name}={value:g}" for name, value in setting.items())
+            effect = f"the gap is still {tight.gap:.2g}" if stays else f"the gap falls to {tight.gap:.2g}"
+            text = f"with the solver's {given}, {effect}"
+            kind = "inexact" if tight.gap < (NEAR if stays else max(NEAR, first.gap / 10)) else first.kind
+            outcome, last = replace(first, kind=kind, tight=tight, tightened=text, stays=stays), tight
+            if not tight.failed:
+                break
+        return outcome
 
     def _outcome(self, case: Case, reply: Reply) -> Outcome:
         family = FAMILIES[case.family]
@@ -102,25 +171,35 @@ class Judge:
             return Outcome(
                 "unreadable", f"{len(reply.answers)} answers came for {len(case.lams)} values of λ"
             )
-        kind, worst = "passed", 0.0
+        kind, worst, failure = "passed", 0.0, None
         for index, answer in enumerate(reply.answers):
             found = self._certify(case, index, answer)
             if found.verdict == "inconclusive":
                 kind = "inconclusive"
             elif found.ok:
                 worst = max(worst, found.gap)
-            else:
-                gap = found.gap if np.isfinite(found.gap) else np.inf
-                return Outcome(_failure(found), str(found), "", gap, index, answer, found)
+            elif failure is None or found.distance > failure.gap:
+                failure = Outcome(_failure(found), str(found), "", found.distance, index, answer, found)
+                if failure.kind == "wrong":
+                    break
+        if failure and not (reply.changed and failure.kind == "inexact"):
+            return failure
         if reply.changed:
+            quality = "nearly right" if failure else "right"
             return Outcome(
-                "changed its input", f"the answer is right, but the solver wrote to {reply.changed}"
+                "changed its input", f"the answer is {quality}, but the solver wrote to {reply.changed}"
             )
         return Outcome(kind, gap=worst)
 
-    def _certify(self, case: Case, index: int, answer: Answer, diagnose: bool = False) -> Certificate:
+    def _certify(self, case: Case, index: int, answer: Answer, **settings: Any) -> Certificate:
         lam = np.atleast_1d(self.lam(case))[index]
-        settings = {"tol": self.tol, "convention": self.convention, "diagnose": diagnose, **self.options}
+        settings = {
+            "tol": self.tol,
+            "convention": self.convention,
+            "diagnose": False,
+            **self.options,
+            **settings,
+        }
         # One solver may serve several formulations, so a part that this one lacks is no error.
         return certify(self.row, case.X, case.y, lam, SimpleNamespace(**answer), **settings)
 

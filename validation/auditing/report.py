@@ -48,6 +48,9 @@ class Report:
     core: Counter[str] = field(default_factory=Counter)  # how the core's cases ended, variants aside
     noisy: int = 0
     noise: str = ""
+    passes_at: float | None = None  # for a solver that is right but inexact, the `tol` at which it passes
+    tightened: bool = False  # whether its own tolerance was tightened to make sure
+    stuck: list[str] = field(default_factory=list)  # the families in whose worst case that changed nothing
 
     def record(self, case: Case, outcome: Outcome, drawn: bool) -> None:
         """Count a case. Only those `drawn` whatever the solver did are a fair sample of the core."""
@@ -84,6 +87,34 @@ class Report:
         return "passed" if self.counts["passed"] and not self.declined_core else "inconclusive"
 
     @property
+    def finding(self) -> str:
+        """One of "passes", "inexact", "wrong" and "inconclusive"."""
+        if self.verdict == "failed":
+            return "inexact" if self.passes_at else "wrong"
+        return "passes" if self.ok else "inconclusive"
+
+    @property
+    def summary(self) -> str:
+        """The finding in words, with the tolerance that passes or the reason why none would."""
+        if self.finding == "inexact":
+            return f"right but inexact, and passes at tol={self.passes_at:g}"
+        if self.finding == "wrong":
+            return f"wrong: {self._why()}"
+        if self.declined_core:
+            declined = f"{self.core['declined']} of the {self.core.total()} core cases"
+            return f"the solver declined {declined}, so it has not passed"
+        return f"passes at tol={self.judge.tol:g}" if self.ok else "no answer could be certified"
+
+    def _why(self) -> str:
+        if self.counterexample is None:
+            return "the audit is not finished"
+        outcome = self.counterexample.outcome
+        if outcome.certificate is None:
+            return f"{outcome.kind}: {outcome.message}".splitlines()[0]
+        gap = f"a gap of {outcome.gap:.2g}" if outcome.gap < math.inf else "no bound on its gap"
+        return outcome.certificate.diagnosis or f"an answer has {gap}, and no neighbouring problem fits it"
+
+    @property
     def ok(self) -> bool:
         return self.verdict == "passed"
 
@@ -110,6 +141,9 @@ class Report:
             "options": self.judge.options,
             "ok": self.ok,
             "verdict": self.verdict,
+            "finding": self.finding,
+            "summary": self.summary,
+            "passes_at": self.passes_at,
             "complete": self.complete,
             "counts": self.counts,
             "core": {"cases": self.core.total(), "declined": self.core["declined"]},
@@ -123,16 +157,16 @@ class Report:
         }
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{number} {state}" for state, number in self.counts.items())
-        if self.declined_core:
-            declined = f"{self.core['declined']} of the {self.core.total()} core cases"
-            counts = f"the solver declined {declined}, so it has not passed. In all, {counts}"
-        title = f"{self.judge.name.upper()}{' path' * self.path} audit {self.verdict.upper()}"
-        return f"{title}: {counts} (seed {self.seed}, tolerance {self.judge.tol:g})"
+        result = "inexact" if self.passes_at else self.verdict
+        return printable(
+            f"{self.judge.name.upper()}{' path' * self.path} audit {result.upper()}: {self.summary}"
+        )
 
     def __str__(self) -> str:
+        counts = ", ".join(f"{number} {state}" for state, number in self.counts.items())
         lines = [
             repr(self),
+            f"{counts} (seed {self.seed}, tolerance {self.judge.tol:g})",
             "",
             "  family         result        passed  declined  inconclusive  worst gap  failures",
         ]
@@ -140,13 +174,24 @@ class Report:
             failures = ", ".join(f"{number} {kind}" for kind, number in tally.failures.items())
             gap = f"{tally.worst_gap:.0e}" if tally.worst_gap else ""
             numbers = f"{tally.passed:>8}{tally.declined or '':>10}{tally.inconclusive or '':>14}{gap:>11}"
-            lines.append(
-                f"  {key:<15}{'FAILED' if tally.failed else tally.status:<12}{numbers}  {failures}".rstrip()
+            status = (
+                "inexact" if set(tally.failures) == {"inexact"} else tally.status.replace("failed", "FAILED")
             )
+            lines.append(f"  {key:<15}{status:<12}{numbers}  {failures}".rstrip())
         notes = [f"Declined {number} times: {reason}" for reason, number in self.reasons.most_common(3)]
         notes += [
             f"Cases that passed, and failed after {change}: {n}" for change, n in (+self.changes).items()
         ]
+        if self.passes_at and self.stuck:
+            notes.append(
+                f"Tightening its tolerance did not mend the worst case of {', '.join(self.stuck)}: "
+                "look there for an iteration limit, or a fault that needs such input."
+            )
+        elif self.passes_at and not self.tightened:
+            notes.append(
+                "A small mistake of an unknown kind looks the same. To tell them apart, let the audit "
+                "tighten the solver's tolerance: give it a parameter `tol`, or name one with `tolerance`."
+            )
         if self.noisy:
             notes.append(
                 f"It printed or warned in {self.noisy} calls, first: {self.noise.splitlines()[0]:.200}"

@@ -16,12 +16,13 @@ from sparseda.validation.strategies import FAMILIES, Case, sound
 
 _MAX_CALLS = 400
 
+Failure = tuple[Case, Outcome]
+
 
 def smallest(
-    judge: Judge, candidate: Candidate, failures: list[tuple[Case, Outcome]], seconds: float
+    judge: Judge, candidate: Candidate, case: Case, outcome: Outcome, seconds: float
 ) -> Counterexample:
-    """Shrink the most telling of `failures`, for about `seconds` at most."""
-    case, outcome = _telling(judge, failures)
+    """Shrink a failure that has its diagnosis, for about `seconds` at most."""
     deadline = time.monotonic() + seconds
     if outcome.kind == "hung":  # each try would cost the whole time limit
         return Counterexample(judge, case, outcome)
@@ -41,14 +42,14 @@ def smallest(
                 found = judge(candidate, simpler)
                 if not found.failed or found.gap < least_gap:
                     continue
-                if _cause(found := judge.explain(simpler, found)) == cause:
+                if _cause(found := judge.explain(simpler, found, candidate)) == cause:
                     case, outcome, improved = simpler, found, True
                     break
     return Counterexample(judge, case, outcome)
 
 
-def _telling(judge: Judge, failures: list[tuple[Case, Outcome]]) -> tuple[Case, Outcome]:
-    """A failure with the commonest cause.
+def plainest(failures: list[Failure]) -> list[Failure]:
+    """The few failures that are best worth a diagnosis.
 
     An answer with one feature is optimal at some other λ whatever the bug, so only the richest vote.
     """
@@ -57,11 +58,17 @@ def _telling(judge: Judge, failures: list[tuple[Case, Outcome]]) -> tuple[Case, 
         selected = np.atleast_2d(outcome.answer.get("coef", [])).any(axis=0).sum()
         return outcome.certificate is not None, min(selected, 3)
 
-    best = max(rank(outcome) for _, outcome in failures)
+    best = max((rank(outcome) for _, outcome in failures), default=None)
     voters = [(case, outcome) for case, outcome in failures if rank(outcome) == best]
     # The plainest families come first in the table, and theirs are the easiest cases to read.
     voters.sort(key=lambda voter: (max(voter[0].X.size, 300), list(FAMILIES).index(voter[0].family)))
-    votes = [(case, judge.explain(case, outcome)) for case, outcome in voters[:9]]
+    return voters[:9]
+
+
+def telling(votes: list[Failure]) -> Failure:
+    """A failure with the commonest cause, and with a known one if a third of them have that."""
+    known = [vote for vote in votes if vote[1].explained]
+    votes = known if 3 * len(known) >= len(votes) else votes
     commonest = Counter(_cause(outcome) for _, outcome in votes).most_common(1)[0][0]
     return next(vote for vote in votes if _cause(vote[1]) == commonest)
 
@@ -69,6 +76,7 @@ def _telling(judge: Judge, failures: list[tuple[Case, Outcome]]) -> tuple[Case, 
 def _cause(outcome: Outcome) -> str:
     """The kind of failure and the words of its diagnosis or error, without the numbers."""
     text = outcome.message.split("\n")[0] if outcome.certificate is None else outcome.certificate.diagnosis
+    text = re.sub(r"nearly | \(gap .*?\)", "", text or "")
     return re.sub(r"-?\d[\d.,]*(e[-+]?\d+)?", "#", f"{outcome.kind}: {text}")
 
 

@@ -39,11 +39,11 @@ def trials(
 
 
 def _trial(judge: Judge, sent: Any, number: int, draft: Case) -> list[Attempt]:
-    """A case and, if it passes and its `number` is odd, a variant of it."""
+    """A case and, if it passes or nearly does and its `number` is odd, a variant of it."""
     case = strategies.placed(judge.row, draft, **judge.problem)
     with sent.own() if isinstance(sent, _Copies) else nullcontext(sent) as candidate:
         attempts = [Attempt(case, judge(candidate, case))]
-        if attempts[0].outcome.kind == "passed" and number % 2:
+        if attempts[0].outcome.kind in ("passed", "inexact") and number % 2:
             change, changed = variant(judge.row, case, number // 2)
             if strategies.sound(judge.row, changed, **judge.problem):
                 attempts.append(Attempt(changed, judge(candidate, changed), change))

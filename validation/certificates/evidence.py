@@ -8,7 +8,8 @@ from sparseda.core.data import Array
 
 Answer = dict[str, Array]  # "coef" in its proper shape, and any other parts that came with it
 
-NEAR = 1e-2  # a feasible answer with a smaller gap than this is inexact, not wrong
+NEAR = 1e-2  # an answer that is closer than this to feasible and to optimal is inexact, not wrong
+SLIGHT = 3e-4  # a factor this close to 1 is no evidence of a mistake
 MAX_ALLOWANCE = 1e-6  # rounding excuses this much at most; where it could explain more, nothing is proved
 
 
@@ -26,7 +27,7 @@ class Evidence:
     rounding: float = 0.0  # the error that rounding may leave in the gap
     proves: str = "optimal"  # the verdict that a gap of 0 earns: this, "stationary" or "matches"
     violations: dict[str, float] = field(default_factory=dict)  # the conditions that account for a gap
-    broken: dict[str, float] = field(default_factory=dict)  # those that make it wrong whatever its gap
+    broken: dict[str, float] = field(default_factory=dict)  # those that fail it whatever its gap
     wrongly_in: Array = field(default_factory=lambda: np.zeros(0, dtype=int))
     wrongly_out: Array = field(default_factory=lambda: np.zeros(0, dtype=int))
     zeros: Array | None = None  # where the solution that a passing answer stands for is 0
@@ -40,6 +41,11 @@ class Evidence:
     def allowance(self) -> float:
         """What rounding adds to the tolerance."""
         return min(self.rounding, MAX_ALLOWANCE)
+
+    @property
+    def distance(self) -> float:
+        """The gap or the worst broken condition, whichever is larger."""
+        return float(np.nan_to_num(np.max([self.gap, *self.broken.values()]), nan=np.inf, posinf=np.inf))
 
     @property
     def quality(self) -> str:
@@ -56,7 +62,7 @@ class Evidence:
 
     def verdict(self, tol: float) -> str:
         if self.broken:
-            return "wrong"
+            return "inexact" if self.distance < NEAR else "wrong"
         if self.gap_unresolved:
             return "inconclusive"
         if self.gap <= tol + self.allowance:

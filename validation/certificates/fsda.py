@@ -4,6 +4,7 @@ With q = ‖Wβ‖²/n, ν = 2q + λ‖β‖₁ and s = min(1, λ/‖2WᵀWβ/n 
 The gap is the distance to that bound, over the objective.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,8 @@ def _other_scale(asked: Neighbour) -> Neighbours:
         text = f"with the covariance divisor {name} in place of n"
         yield asked.but(text, within=data.within * (data.n / divisor) ** 0.5)
     if abs((level := data.delta @ asked.coef) - 1) > 1e-12:
-        yield asked.but(f"once rescaled so that δᵀβ is 1, not {level:.12g}", asked.coef / level)
+        text = f"once rescaled so that δᵀβ is 1, not {level:.12g}"
+        yield replace(asked, coef=asked.coef / level, text=text, fitted=1)
 
 
 MISTAKES = (_other_scale,)

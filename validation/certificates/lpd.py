@@ -58,8 +58,8 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
         yield answer.get("dual", np.zeros(len(beta)))
         tight = (slack <= loose(tol) - min(slack.min(), 0)) & (deviations > 0)
         yield _matched(data, beta, tight, deviations)
-        if not found.broken:
-            u = multipliers(data, lam, tight | ((np.abs(left) >= 0.98 * lam) & (deviations > 0)))
+        if found.broken.get("constraint", 0) < NEAR:
+            u = multipliers(data, lam, tight | ((np.abs(left) >= 0.9 * lam) & (deviations > 0)))
             if u is not None:
                 yield u
             # The search failed, or it claims a bound that would pass and is not confirmed.

@@ -15,13 +15,23 @@ from sparseda.validation.certificates.moments import Moments
 
 @dataclass(frozen=True, eq=False)
 class Neighbour:
-    """A problem, and the answer in its terms. `text` says how it differs from the one that was asked."""
+    """A problem, and the answer in its terms. `text` says how it differs from the one that was asked.
+
+    `fitted` counts the numbers in it that were taken from the answer.
+    """
 
     row: Formulation
     data: Moments
     options: dict[str, Any]
     coef: Array
     text: str = ""
+    fitted: int = 0
+
+    @property
+    def effects(self) -> Array:
+        """The size of each feature's part in the answer, whatever its units."""
+        sizes = np.abs(np.atleast_2d(self.coef)).max(axis=0)
+        return sizes * self.data.spread if self.row.family == "direction" else sizes
 
     def examine(self, lam: float, tol: float, **parts: Array) -> Evidence:
         """The evidence on the coefficients with any other `parts`, or on another `coef`."""
@@ -30,8 +40,12 @@ class Neighbour:
 
     def implied(self, factor: float = 1.0) -> Array:
         """The λ that each feature of `factor`·coef asks for; none if the certificate cannot say."""
-        implied = declared(self.row, "implied")
-        return implied(self.data, factor * self.coef, **self._checked()) if implied else np.zeros(0)
+        if not (implied := declared(self.row, "implied")):
+            return np.zeros(0)
+        # An iteration may leave traces of every feature, which would outvote those that it selects.
+        sizes = self.effects / self.effects.max()
+        clear = sizes > (1e-3 if 2 * (sizes > 1e-3).sum() < np.count_nonzero(sizes) else 1e-5)
+        return implied(self.data, factor * self.coef * clear, **self._checked())
 
     def but(self, text: str, coef: Array | None = None, **moments: Array) -> "Neighbour":
         data = replace(self.data, **moments) if moments else self.data

@@ -40,10 +40,12 @@ class Certificate:
     - `verdict`: "optimal", "stationary", "matches", "inexact", "wrong" or "inconclusive".
     - `lam`: λ on the papers' scale.
     - `gap`: a bound on the relative excess objective; infinity if there is none, or a condition is broken.
+    - `distance`: the gap or the worst broken condition, whichever is larger.
     - `allowance`: what rounding adds to `tol`.
     - `violations`: the size of each condition that fails, by name.
     - `wrongly_in`, `wrongly_out`: feature indices, counting from 0.
     - `diagnosis`: why it fails, if that is known and confirmed.
+    - `explained`: whether `diagnosis` names a mistake, as opposed to what might have happened.
     - `notes`: anything else that bears on the verdict.
     - `checked`, `unchecked`: the parts of the answer that were judged, and those that were not.
     - `spurious`: how many entries are non-zero where the solution has zeros; None if that is not known.
@@ -65,6 +67,8 @@ class Certificate:
     checked: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()
     spurious: int | None = None
+    distance: float = math.inf
+    explained: bool = False
 
     def __bool__(self) -> bool:
         return self.ok

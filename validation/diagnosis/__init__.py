@@ -1,5 +1,7 @@
 """Why an answer fails. A guess may come from a solver, but each needs its own certificate."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,47 +10,80 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.core.errors import NoSolutionError, SolverError
 from sparseda.validation.certificates import declared, lambda_max
-from sparseda.validation.certificates.evidence import Evidence
+from sparseda.validation.certificates.evidence import NEAR, SLIGHT, Evidence
 from sparseda.validation.certificates.mistakes import Neighbour
 from sparseda.validation.certificates.verdict import Certificate
-from sparseda.validation.diagnosis.neighbours import best_fit
+from sparseda.validation.diagnosis.neighbours import Fit, best_fit
+from sparseda.validation.diagnosis.scalings import apart
 
 
 def diagnosed(certificate: Certificate, found: Evidence, asked: Neighbour, X: Any, y: Any) -> Certificate:
     """A failing certificate with its diagnosis, and with the features compared with a true solution's."""
     lam, tol, exact = certificate.lam, certificate.tol, None
-    if asked.examine(lam, tol).passes(tol):
-        text = "the coefficients alone pass; the fault is in what came with them"
-        return replace(certificate, diagnosis=text)
+    alone = asked.examine(lam, tol) if len(certificate.checked) > 1 else found
+    # Another part may be as far off as the coefficients are, and that is up to the root of their gap.
+    if found.distance > max(SLIGHT, alone.distance, 10 * alone.distance**0.5):
+        how = "pass" if alone.passes(tol) else f"have a gap of {alone.distance:.2g}"
+        return _wrong(certificate, f"the coefficients alone {how}; the fault is in what came with them")
     try:
         exact = asked.row.witness("fast").solve(X, y, lam, **asked.options).coef
     except NoSolutionError as error:
         below = declared(asked.row, "no_solution_below")
         if below and error.ray is not None and lam < (limit := below(asked.data, error.ray)):
             text = f"no answer can be right: the problem has no solution at any λ below {limit:.6g}"
-            return replace(certificate, verdict="wrong", diagnosis=text, wrongly_in=(), wrongly_out=())
+            return _wrong(replace(certificate, wrongly_in=(), wrongly_out=()), text)
     except SolverError:
         pass
     if exact is not None:
         certificate = _compared(certificate, asked, exact)
 
     if found.verdict(tol) == "stationary":
-        return replace(certificate, diagnosis=found.cause)
-    if fit := best_fit(asked, found, lam, tol, exact) if asked.coef.any() else _empty(asked, lam, tol):
-        return replace(certificate, verdict="wrong", diagnosis=fit)
-    if certificate.verdict == "inexact" and not found.cause:
-        enough = 10 ** np.ceil(np.log10(found.gap))
+        return replace(certificate, diagnosis=found.cause, explained=bool(found.cause))
+    search = best_fit if asked.coef.any() else _empty
+    fit = None if alone.passes(tol) else search(asked, alone, lam, tol, exact)
+    if fit and fit.sure:
+        return _wrong(certificate, fit.text)
+    if found.cause:
+        return replace(certificate, diagnosis=found.cause, explained=True)
+    if fit:
+        doubt = "it may have stopped early, or else" if certificate.verdict == "inexact" else "perhaps"
+        return replace(certificate, diagnosis=f"{doubt} (this case cannot tell): {fit.text}")
+    if certificate.verdict == "inexact":
+        enough = sufficient(found.distance, lambda tol: asked.examine(lam, tol).passes(tol))
         text = f"it may have stopped early: no neighbouring problem fits, and it passes at tol={enough:g}"
         return replace(certificate, diagnosis=text)
-    return replace(certificate, diagnosis=found.cause)
+    return replace(certificate, diagnosis=_truncated(asked, alone, lam, tol))
 
 
-def _empty(asked: Neighbour, lam: float, tol: float) -> str | None:
+def sufficient(distance: float, passes: Callable[[float], bool]) -> float:
+    """The least power of ten, from `distance` up to 1, at which an answer `passes`."""
+    powers = (float(f"1e{exponent}") for exponent in range(math.ceil(math.log10(distance)), 0))
+    return next(filter(passes, powers), 1.0)
+
+
+def _wrong(certificate: Certificate, why: str) -> Certificate:
+    return replace(certificate, verdict="wrong", diagnosis=why, explained=True)
+
+
+def _truncated(asked: Neighbour, failed: Evidence, lam: float, tol: float) -> str | None:
+    """A limit on the number of columns, which shows only as a last selected column with none after it."""
+    used, data = np.flatnonzero(asked.effects), asked.data
+    if len(used) < 2 or asked.row.family != "direction":
+        return None
+    kept = np.arange(len(asked.effects)) <= used[-1]
+    found = asked.but("", within=data.within * kept, means=data.means * kept).examine(lam, tol)
+    if found.distance < min(NEAR, failed.distance / 100):
+        return f"it solves the problem with only the first {used[-1] + 1} of the {len(kept)} columns"
+    return None
+
+
+def _empty(asked: Neighbour, failed: Evidence, lam: float, tol: float, exact: Array | None) -> Fit | None:
     """All zeros solve every neighbour with a large enough λ, and so single out none."""
     top = lambda_max(asked.row, asked.data, None, **asked.options)
     if top > lam and (found := asked.examine(top, tol)).passes(tol):
-        times = f", or {top / lam:.4g} times the λ given" if lam else ""
-        return f"every coefficient is 0, which is {found.quality} only from λ = {top:.6g}{times}"
+        times = f", or {apart(top / lam, 1, 4)} times the λ given" if lam else ""
+        text = f"every coefficient is 0, which is {found.quality} only from λ = {top:.6g}{times}"
+        return Fit(text, found.distance, 1, failed.distance >= NEAR or top > (1 + NEAR) * lam)
     return None
 
 
@@ -67,8 +102,9 @@ def _compared(certificate: Certificate, asked: Neighbour, exact: Array) -> Certi
     like_ours, like_theirs = np.isin(marks, marks[ours]), np.isin(marks, marks[theirs])
     copies, facts = like_ours & ~ours, []
     if best.proves == "optimal":
+        value, least = certificate.objective, best.objective
         facts.append(
-            f"the objective is {certificate.objective:.10g}, and the minimum is {best.objective:.10g}"
+            f"the objective is {apart(value, least, 10)}, and the minimum is {apart(least, value, 10)}"
         )
     if exact.any() and not copies.any():
         either_sign = asked.examine(certificate.lam, certificate.tol, coef=-exact).passes(certificate.tol)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sparseda.validation.certificates import declared
+from sparseda.validation.certificates.evidence import Evidence
 from sparseda.validation.certificates.mistakes import Neighbour
 from sparseda.validation.certificates.moments import Moments
 from sparseda.validation.conventions import CONVENTIONS
@@ -10,11 +11,15 @@ from sparseda.validation.conventions import CONVENTIONS
 
 @dataclass(frozen=True)
 class Scaling:
-    """The claim that an answer is `coef` times the solution at `lam` times the λ given."""
+    """The claim that an answer is `coef` times the solution at `lam` times the λ given.
+
+    `fitted` counts the numbers in it that were taken from the answer.
+    """
 
     lam: float = 1.0
     coef: float = 1.0
     reason: str = ""
+    fitted: int = 0
 
 
 def conventions(asked: Neighbour) -> list[Scaling]:
@@ -54,20 +59,30 @@ def common(asked: Neighbour) -> list[Scaling]:
     return slips
 
 
-def sentence(scaling: Scaling, problem: Neighbour, lam: float, quality: str) -> str:
-    """The claim that the answer is `quality` for `problem`, once `scaling` is undone."""
+def sentence(scaling: Scaling, problem: Neighbour, lam: float, found: Evidence, tol: float) -> str:
+    """The claim that the answer solves `problem` as well as was `found`, once `scaling` is undone."""
+    quality = found.quality if found.passes(tol) else f"nearly {found.quality} (gap {found.distance:.2g})"
     text, data = f"{quality} {problem.text}".strip(), problem.data
+    digits = 4 if scaling.fitted and found.distance > 1e-10 else 6
     if scaling.lam != 1:
-        text += f"{',' * bool(problem.text)} at λ = {scaling.lam * lam:.6g}"
-        text += f", which is {_factor(scaling.lam, data)} times the λ given"
+        text += f"{',' * bool(problem.text)} at λ = {scaling.lam * lam:.{digits}g}"
+        text += f", which is {_factor(scaling.lam, data, digits)} times the λ given"
     if scaling.coef == -1:
         text = f"the coefficients are negated: with the other sign they are {text}"
     elif scaling.coef != 1:
-        text = f"the coefficients are rescaled: {_factor(scaling.coef, data)} times those that are {text}"
+        factor = _factor(scaling.coef, data, digits)
+        text = f"the coefficients are rescaled: {factor} times those that are {text}"
     return f"{text}: {scaling.reason}" if scaling.reason else text
 
 
-def _factor(value: float, data: Moments) -> str:
+def apart(value: float, other: float, digits: int) -> str:
+    """`value` to so many digits, or to as many more as tell it from `other`."""
+    while digits < 17 and value != other and f"{value:.{digits}g}" == f"{other:.{digits}g}":
+        digits += 1
+    return f"{float(f'{value:.{digits}g}'):.{max(digits, 6)}g}"
+
+
+def _factor(value: float, data: Moments, digits: int) -> str:
     """`value` in symbols, if it has any."""
     n, pp = data.n, data.balance
     names = {"2": 2, "1/2": 0.5, "2n": 2 * n, "n": n, "1/(2n)": 0.5 / n, "1/n": 1 / n, "√n": n**0.5}
@@ -76,6 +91,6 @@ def _factor(value: float, data: Moments) -> str:
         names |= powers | {f"1/({name})": 1 / size for name, size in powers.items()}
         names["2n/(π₁π₂)"] = 2 * n / pp
     for name, size in {**names, "1/√n": n**-0.5}.items():
-        if abs(abs(value) / size - 1) < 1e-6:
+        if abs(abs(value) / size - 1) < 10.0**-digits:
             return "−" * (value < 0) + name
-    return f"{value:.6g}"
+    return apart(value, 1, digits)
