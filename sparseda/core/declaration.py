@@ -32,7 +32,8 @@ class Option:
 class Formulation:
     """All that generic code knows about a formulation.
 
-    - `family`: under X → cX a direction method takes λ → cλ and gives coef/c; a centroid method stays put.
+    - `family`: under X → cX a direction method gives coef/c, and a centroid method the same coef.
+    - `units`: λ is then multiplied by c^`units`. By default that is c for a direction, and 1 for a centroid.
     - `fold`: in a fold, λ becomes λ·(n_fold/n)^`fold`. It may be a function of the options.
     - `has_threshold`: with a singular covariance, no solution exists for small λ.
     - `costly`: its certificate calls a solver, so audits draw fewer and smaller cases.
@@ -51,6 +52,7 @@ class Formulation:
     costly: bool = False
     home: str = "sparseda"
     function: Callable[..., Any] | None = None
+    units: float | None = None
 
     def witness(self, kind: Witness) -> Any:
         """The module that is this formulation's `reference`, `fast` solver or certificate."""
@@ -91,10 +93,10 @@ class Formulation:
 
     def in_units(self, given: Mapping[str, Any], c: float) -> tuple[float, dict[str, Any]]:
         """The factor on λ, and the options, that ask the same of cX."""
-        return c if self.family == "direction" else 1, self._scaled(given, lambda option: c**option.units)
+        exponent = self.family == "direction" if self.units is None else self.units
+        return c**exponent, self._scaled(given, lambda option: c**option.units)
 
     def _scaled(self, given: Mapping[str, Any], factor: Callable[[Option], float]) -> dict[str, Any]:
         factors = {name: factor(option) for name, option in self.options.items()}
-        return {
-            name: v if factors[name] == 1 else v * factors[name] for name, v in self.filled(given).items()
-        }
+        filled = self.filled(given).items()
+        return {name: v if v is None or factors[name] == 1 else v * factors[name] for name, v in filled}

@@ -50,7 +50,7 @@ def test_an_error_of_a_thousandth_fails_in_any_units(name, factor, scale, offset
     X, y = sample(p=30)
     lam, coef = solved(name, X, y)
     unit = scale if name in DIRECTIONS else 1
-    problem = name, X * scale + offset, y, lam * unit
+    problem = name, X * scale + offset, y, lam * FORMULATIONS[name].in_units({}, scale)[0]
     assert certify(*problem, coef / unit).verdict == "optimal"
     certificate = certify(*problem, factor * coef / unit)
     if np.atleast_2d(coef).any(axis=0).sum() > 1:

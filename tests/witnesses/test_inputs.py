@@ -63,7 +63,8 @@ def test_extreme_units_and_offsets_give_the_same_answer(package, name):
     expected = solve(X, y, lam).coef
     for unit, offset in [(1e-8, 0), (1e8, 0), (1, 1e6 * (np.arange(8) % 2))]:
         change = unit if name in DIRECTIONS else 1
-        assert distance(solve(X * unit + offset, y, lam * change).coef * change, expected) <= 1e-9
+        moved = solve(X * unit + offset, y, lam * FORMULATIONS[name].in_units({}, unit)[0])
+        assert distance(moved.coef * change, expected) <= 1e-9
 
 
 @each_package

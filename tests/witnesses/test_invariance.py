@@ -28,7 +28,9 @@ def test_order_shifts_and_units(package, name):
         rows, columns = rng.permutation(len(X)), rng.permutation(X.shape[1])
         shift, unit = rng.uniform(-100, 100, X.shape[1]), 10 ** rng.uniform(-8, 8)
         change = unit if FORMULATIONS[name].family == "direction" else 1
-        moved = solve((X + shift)[rows][:, columns] * unit, y[rows], lam * change)
+        moved = solve(
+            (X + shift)[rows][:, columns] * unit, y[rows], lam * FORMULATIONS[name].in_units({}, unit)[0]
+        )
         assert distance(moved.coef * change, solve(X, y, lam).coef[..., columns]) <= 1e-7
 
     drawn(package, name, check)
