@@ -41,19 +41,19 @@ def steepest_ray(sample: Sample) -> tuple[Array, float]:
 
 
 @contextmanager
-def above_threshold(sample: Sample, lam: float, error: type[NoSolutionError]) -> Iterator[None]:
+def above_threshold(sample: Sample, lam: float, ridge: float, error: type[NoSolutionError]) -> Iterator[None]:
     """If the solve inside fails because λ is too small, raise `error` with the smallest λ that works."""
     try:
         yield
     except (InfeasibleError, UnboundedError, SolverError) as failure:
-        ray, threshold = steepest_ray(sample)
+        ray, threshold = (None, 0.0) if ridge else steepest_ray(sample)
         if lam >= threshold:
             raise SolverError(f"Clarabel failed at lam = {lam:g}, which has a solution") from failure
         below = f"at lam = {lam:g}; with these data lam must be at least {threshold:.8g}"
         if error is UnboundedError:
             raise UnboundedError(f"the objective is unbounded below {below}", ray, threshold) from None
         raise InfeasibleError(f"the constraints are infeasible {below}", threshold) from None
-    require_unique(sample, sample.W, lam)
+    require_unique(sample, sample.W, lam + ridge)
 
 
 def _spreads(sample: Sample) -> Array:

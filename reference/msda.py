@@ -13,22 +13,22 @@ from sparseda.reference.solver import run
 
 
 @checked
-def problem(X: Array, y: Array, lam: float) -> cp.Problem:
-    """min Σ_{k≥2} (½θ_kᵀΣ̂θ_k − (μ_k − μ₁)ᵀθ_k) + λΣ_j‖θ_·j‖₂, where Σ̂ = WᵀW/(n − K)."""
+def problem(X: Array, y: Array, lam: float, *, ridge: float) -> cp.Problem:
+    """min Σ_{k≥2} (½θ_kᵀΣ̂θ_k − (μ_k − μ₁)ᵀθ_k) + λΣ_j‖θ_·j‖₂, where Σ̂ = WᵀW/(n − K) + ridge·I."""
     s = statistics(X, y)
     theta = cp.Variable((s.K - 1, s.p), name="theta")
-    variance = cp.sum_squares(s.W @ theta.T) / (s.n - s.K)
+    variance = cp.sum_squares(s.W @ theta.T) / (s.n - s.K) + ridge * cp.sum_squares(theta)
     separation = cp.sum(cp.multiply(s.means[1:] - s.means[0], theta))
     objective = variance / 2 - separation + lam * cp.sum(cp.norm(theta, 2, axis=0))
     return cp.Problem(cp.Minimize(objective))
 
 
 @checked
-def solve(X: Array, y: Array, lam: float) -> Solution:
+def solve(X: Array, y: Array, lam: float, *, ridge: float) -> Solution:
     """The minimiser θ, a row for each class after the first. Too small a λ raises `UnboundedError`."""
     s = statistics(X, y)
-    with above_threshold(s, lam, UnboundedError):
-        solved = run(problem(X, y, lam))
+    with above_threshold(s, lam, ridge, UnboundedError):
+        solved = run(problem(X, y, lam, ridge=ridge))
     theta = solved.var_dict["theta"].value
     if solved.value >= -1e-14 * lam * np.abs(theta).sum():  # a perfect separator can tie with θ = 0
         return Solution(np.zeros(theta.shape), lam, 0.0)
@@ -36,7 +36,7 @@ def solve(X: Array, y: Array, lam: float) -> Solution:
 
 
 @checked
-def lambda_max(X: Array, y: Array) -> float:
+def lambda_max(X: Array, y: Array, *, ridge: float) -> float:
     """The smallest λ at which θ = 0: the largest norm over features of (μ_k − μ₁)_{k≥2}."""
     s = statistics(X, y)
     return float(np.linalg.norm(s.means[1:] - s.means[0], axis=0).max())

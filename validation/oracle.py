@@ -52,7 +52,7 @@ def certify(
     failed = Certificate(row.name, lam, "wrong", False, np.inf, tol)
     try:
         if isinstance(answer, UnboundedError):
-            return _ray(failed, row, data, answer.ray)
+            return _ray(failed, row, data, answer.ray, options)
         parts, unchecked = parse(answer, row, data, layout(row, data, lam, options))
     except MalformedError as error:
         return replace(failed, violations={error.condition: np.inf}, diagnosis=str(error), explained=True)
@@ -102,9 +102,12 @@ def assert_optimal(name: Name, X: Any, y: Any, lam: float, answer: Any, **settin
     return certificate
 
 
-def _ray(failed: Certificate, row: Formulation, data: Moments, ray: Any) -> Certificate:
+def _ray(
+    failed: Certificate, row: Formulation, data: Moments, ray: Any, options: dict[str, Any]
+) -> Certificate:
     """The verdict on a claim that there is no solution."""
-    if (no_solution_below := declared(row, "no_solution_below")) is None:
+    no_solution_below = declared(row, "no_solution_below")
+    if no_solution_below is None or not row.may_lack_solution(row.checked(options, *data.means.shape)):
         return replace(failed, violations={"ray": np.inf}, diagnosis="this objective has a lower bound")
     limit = no_solution_below(data, parse(ray, row, data)[0]["coef"], failed.tol)
     failed = replace(failed, checked=("ray",))

@@ -1,15 +1,17 @@
 """Σ̂ and the mean differences, for the group lasso and the Dantzig selector on the equations Σ̂Θ = D."""
 
+from collections.abc import Callable
 from hashlib import blake2b
 
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.errors import NotUniqueError, SolverError
+from sparseda.core.errors import InputError, NotUniqueError, SolverError
 from sparseda.fast.design import Design
 from sparseda.fast.vectors import EPS
 
 TOO_SINGULAR = "the covariance is too nearly singular for float64 at this lam; use a larger one"
+MAX_GRAM = 8192  # features whose block of Σ̂ may be formed, which only a ridge can pass with fewer rows
 
 
 def lengths(rows: Array) -> Array:
@@ -25,22 +27,25 @@ def lambda_max(design: Design) -> float:
 class Covariance:
     """The data in units of `unit`, in which λ_max is 1, and the block of Σ̂ on a working set.
 
+    Σ̂ includes the `ridge` on its diagonal.
+
     - `targets`: D, (p, K−1). `norms`: √Σ̂_jj, (p,).
-    - `features`: the working set. `columns`: its columns of W/√(n−K), as rows. `gram`: its block of Σ̂.
+    - `features`: the working set. `columns`: its columns of W/√(n−K), as rows.
 
     Coefficients are (len(features), K−1), and `unit` times the caller's.
     """
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, ridge: float = 0.0) -> None:
         self.design, self.unit = design, lambda_max(design) or 1.0
         self._dof = design.n - design.n_classes
         self.targets = np.ascontiguousarray((design.means[1:] - design.means[0]).T / self.unit)
         self.target_lengths = lengths(self.targets)
         # A column that is constant within each class is exactly 0 in W, whatever its class means round to.
         self._scale = (design.within > 0) / (self.unit * np.sqrt(self._dof))
-        self.norms = np.sqrt(design.within) * self._scale
+        self.ridge = ridge / self.unit**2
+        self.norms = np.hypot(np.sqrt(design.within) * self._scale, np.sqrt(self.ridge))
         self.features = np.empty(0, dtype=np.intp)
-        self.columns, self.gram = np.empty((0, design.n)), np.empty((0, 0))
+        self.columns, self._gram = np.empty((0, design.n)), np.empty((0, 0))
         self._copies = np.zeros(design.p, dtype=bool)
         self._first: dict[bytes, int] = {}
 
@@ -48,10 +53,25 @@ class Covariance:
         """Some columns of W/√(n−K), as rows."""
         return self.design.columns(features, between=0) * self._scale[features, None]
 
+    @property
+    def gram(self) -> Array:
+        """The working set's block of Σ̂."""
+        old, size = len(self._gram), len(self.features)
+        if size > max(MAX_GRAM, 4 * self.design.n) and self.ridge:
+            raise InputError(f"this ridge brings in {size:,} features, too many; use a larger lam")
+        if size > old:
+            gram, new = np.empty((size, size)), self.columns[old:]
+            gram[:old, :old], gram[old:, :old] = self._gram, new @ self.columns[:old].T
+            gram[:old, old:], gram[old:, old:] = gram[old:, :old].T, new @ new.T
+            gram.flat[old * (size + 1) :: size + 1] += self.ridge
+            self._gram = gram
+        return self._gram
+
     def keep(self, kept: Array) -> None:
         """Shrink the working set to the positions that the mask `kept` marks."""
         self.features, self.columns = self.features[kept], self.columns[kept]
-        self.gram = self.gram[np.ix_(kept, kept)]
+        known = np.flatnonzero(kept[: len(self._gram)])
+        self._gram = self._gram[known].take(known, axis=1)
 
     def grow(self, scores: Array, above: Array | float, most: int) -> int:
         """Append up to `most` of the best features whose scores are `above`, and count them."""
@@ -62,14 +82,9 @@ class Covariance:
         while len(queue) and len(self.features) == old:
             new, queue = queue[:most], queue[most:]
             fresh = self._gather(new)
-            original = self._originals(new, fresh)
+            original = slice(None) if self.ridge else self._originals(new, fresh)
             self.features = np.append(self.features, new[original])
             self.columns = np.vstack([self.columns, fresh[original]])
-        if len(self.features) > old:
-            gram = np.empty((len(self.features),) * 2)
-            gram[:old, :old], gram[old:] = self.gram, self.columns[old:] @ self.columns.T
-            gram[:old, old:] = gram[old:, :old].T
-            self.gram = gram
         return len(self.features) - old
 
     def _originals(self, features: Array, columns: Array) -> Array:
@@ -84,29 +99,47 @@ class Covariance:
         """The rank of some columns of W, scaled to length 1."""
         return min(int((singular_values > 100 * EPS * np.sqrt(self.design.n)).sum()), self._dof)
 
-    def inverse_root(self) -> Array | None:
-        """F with Σ̂⁻¹ = FFᵀ on the features that vary, or None if Σ̂ is singular there."""
+    def inverse(self) -> Callable[[Array], Array] | None:
+        """The product with Σ̂⁻¹ on the features that vary, or None if Σ̂ is singular there."""
         features = np.flatnonzero(self.design.scale)
-        if len(features) > self._dof or not (norms := self.norms[features, None]).all():
+        if self.ridge and len(features) > max(self.design.n, 512):
+            left, values, _ = np.linalg.svd(self._gather(features), full_matrices=False)
+            shares = left * (values**2 / (values**2 + self.ridge))
+            return lambda rows: (rows - shares @ (left.T @ rows)) / self.ridge
+        norms = self.norms[features, None]
+        if not (self.ridge or (len(features) <= self._dof and norms.all())):
             return None
-        _, values, right = np.linalg.svd(np.linalg.qr((self._gather(features) / norms).T, mode="r"))
-        return right.T / values / norms if self.rank(values) == len(features) else None
+        columns = self._gather(features)
+        if self.ridge:
+            columns = np.hstack([columns, np.sqrt(self.ridge) * np.eye(len(features))])
+        _, values, right = np.linalg.svd(np.linalg.qr((columns / norms).T, mode="r"))
+        if not (self.ridge or self.rank(values) == len(features)):
+            return None
+        root = right.T / values / norms
+        return lambda rows: root @ (root.T @ rows)
 
-    def take_all(self) -> Array:
-        """For λ = 0: make every feature that varies the working set, and give `inverse_root`."""
-        if (root := self.inverse_root()) is None:
+    def take_all(self) -> Callable[[Array], Array]:
+        """For λ = 0: make every feature that varies the working set, and give `inverse`."""
+        if (inverse := self.inverse()) is None:
             raise NotUniqueError(
                 "lam = 0 is classical discriminant analysis, which has no unique answer here because the "
                 "within-class covariance is singular; use lam > 0"
             )
         self.features = np.flatnonzero(self.design.scale)
-        self.columns = self._gather(self.features)
-        self.gram = self.columns @ self.columns.T
-        return root
+        self.columns, self._gram = self._gather(self.features), np.empty((0, 0))
+        return inverse
 
     def times(self, coefs: Array) -> Array:
         """Σ̂·coefs for every feature, (p, K−1), from one pass over X."""
-        return (self.design.dot(coefs.T @ self.columns, between=0) * self._scale).T
+        product = (self.design.dot(coefs.T @ self.columns, between=0) * self._scale).T
+        product[self.features] += self.ridge * coefs
+        return product
+
+    def on_members(self, coefs: Array) -> Array:
+        """The same on the working set alone."""
+        if len(self._gram) == len(coefs):
+            return self._gram @ coefs
+        return self.columns @ (self.columns.T @ coefs) + self.ridge * coefs
 
     def rounding(self, coefs: Array, features: Array | slice = slice(None)) -> Array:
         """How far rounding can move a row of D − Σ̂·coefs."""

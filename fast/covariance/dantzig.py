@@ -1,19 +1,22 @@
 """The Dantzig selector's linear programme, min ‖β‖₁ s.t. ‖δ − Σ̂β‖∞ ≤ λ, by row and column generation.
 
-HiGHS finds the basis on a working set, and a linear solve gives its vertex. It is called through highspy,
-since `scipy.optimize.linprog` neither takes a basis to start from nor returns one.
+`simplex.py` finds the basis on a working set, and a linear solve gives its vertex and checks it. Where ties
+or near copies spoil that, HiGHS takes over. It is called through highspy, since `scipy.optimize.linprog`
+neither takes a basis to start from nor returns one.
 """
 
 import highspy
 import numpy as np
-from scipy.linalg.lapack import dgetrf, dgetrs
+from scipy.linalg.lapack import dgetrf, dgetri, dgetrs
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
 from sparseda.fast.covariance import TOO_SINGULAR, Covariance
+from sparseda.fast.covariance.simplex import Tableau, pivots
 from sparseda.fast.design import Design
 from sparseda.fast.vectors import EPS
 
+_NEAR, _STALE = 0.9, 0.8  # the nearness to a bound at which a feature gets a place, and may lose it
 _STATUS = highspy.HighsBasisStatus
 _BY_COLUMN, _MINIMISE = int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize)
 _SETTINGS: dict[str, bool | float | str] = {
@@ -36,13 +39,12 @@ class Dantzig:
     basic β_j, and `sides` for the rows held at δ − Σ̂β = ±λ. `beta` and `dual` are single columns.
     """
 
-    def __init__(self, design: Design, tol: float) -> None:
-        self.cov, self.tol, self.lam = Covariance(design), tol, 1.0
+    def __init__(self, design: Design, tol: float, ridge: float = 0.0) -> None:
+        self.cov, self.tol, self.lam = Covariance(design, ridge), tol, 1.0
         self.signs, self.sides = np.empty((2, 0))
         self.beta, self.dual = np.empty((2, 0, 1))
-        self._highs = highspy.Highs()
-        for name, setting in _SETTINGS.items():
-            self._highs.setOptionValue(name, setting)
+        self._reached = 1.0  # the λ of the last vertex
+        self._factor: tuple[Array, ...] = ()  # and the LU factors of its basis
 
     def solve(self, lam: float) -> float:
         """Move to the answer at a feasible λ, and give the relative duality gap.
@@ -51,9 +53,9 @@ class Dantzig:
         """
         cov, self.lam = self.cov, lam
         if lam == 0:
-            root = cov.take_all()
-            self.beta = root @ (root.T @ cov.targets[cov.features])
-            self.dual = root @ (root.T @ np.sign(self.beta))
+            inverse = cov.take_all()
+            self.beta = inverse(cov.targets[cov.features])
+            self.dual = inverse(np.sign(self.beta))
         fitted, prices = self._generate() if lam else cov.times(np.hstack([self.beta, self.dual])).T
         bound = max(1, np.abs(prices).max()) * np.abs(self.beta).sum()
         bound += max(lam, np.abs(cov.targets[:, 0] - fitted).max()) * np.abs(self.dual).sum()
@@ -69,14 +71,20 @@ class Dantzig:
             cov.require_accuracy(self.beta, self.lam)
             products = cov.times(np.hstack([self.beta, self.dual])).T
             errors, scores = self._errors(slice(None), *products)
-            kept = (self.signs != 0) | (self.sides != 0) | ((scores > 0.97) | dropped)[cov.features]
-            dropped[cov.features[~kept]] = True
-            cov.keep(kept)
-            most = max(10, int(np.count_nonzero(self.signs)) // 2)
-            added = cov.grow(scores, np.where(errors > 1e-3 * self.tol, 0, np.inf), most)
-            self.signs, self.sides = (np.pad(part[kept], (0, added)) for part in (self.signs, self.sides))
-            if not added:
-                self.beta, self.dual = self.beta[kept], self.dual[kept]
+            kept = (self.signs != 0) | (self.sides != 0) | ((scores > _STALE) | dropped)[cov.features]
+            if kept.sum() < 0.8 * len(kept):
+                dropped[cov.features[~kept]] = True
+                cov.keep(kept)
+            else:
+                kept[:] = True
+            most = 20 + int(np.count_nonzero(self.signs))
+            needed = cov.grow(scores, np.where(errors > 1e-3 * self.tol, 0, np.inf), most)
+            added = needed + cov.grow(scores, _NEAR, most - needed) if needed < most else needed
+            self.signs, self.sides, self.beta, self.dual = (
+                np.concatenate([part[kept], np.zeros((added, *part.shape[1:]))])
+                for part in (self.signs, self.sides, self.beta, self.dual)
+            )
+            if not needed:
                 return products
 
     def _optimise(self) -> None:
@@ -84,13 +92,42 @@ class Dantzig:
 
         HiGHS's tolerances are absolute, so each further attempt magnifies the problem.
         """
+        start = self.signs, self.sides
+        self._follow()
         if self._vertex() <= 1e-3 * self.tol:
             return
+        self.signs, self.sides = start
         for magnification in (1.0, 1e3, 1e5, 1e7):
             self._pivot(magnification)
             if self._vertex() <= (1e-3 if magnification == 1 else 1) * self.tol:
                 return
         raise SolverError(TOO_SINGULAR)
+
+    def _follow(self) -> None:
+        """Pivot from the last basis, loosening each bound by enough for that basis to be optimal."""
+        cov, m, fall, self._reached = self.cov, len(self.signs), self._reached - self.lam, self.lam
+        signs, norms = np.array([self.signs, self.sides]), cov.norms[cov.features]
+        columns, rows = np.flatnonzero(self.signs), np.flatnonzero(self.sides)
+        size, gram = len(rows), cov.gram
+        basic, inverse = np.empty((2, m + 1), dtype=np.intp), np.empty((m + 1, m + 1))
+        basic[:, :size], values, bounds = (columns, rows), np.zeros((2, 2, m)), np.zeros((2, 2, m))
+        bounds[0], bounds[1, 0] = [[self.lam], [fall]], 1
+        if size:
+            inverse[:size, :size] = known = dgetri(*self._factor, lwork=64 * size)[0] / norms[rows]
+            held = [cov.targets[cov.features[rows], 0], np.zeros(size)] - bounds[0][:, rows] * self.sides[
+                rows
+            ]
+            values[0][:, columns], values[1, 0, rows] = held @ known.T, self.signs[columns] @ known
+        images = (values.reshape(4, m) @ gram).reshape(2, 2, m) * [[[-1]], [[1]]]
+        images[0, 0] += cov.targets[cov.features, 0]
+        excess = (np.abs(images.sum(axis=1)) - bounds.sum(axis=1)) * (signs[::-1] == 0)
+        bounds[:, 1] += (excess > 0) * 1.5 * excess.max(axis=1, keepdims=True, initial=0)
+        tableau, t = Tableau(gram, norms, values, images, bounds, signs, basic, inverse), 1.0
+        most = 10 + 10**9 // (m + 100) ** 2  # few enough for Ctrl-C to be heard between calls
+        for _ in range(1 + 50 * m // most):
+            if (t := pivots(tableau, t, min(most, 50 * m + 1))) <= 0:
+                break
+        self.signs, self.sides = signs
 
     def _vertex(self) -> float:
         """Solve the basis for β and the multipliers, and give the worst error on the working set."""
@@ -102,6 +139,7 @@ class Dantzig:
             lu, order, singular = dgetrf(cov.gram[np.ix_(rows, columns)] / norms[rows])
             if singular:
                 return np.inf
+            self._factor = lu, order
             held = cov.targets[cov.features[rows]] - self.lam * self.sides[rows, None]
             self.beta[columns] = dgetrs(lu, order, held / norms[rows])[0]
             self.dual[rows] = dgetrs(lu, order, self.signs[columns, None], trans=1)[0] / norms[rows]
@@ -129,7 +167,9 @@ class Dantzig:
 
     def _pivot(self, magnification: float) -> None:
         """Run HiGHS from the present basis, on β⁺ and β⁻ in units of each feature's own spread."""
-        cov, highs, size = self.cov, self._highs, len(self.signs)
+        cov, highs, size = self.cov, highspy.Highs(), len(self.signs)
+        for name, setting in _SETTINGS.items():
+            highs.setOptionValue(name, setting)
         norms = np.where(cov.norms[cov.features] > 0, cov.norms[cov.features], 1e-30)
         matrix = cov.gram / norms / norms[:, None]
         centre, radius, cost = cov.targets[cov.features, 0] / norms, self.lam / norms, 1 / norms
@@ -147,9 +187,9 @@ class Dantzig:
         basis.row_status = [(_STATUS.kBasic, _STATUS.kLower, _STATUS.kUpper)[int(s)] for s in self.sides]
         basis.alien = False
         highs.setBasis(basis)
-        pivots = min(max(5 * 10**7 // size**2, 10), 1000)  # few enough for Ctrl-C to be heard between runs
-        highs.setOptionValue("simplex_iteration_limit", pivots)
-        for _ in range(1 + 100 * size // pivots):
+        most = min(max(5 * 10**7 // size**2, 10), 1000)  # few enough for Ctrl-C to be heard between runs
+        highs.setOptionValue("simplex_iteration_limit", most)
+        for _ in range(1 + 100 * size // most):
             highs.run()
             if highs.getModelStatus() != highspy.HighsModelStatus.kIterationLimit:
                 break

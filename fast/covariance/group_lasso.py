@@ -4,7 +4,7 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
-from sparseda.fast.covariance import TOO_SINGULAR, Covariance, lengths
+from sparseda.fast.covariance import TOO_SINGULAR, Covariance, conjugate, lengths
 from sparseda.fast.covariance.group_newton import Point
 from sparseda.fast.descent import NO_CONSTRAINT, descend
 from sparseda.fast.descent.sweeps import block_sweep
@@ -18,8 +18,8 @@ _DESCENT_WORK = 2e10  # multiplications that plain descent may spend on one work
 class GroupLasso:
     """A warm solver in the units of `cov`, with the answer `theta` at `lam`. `gradient_norms` is ‖D − Σ̂θ‖."""
 
-    def __init__(self, design: Design, tol: float, polish: bool = True) -> None:
-        self.cov, self.tol, self.polish = Covariance(design), tol, polish
+    def __init__(self, design: Design, tol: float, polish: bool = True, ridge: float = 0.0) -> None:
+        self.cov, self.tol, self.polish = Covariance(design, ridge), tol, polish
         self.lam, self.gradient_norms = 1.0, self.cov.target_lengths
         self.theta: Array = np.empty((0, design.n_classes - 1))
 
@@ -30,12 +30,13 @@ class GroupLasso:
         """
         cov = self.cov
         if lam == 0:
-            root = cov.take_all()
-            self.lam, self.theta = 0.0, root @ (root.T @ cov.targets[cov.features])
+            inverse = cov.take_all()
+            self.lam, self.theta = 0.0, inverse(cov.targets[cov.features])
             self.gradient_norms = lengths(cov.targets - cov.times(self.theta))
         while self.lam > lam:
             self.step(max(lam, _STRIDE * self.lam))
         variance, size = np.square(self.theta.T @ cov.columns).sum(), lengths(self.theta).sum()
+        variance += cov.ridge * np.square(self.theta).sum()
         separation = np.vdot(cov.targets[cov.features], self.theta)
         gap = variance - separation + max(lam, self.gradient_norms.max()) * size
         positive = variance / 2 + lam * size
@@ -52,10 +53,10 @@ class GroupLasso:
             self.theta = self.theta[kept]
         self._grow(likely)
         while True:
-            if self.polish:
-                self._newton(lam, rho)
-            else:
+            if not self.polish:
                 self._descend(lam)
+            elif rho or not self._inexact_newton(lam):
+                self._newton(lam, rho)
             cov.require_accuracy(self.theta, self.lam)
             self.gradient_norms = lengths(cov.targets - cov.times(self.theta))
             if not self._grow(self.lam + cov.rounding(self.theta)):
@@ -65,6 +66,26 @@ class GroupLasso:
         added = self.cov.grow(self.gradient_norms, above, max(10, int(self.theta.any(axis=1).sum()) // 2))
         self.theta = np.vstack([self.theta, np.zeros((added, self.theta.shape[1]))])
         return added
+
+    def _inexact_newton(self, lam: float) -> bool:
+        """On a large support, try conjugate gradients, and say whether they reached the tolerance."""
+        cov, sizes, before = self.cov, lengths(self.theta), np.inf
+        size = np.count_nonzero(sizes)
+        # On the rows, ridge·Θ is a difference from λ, and must not be lost in its rounding.
+        if size > max(cov.design.n, 64) and cov.ridge * sizes.max() > 1e-4 * self.lam:
+            steps = conjugate.on_rows
+        elif size > 128:
+            steps = conjugate.on_features
+        else:
+            return False
+        for theta in steps(cov, self.theta, lam):
+            errors, allowed, rounding = self._errors(theta, lam)
+            worst = (errors / (0.1 * allowed + rounding)).max()
+            if worst <= 1 or (worst > before / 2 and (errors <= allowed + 50 * rounding).all()):
+                self.lam, self.theta = lam, theta
+                return True
+            before = worst
+        return False
 
     def _descend(self, lam: float) -> None:
         self.lam, work = lam, 0.0
@@ -114,7 +135,7 @@ class GroupLasso:
         The duality gap is at most 2·max(errors)·Σ‖θ_j‖, and the objective is −½⟨θ, Σ̂θ⟩ at the optimum.
         """
         cov = self.cov
-        fitted, sizes = cov.gram @ theta, lengths(theta)
+        fitted, sizes = cov.on_members(theta), lengths(theta)
         pull = np.divide(lam, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
         errors = lengths(cov.targets[cov.features] - fitted - pull[:, None] * theta) - lam * (sizes == 0)
         share = abs(np.vdot(theta, fitted)) / (4 * sizes.sum()) if sizes.any() else 0.0

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
@@ -56,7 +57,7 @@ def bounds(design: Design, floor: float = 0.0) -> Bounds:
     """
     solver, top = GroupLasso(design, tol=1e-10), lambda_max(design)
     cov = solver.cov
-    if top == 0 or (floor < 1e-3 * top and cov.inverse_root() is not None):
+    if top == 0 or (floor < 0.05 * top and _regular(cov)):
         return Bounds(0.0, 0.0, top)
     # A feature with no within-class variance is a ray by itself.
     alone = np.argmax(cov.target_lengths * (cov.norms == 0))
@@ -78,20 +79,24 @@ def bounds(design: Design, floor: float = 0.0) -> Bounds:
 
 
 @blas.single_threaded()
-def threshold(design: Design) -> float:
+def threshold(design: Design, ridge: float) -> float:
     """The threshold, to a relative 1e-6 at worst. One under 1e-9·λ_max may be given as 0."""
+    if ridge:
+        return 0.0
     found = bounds(design)
     found.require_tight()
     return found.lower
 
 
 def solvable(
-    design: Design, lams: Any, n_lams: Any, ratio: Any, error: Callable[[Bounds], Exception]
+    design: Design, ridge: float, lams: Any, n_lams: Any, ratio: Any, error: Callable[[Bounds], Exception]
 ) -> Array:
     """The caller's `lams`, or `error` if one is under the threshold; or else a grid that ends above it."""
     top = lambda_max(design)
     chosen = grid.chosen(lams, lambda: top, n_lams, ratio)
     least = chosen.min()
+    if ridge:
+        return chosen
     if lams is None:
         floor = bounds(design, least / _MARGIN).upper
         if _MARGIN * floor <= least:
@@ -104,6 +109,18 @@ def solvable(
     if 0 < least < found.upper:
         found.require_tight()
     return chosen
+
+
+def _regular(cov: Covariance) -> bool:
+    """Whether Σ̂ is regular on the features that vary. A Cholesky factor settles the clear cases."""
+    design = cov.design
+    features = np.flatnonzero(design.scale)
+    if len(features) > 256 and design.p < design.n and cov.norms[features].all():
+        norms = np.sqrt(design.within[features])
+        correlations = design.scatter[features][:, features] / norms / norms[:, None]
+        if not dpotrf(correlations - 1e-6 * np.eye(len(features)))[1]:
+            return True
+    return cov.inverse() is not None
 
 
 def _ray(cov: Covariance, theta: Array) -> tuple[float, Array]:

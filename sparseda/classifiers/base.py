@@ -73,13 +73,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
     random_state: Any = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        """A class that names its row gets the row's options as parameters, with their defaults and help."""
+        """A class that names its row gets the row's options as parameters, with their help, and their
+        defaults unless it has its own.
+        """
         if row := vars(cls).get("formulation"):
             cls.__annotations__ = {**cls.__annotations__, **dict.fromkeys(row.options, Any)}
             cls.__doc__ = cls.__doc__ or f"{row.title}."
             for name, option in row.options.items():
-                setattr(cls, name, option.default)
-                cls.__doc__ += f"\n\n    {name} : {option.help} (default {option.default!r})."
+                setattr(cls, name, default := getattr(cls, name, option.default))
+                cls.__doc__ += f"\n\n    {name} : {option.help} (default {default!r})."
             dataclass(cls, eq=False, repr=False, kw_only=True)
         super().__init_subclass__(**kwargs)
 

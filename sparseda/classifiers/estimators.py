@@ -39,6 +39,7 @@ class MSDA(SingularClassifier):
     """Multi-class sparse discriminant analysis, whose K − 1 directions share their features."""
 
     formulation = FORMULATIONS["msda"]
+    _enough = 2000
 
 
 class MGSDA(DirectionClassifier):
@@ -57,6 +58,7 @@ class LPD(SingularClassifier):
     """The linear programming discriminant, for two classes."""
 
     formulation = FORMULATIONS["lpd"]
+    _enough = 200  # each one costs several pivots
 
 
 class PAM(CentroidClassifier):

@@ -1,12 +1,15 @@
 """Formulations in Σ̂ and δ alone, which have no solution where the classes differ but no class varies."""
 
 from copy import copy
-from typing import Any
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sparseda.classifiers.direction import FLOOR, DirectionClassifier, Directions
+from sparseda.classifiers.method import Method
 from sparseda.core import options
+from sparseda.core.data import Data
 from sparseda.core.formulations import formulation
 from sparseda.core.solution import Path, StoredPath
 from sparseda.fast.design import Design
@@ -17,15 +20,20 @@ LENT = 1e-3
 
 
 class Singular(Directions):
-    """A column that is constant within each class would end the path, often at λ_max, with the best
-    feature unused. Lent a little variance, it is independent of the rest, and gets the
+    """A ridge of None is the mean variance of the columns that vary, which is 1 once they are standardised.
+
+    With no ridge, a column that is constant within each class would end the path, often at λ_max, with the
+    best feature unused. Lent a little variance, it is independent of the rest, and gets the
     coefficients (1 − λ/‖δ_j‖)₊·δ_j/variance.
     """
 
     def path(self, design: Design, lams: Any, **grid: Any) -> Path:
         total = design.norms() ** 2
+        if self.options["ridge"] is None:
+            ridge = total[total > 0].mean() / (design.n - 1)
+            return replace(self, options={**self.options, "ridge": ridge}).path(design, lams, **grid)
         found = np.flatnonzero((design.within <= FLOOR * total) & (total > 0))
-        if not len(found):
+        if self.options["ridge"] or not len(found):
             return super().path(design, lams, **grid)
         delta = design.means[1:, found] - design.means[0, found]
         features, rest = found, _without(design, found)
@@ -40,10 +48,28 @@ class Singular(Directions):
 
 
 class SingularClassifier(DirectionClassifier):
+    """With `ridge=None`, there is a ridge wherever X has at least as many columns as rows."""
+
     _family = Singular
+    _enough: ClassVar[
+        int
+    ]  # features, past which a default path with a ridge stops if they also outnumber the rows
+    ridge: Any = None
+
+    def _method(self, data: Data) -> Method:
+        if self.ridge is not None:
+            return super()._method(data)
+        method = copy(self).set_params(ridge=0.0)._method(data)
+        return replace(method, options={**method.options, "ridge": None}) if _wide(data) else method
 
     def _default_grid(self, design: Design) -> dict[str, Any]:
-        return {"n_lams": 25}  # with p > n the path spans less than a factor of 10
+        if self.ridge == 0 or not _wide(design.data):
+            return {"n_lams": 25}  # with p > n and no ridge, the path spans less than a factor of 10
+        return {"ratio": 0.03, "max_features": max(self._enough, design.n)} if self.ratio is None else {}
+
+
+def _wide(data: Data) -> bool:
+    return data.X.shape[1] >= data.X.shape[0]
 
 
 def _without(design: Design, features: Any) -> Design:

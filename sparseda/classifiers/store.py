@@ -95,7 +95,10 @@ def _restored(content: dict[str, Any]) -> Classifier:
         }
     if content["version"] not in range(1, VERSION + 1) or content["method"] not in CLASSIFIERS:
         raise ValueError(f"version {content['version']!r} has no method {content['method']!r}")
-    model = CLASSIFIERS[content["method"]](**content["params"])
+    kind = CLASSIFIERS[content["method"]]
+    model = kind(
+        **kind.formulation.defaults | content["params"]
+    )  # an option that the file lacks was not used
     if isinstance(model.priors, list) and isinstance(model.priors[0], list):
         model.priors = dict(model.priors)
     k, p, m = (len(content[key]) for key in ("classes", "center", "features"))

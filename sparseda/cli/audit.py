@@ -87,7 +87,8 @@ def command(
     if peer and (path or settings["convention"]):
         raise click.UsageError("--peer takes neither --path nor --convention")
     applicable(row, skip, own=True)  # refuses an unknown name
-    keys = [key for key in applicable(row, families or None, path=path, own=bool(data)) if key not in skip]
+    suitable = applicable(row, families or None, path=path, own=bool(data), **options)
+    keys = [key for key in suitable if key not in skip]
     own = [(read.X, read.y) for read in (labelled(source, **reading) for source in data if OWN in keys)]
     settings = {key: value for key, value in settings.items() if value is not None}
     if stationary:

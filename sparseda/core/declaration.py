@@ -81,6 +81,10 @@ class Formulation:
             raise InputError(f"{self.name.upper()} has no option {unknown[0]!r}; its options are: {known}")
         return {**self.defaults, **given}
 
+    def may_lack_solution(self, given: Mapping[str, Any]) -> bool:
+        """Whether there can be a threshold at these options. A ridge removes it."""
+        return self.has_threshold and not given.get("ridge")
+
     def checked(self, given: Mapping[str, Any], n_classes: int, n_features: int) -> dict[str, Any]:
         """Every option, as its `check` gives it for data of this shape."""
         filled = self.filled(given)

@@ -46,6 +46,9 @@ _WEIGHTS = Option(
     "a factor on λ for each feature; 0 leaves it unpenalised, and infinity removes it",
     ("unit",),
 )
+_LOADED = {
+    "ridge": Option(0.0, lambda v, K, p: nonnegative(v, "ridge"), "what is added to Σ̂'s diagonal", units=2)
+}
 
 _ROWS = (
     Formulation("dsda", "Direct sparse discriminant analysis", "direction", fold=1, two_class=True),
@@ -100,7 +103,9 @@ _ROWS = (
             ),
         },
     ),
-    Formulation("msda", "Multi-class sparse discriminant analysis", "direction", has_threshold=True),
+    Formulation(
+        "msda", "Multi-class sparse discriminant analysis", "direction", has_threshold=True, options=_LOADED
+    ),
     Formulation(
         "mgsda",
         "Multi-group sparse discriminant analysis",
@@ -119,7 +124,14 @@ _ROWS = (
             )
         },
     ),
-    Formulation("lpd", "Linear programming discriminant", "direction", two_class=True, has_threshold=True),
+    Formulation(
+        "lpd",
+        "Linear programming discriminant",
+        "direction",
+        two_class=True,
+        has_threshold=True,
+        options=_LOADED,
+    ),
 )
 
 FORMULATIONS = {row.name: row for row in _ROWS}

@@ -143,12 +143,12 @@ def test_a_lam_with_no_solution_in_some_fold_is_dropped(kind):
     module = getattr(fast, kind.formulation.name)
     limit = max(module.threshold(standardized(X[t]), y[t]) for t, _ in StratifiedKFold(3).split(X, y))
     lams = np.linspace(0, module.lambda_max(standardized(X), y), 15)
-    model = kind(cv=3, lams=lams).fit(X, y)
+    model = kind(cv=3, lams=lams, ridge=0).fit(X, y)
     assert_array_equal(model.cv_results_["lam"], lams[lams > limit][::-1])
     assert len(model.cv_results_["lam"]) < len(model.path_) < len(lams)
     for params in ({"lam": lams[1]}, {"lams": lams[:2]}):
         with pytest.raises(NoSolutionError):
-            kind(**params).fit(X, y)
+            kind(ridge=0, **params).fit(X, y)
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS.values())
@@ -241,12 +241,9 @@ def test_a_separation_that_folds_of_three_rows_miss_is_kept(seed, one_se):
 @pytest.mark.parametrize(("n", "n_classes", "seed"), [(6, 2, 0), (6, 2, 2), (9, 3, 0)])
 def test_msda_keeps_features_where_each_fold_has_solutions_at_other_lams(n, n_classes, seed):
     X, y = separated(n, n_classes, seed)
-    assert_array_equal(MSDA(cv=2).fit(X, y).predict(X), y)
+    assert_array_equal(MSDA(cv=2, ridge=0).fit(X, y).predict(X), y)
 
 
-@pytest.mark.xfail(
-    strict=True, reason="LPD takes noise first, and with p ≥ n its path ends before the signal"
-)
 @pytest.mark.parametrize("n", [6, 16])
 def test_lpd_classifies_separated_classes_from_fewer_rows_than_columns(n):
     X, y = separated(n, 2, 0)

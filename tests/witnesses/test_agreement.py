@@ -15,6 +15,8 @@ OBJECTIVE_ONLY = {"duplicates", "collinear", "ties", "separator", "small_lam", "
 
 VARIANTS = [
     ("sos", {"ridge": 2.0}),
+    ("msda", {"ridge": 0.3}),
+    ("lpd", {"ridge": 0.3}),
     ("alp", {"weights": "unit"}),
     ("ahp", {"weights": "unit", "lam_gamma": 0.3}),
     ("ahp", {"lam_gamma": 0.0}),

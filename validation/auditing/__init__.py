@@ -88,7 +88,7 @@ def _run(
     progress: Callable[[Report], None] | None,
 ) -> Report:  # fmt: skip
     row, own = judge.row, _own(judge.row, data)
-    keys = strategies.applicable(row, families, path=path, own=bool(own))
+    keys = strategies.applicable(row, families, path=path, own=bool(own), **judge.problem)
     usual_cases, usual_patience = _COSTLY[path] if row.costly else _USUAL[path]
     seed, cases = count(seed, "seed", 0), count(usual_cases if cases is None else cases, "cases")
     patience = nonnegative(usual_patience if patience is None else patience, "patience")

@@ -1,4 +1,4 @@
-"""MSDA: min Σ_{k≥2} (½θ_kᵀΣ̂θ_k − (μ_k − μ₁)ᵀθ_k) + λ·Σ_j ‖θ_·j‖₂.
+"""MSDA: min Σ_{k≥2} (½θ_kᵀΣ̂θ_k − (μ_k − μ₁)ᵀθ_k) + λ·Σ_j ‖θ_·j‖₂, with `ridge` on Σ̂'s diagonal.
 
 The objective is 0 at θ = 0, so the gap is over the size of its terms, plus what one feature can gain.
 When Σ̂ is singular no multiple of the residual need be dual feasible, and a point that is must be found.
@@ -18,21 +18,25 @@ from sparseda.validation.certificates.mistakes import other_divisor, total_covar
 from sparseda.validation.certificates.moments import Moments
 
 
-def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
-    theta, problem = answer["coef"], _problem(data)
+def examine(data: Moments, lam: float, answer: Answer, tol: float, ridge: float) -> Evidence:
+    theta, problem = answer["coef"], _problem(data, ridge)
     distances = norm(data.means[1:] - data.means[0], axis=0)
     top = distances.argmax()
-    gain = max((distances[top] / data.spread[top]) ** 2 / 2, 1e-6) if distances[top] else 1.0
-    scale = problem.loss(problem.residual(theta)) + lam * norm(theta, axis=0).sum() + gain
+    gain = 1.0
+    if distances[top]:
+        variance = data.spread[top] ** 2
+        gain = max(distances[top] ** 2 / 2, 1e-6 * variance) / (variance + ridge)
+    sizes = norm(theta, axis=0)
+    scale = problem.loss(problem.residual(theta)) + ridge * (sizes @ sizes) / 2 + lam * sizes.sum() + gain
     return quadratic.examine(problem, lam, theta, tol, float(scale), 0.0)
 
 
-def lambda_max(data: Moments) -> float:
+def lambda_max(data: Moments, ridge: float) -> float:
     return float(norm(data.means[1:] - data.means[0], axis=0).max())
 
 
-def implied(data: Moments, coef: Array) -> Array:
-    return _problem(data).implied(coef)
+def implied(data: Moments, coef: Array, ridge: float) -> Array:
+    return _problem(data, ridge).implied(coef)
 
 
 def no_solution_below(data: Moments, ray: Array, tol: float = 1e-8) -> float:
@@ -60,10 +64,12 @@ def dsda_to_msda(X: Any, y: Any, lam: float, coef: Any) -> Image:
     return Image(lam / (2 * data.n * h), data.dof * beta[None] / (data.n * h))
 
 
-def _problem(data: Moments) -> quadratic.Quadratic:
+def _problem(data: Moments, ridge: float) -> quadratic.Quadratic:
     k = len(data.counts)
     contrast = (np.eye(k)[1:] - np.eye(k)[0]) / 2
-    return quadratic.Quadratic(data, (2 * data.dof) ** -0.5, np.zeros((0, k)), np.zeros((k - 1, 0)), contrast)
+    return quadratic.Quadratic(
+        data, (2 * data.dof) ** -0.5, np.zeros((0, k)), np.zeros((k - 1, 0)), contrast, ridge / 2
+    )
 
 
 MISTAKES = (other_divisor, total_covariance)

@@ -174,13 +174,15 @@ def _bound(problem: Quadratic, lam: float, beta: Array, r: Array, u: Array, g: A
     """The bound on P(β) − min P that u gives, once made feasible; infinity if it cannot be."""
     excess = np.maximum(0, _excess(problem, lam, r, u, g))
     worst, penalty = excess.max(), lam * norm(beta, axis=0).sum()
-    if not np.isfinite(worst) or (worst > 0 and problem.contrast is not None):
+    if not np.isfinite(worst):
         return np.inf
     s = lam / (lam + worst) if worst > 0 else 1.0
     bound = problem.loss(r - s * u) + (1 - s) ** 2 * problem.ridge * (beta**2).sum()
     bound += penalty - s * (beta * g).sum()
+    if worst > 0 and problem.contrast is not None:  # scaling u does not scale b
+        bound = np.inf
     if problem.ridge and u is not r:  # the ridge's own rows can take up each feature's excess
-        taken = (excess**2).sum() / (4 * problem.ridge) - (beta * np.clip(g, -lam, lam)).sum()
+        taken = (excess**2).sum() / (4 * problem.ridge) - (beta * g * np.fmin(1, lam / norm(g, axis=0))).sum()
         bound = min(bound, problem.loss(r - u) + penalty + taken)
     return max(float(bound), 0.0)
 

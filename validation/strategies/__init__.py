@@ -81,7 +81,12 @@ def drafts(row: Formulation, family: str, seed: int, path: bool, own: Sequence[D
 
 
 def applicable(
-    name: Name, families: Iterable[str] | None = None, *, path: bool = False, own: bool = False
+    name: Name,
+    families: Iterable[str] | None = None,
+    *,
+    path: bool = False,
+    own: bool = False,
+    **options: Any,
 ) -> list[str]:
     """Those of `families`, or of all, that suit the formulation `name`; with `own` data, theirs too."""
     row = formulation(name)
@@ -94,7 +99,7 @@ def applicable(
         if key in asked
         and key != OWN
         and family.classes[0] <= row.classes[1]
-        and (family.solvable or row.has_threshold)
+        and (family.solvable or row.may_lack_solution(options))
         and (family.order == "falling" or path)
     ] + [OWN] * own
     if not kept:
@@ -102,13 +107,13 @@ def applicable(
     return kept
 
 
-def _thresholds(name: Name, X: Array, y: Array) -> tuple[float, float]:
+def _thresholds(name: Name, X: Array, y: Array, options: dict[str, Any]) -> tuple[float, float]:
     """(a, b) such that no solution exists for λ < a, and one does for λ ≥ b.
 
     The threshold is the least max_j ‖r_j‖ over the residuals r of the mean differences on the rows of W.
     Any residual bounds it from above, and Lawson's reweighting makes that bound close.
     """
-    if not formulation(name).has_threshold:
+    if not formulation(name).may_lack_solution(options):
         return 0.0, 0.0
     X = X - X[0]
     means = class_means(X, y)
@@ -139,7 +144,7 @@ def sound(row: Formulation, case: Case, **options: Any) -> bool:
             return False
     except InputError:  # a statement may be for one size of data
         return False
-    lower, upper = _thresholds(row, case.X, case.y)
+    lower, upper = _thresholds(row, case.X, case.y, options)
     return bool(case.lams.min() >= upper if FAMILIES[case.family].solvable else case.lams.max() <= lower > 0)
 
 
@@ -155,7 +160,7 @@ def _informative(X: Array, y: Array) -> bool:
 def _strategy(name: Name, families: Any, path: bool, options: dict[str, Any]) -> st.SearchStrategy[Case]:
     row = formulation(name)
     row.filled(options)
-    keys = applicable(row, families, path=path)
+    keys = applicable(row, families, path=path, **options)
     keys = [key for key in keys if families is not None or not FAMILIES[key].may_refuse]
 
     @st.composite
@@ -193,7 +198,7 @@ def _draft(choose: Choose, row: Formulation, key: str, path: bool, given: Data |
 def placed(row: Formulation, draft: Case, **options: Any) -> Case:
     """The case of a draft. If the certificate cannot judge its least λ, the range starts higher."""
     X, y = draft.X, draft.y
-    lower, upper = _thresholds(row, X, y)
+    lower, upper = _thresholds(row, X, y, options)
     # λ_max is 0 when the sparsest point is always optimal; any λ on the scale of X then serves.
     top = certificates.lambda_max(row, X, y, rough=True, **options) or float(np.ptp(X, axis=0).max())
     top = max(top, _MARGIN * upper)

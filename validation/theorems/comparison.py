@@ -163,7 +163,7 @@ class _Job:
         """A tenth of λ_max, or more if that would be slow in cvxpy or would have no solution."""
         if self.row.family == "direction" and not self.row.convex and self.y.max() > 1:
             return float(f"{0.55 * self.top:.1g}")  # the rounds of alternation multiply as λ falls
-        least = self.fast.threshold(self.X, self.y) if self.row.has_threshold else 0.0
+        least = self.fast.threshold(self.X, self.y, **self.options) if self.row.has_threshold else 0.0
         if least > self.top / 20:
             return least + max(self.top - least, self.top / 1000) / 4
         lams = [float(f"{share * self.top:.2g}") or 1.0 for share in (0.1, 0.5, 0.9)]
