@@ -47,7 +47,12 @@ _WEIGHTS = Option(
     ("unit",),
 )
 _LOADED = {
-    "ridge": Option(0.0, lambda v, K, p: nonnegative(v, "ridge"), "what is added to Σ̂'s diagonal", units=2)
+    "ridge": Option(
+        0.0,
+        lambda v, K, p: nonnegative(v, "ridge"),
+        "what is added to Σ̂'s diagonal; unless it is given, a classifier takes one where p ≥ n",
+        units=2,
+    )
 }
 
 _ROWS = (

@@ -47,7 +47,8 @@ def test_scikit_learns_checks_pass(model):
 @pytest.mark.parametrize("name", FORMULATIONS)
 def test_a_classifier_takes_its_formulations_options(name):
     assert CLASSIFIERS[name].formulation is FORMULATIONS[name]
-    assert FORMULATIONS[name].defaults.items() <= CLASSIFIERS[name]().get_params().items()
+    by_shape = {"ridge": None} if FORMULATIONS[name].has_threshold else {}
+    assert (FORMULATIONS[name].defaults | by_shape).items() <= CLASSIFIERS[name]().get_params().items()
     assert all(option.help in CLASSIFIERS[name].__doc__ for option in FORMULATIONS[name].options.values())
 
 

@@ -29,7 +29,7 @@ def audit_tests(
     import pytest
 
     row, data = formulation(name), list(data)
-    keys = applicable(row, families, path=path, own=bool(data))
+    keys = applicable(row, families, path=path, own=bool(data), **settings)
     gaps = [known_gaps] if isinstance(known_gaps, str) else known_gaps
     reasons = dict(gaps) if isinstance(gaps, Mapping) else dict.fromkeys(gaps, "a known gap")
     if unknown := [key for key in reasons if key not in keys]:
