@@ -6,8 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.core.data import MAX_MAGNITUDE, Array, Data, check_classes, refuse_constant, scan, unscanned
+from sparseda.core.data import (
+    MAX_MAGNITUDE,
+    Array,
+    Data,
+    check_classes,
+    is_sparse,
+    refuse_constant,
+    scan,
+    unscanned,
+)
 from sparseda.fast.dense import BLOCK, Dense
+from sparseda.fast.sparse import FAR, Sparse, project
 
 Whole = tuple[Array, Array, Array]  # a design's rows, scale and scatter, which travel without X
 
@@ -15,7 +25,8 @@ Whole = tuple[Array, Array, Array]  # a design's rows, scale and scatter, which 
 class Design:
     """Class statistics from one pass over X, and access to the columns of (X − center)·scale.
 
-    - `matrix`: the layer through which X is read.
+    - `matrix`: the layer through which X is read. If that is `sparse`, `columns` are dear beside `gram`,
+      `fitted` and `dot`, which make none.
     - `rows`, `y`, `counts`, `priors`: the rows in use, their class codes, n_k and n_k/n.
     - `center`: the column means, in the caller's units.
     - `scale`: 1, or 1/SD (ddof 1) when standardising; 0 for a constant column.
@@ -35,7 +46,8 @@ class Design:
         if rows is not None:
             check_classes(self.classes[self.counts > 0], self.counts, name)
         self.priors = self.counts / self.n
-        self.matrix = matrix = Dense(data.X, data.y, self.rows, self.counts)
+        self.sparse = is_sparse(data.X)
+        self.matrix = matrix = (Sparse if self.sparse else Dense)(data.X, data.y, self.rows, self.counts)
         if not matrix.largest <= MAX_MAGNITUDE:
             scan(data.X, data.column_names)
         varies = matrix.total > 0
@@ -61,7 +73,7 @@ class Design:
     @property
     def tall(self) -> bool:
         """Whether a p × p matrix is small beside X."""
-        return self.n >= 8 * self.p
+        return self.n * self.X.size >= 8 * self.p**2 * self.X.shape[0]  # a sparse size counts what is stored
 
     @cached_property
     def scatter(self) -> Array:
@@ -69,6 +81,8 @@ class Design:
 
         A fold's is that of the `whole` less the rows left out; all of X's is XᵀX less the class means'.
         """
+        if isinstance(self.matrix, Sparse):
+            return self.gram(np.arange(self.p), between=0)
         if self._whole is not None:
             rows, scale, scatter = self._whole
             ratio = np.divide(self.scale, scale, out=np.zeros(self.p), where=scale > 0)
@@ -91,11 +105,45 @@ class Design:
         flat = values.reshape(values.shape[0] * values.shape[1], -1)
         if self.tall:
             return (flat @ self.scatter[np.ix_(features, features)]).reshape(values.shape) @ values.mT
-        fitted, width = np.zeros((len(flat), self.n)), max(16, BLOCK // self.n)
-        for start in range(0, len(features), width):
-            fitted += flat[:, start : start + width] @ self.columns(features[start : start + width], 0)
-        fitted = fitted.reshape(*values.shape[:2], -1)
+        if self.sparse and len(features) ** 2 <= len(flat) * self.n:
+            return (flat @ self.gram(features, between=0)).reshape(values.shape) @ values.mT
+        fitted = self.fitted(features, flat, between=0).reshape(*values.shape[:2], -1)
         return np.vecdot(fitted[:, None], fitted[:, :, None])
+
+    def fitted(self, features: Array, values: Array, between: float = 1.0) -> Array:
+        """`values @ columns(features, between)`. With `dot`, it gives XᵀXV."""
+        if self.sparse:
+            far = self._far[features]
+            near, weights = features[~far], values[:, ~far]
+            out = project(self.X, self.rows, near, self.center[near], weights * self.scale[near])
+            if between != 1:
+                out -= ((1 - between) * weights @ self.means[:, near].T)[:, self.y]
+            features, values = features[far], values[:, far]
+        else:
+            out = np.zeros((len(values), self.n))
+        for part in self._parts(len(features)):
+            out += values[:, part] @ self.columns(features[part], between)
+        return out
+
+    def gram(self, features: Array, others: Array | None = None, between: float = 1.0) -> Array:
+        """`columns(features, between) @ columns(others, between).T`; by default, with themselves."""
+        others = features if others is None else others
+        if not isinstance(self.matrix, Sparse):
+            columns = self.columns(features, between)
+            return columns @ (columns if others is features else self.columns(others, between)).T
+        out = self.matrix.gram(features, others)
+        out *= self.scale[features, None]
+        out *= self.scale[others]
+        raw = self.means + self.center * self.scale
+        out -= (raw[:, features].T * self.counts) @ raw[:, others]
+        for lines, mine, theirs in ((out, features, others), (out.T, others, features)):
+            far = np.flatnonzero(self._far[mine])
+            for part in self._parts(len(far)):
+                columns = self.columns(mine[far[part]], 0)
+                for across in self._parts(len(theirs)):
+                    lines[far[part], across] = columns @ self.columns(theirs[across], 0).T
+        out += (between**2 * self.means[:, features].T * self.counts) @ self.means[:, others]
+        return out
 
     def columns(self, features: Array, between: float = 1.0, rows: Array | None = None) -> Array:
         """Some columns, as the rows of a float64 array, with the class means shrunk by `between`.
@@ -126,6 +174,16 @@ class Design:
         for features, block in self.products(vectors, between):
             np.multiply(block, self.scale[features], out=out[:, features])
         return out
+
+    @cached_property
+    def _far(self) -> Array:
+        """The columns whose class means would cancel too many digits of a sum over raw X."""
+        return self.counts @ (self.means + self.center * self.scale) ** 2 > FAR * self.within
+
+    def _parts(self, count: int) -> Iterator[slice]:
+        """Runs of so few features that their `columns` are small."""
+        width = max(16, BLOCK // self.n)
+        return (slice(start, start + width) for start in range(0, count, width))
 
     def _squares(self, rows: Array) -> tuple[Array, Array]:
         """The outer products, and the sums by class, of some rows less their class means."""

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from sparseda.core import options
-from sparseda.core.data import Array, matrix, scan
+from sparseda.core.data import Array, is_sparse, matrix, scan
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
 from sparseda.core.solution import Path, Solution
 from sparseda.fast import grid
 from sparseda.fast.design import Design, prepare
+from sparseda.fast.sparse import project
 from sparseda.fast.vectors import EPS
 
 BLOCK = 2**16  # cells in a working array, so that it stays in the processor's cache
@@ -79,14 +80,14 @@ class Shrinker(ABC):
         lams = grid.geometric(self.lambda_max(), n_lams, self._ratio if ratio is None else ratio)
         return CentroidPath(self, lams)
 
-    def blocks(self, lams: Array, n_rows: int = 1) -> Iterator[tuple[Array, Array]]:
+    def blocks(self, lams: Array, n_rows: int = 1, least: int = 64) -> Iterator[tuple[Array, Array]]:
         """Blocks of features, each with its |d̂| at those last of the descending `lams` that keep any."""
         reach = np.searchsorted(lams[::-1], self.critical).astype(np.min_scalar_type(len(lams)))
         order = np.argsort(reach, kind="stable")[np.count_nonzero(reach == 0) :]
         stop = len(order)
         while stop > 0:
             kept = int(reach[order[stop - 1]])
-            start = max(0, stop - max(64, BLOCK // max(len(self.d) * kept, n_rows)))
+            start = max(0, stop - max(least, BLOCK // max(len(self.d) * kept, n_rows)))
             yield order[start:stop], self.shrink(order[start:stop], lams[len(lams) - kept :])
             stop = start
 
@@ -127,24 +128,33 @@ class CentroidPath(Path):
         X, fit = matrix(X), self.shrinker
         if X.shape[1] != len(fit.center):
             raise InputError(f"X has {X.shape[1]} columns, but the path has {len(fit.center)} features")
-        n = len(X if rows is None else rows)
+        n = X.shape[0] if rows is None else len(rows)
         lams, back = grid.descending(self.lams)
         products, squares = np.zeros((len(fit.m), len(lams), n)), np.zeros((len(fit.m), len(lams), 1))
-        for features, size in fit.blocks(lams, n):
-            z = (X[:, features] if rows is None else X[rows[:, None], features]).astype(float, copy=False)
-            z -= fit.center[features]
+        for features, size in fit.blocks(lams, n, 1024 if is_sparse(X) else 64):
             tail = slice(len(lams) - size.shape[1], None)
             squares[:, tail, 0] += np.vecdot(size, size)
             size *= np.copysign(1 / fit.spread[features], fit.d.take(features, axis=1))[:, None]
-            products[:, tail] += (size.reshape(-1, len(features)) @ z.T).reshape(len(size), -1, n)
+            found = (project if is_sparse(X) else _project)(
+                X, rows, features, fit.center[features], size.reshape(-1, len(features))
+            )
+            products[:, tail] += found.reshape(len(size), -1, n)
         if not np.isfinite(products).all():
             scan(X)
         m = fit.m[:, None, None]
-        return (m * products - m**2 * squares / 2).transpose(1, 2, 0)[back]
+        products *= m
+        products -= m**2 * squares / 2
+        return products.transpose(1, 2, 0)[back]
 
     def predict(self, X: Any) -> Array:
         """The class of each row at each λ, with the training shares as priors: (len(path), rows)."""
         return self.shrinker.classes[(self.scores(X) + np.log(self.shrinker.priors)).argmax(axis=2)]
+
+
+def _project(X: Array, rows: Array | None, features: Array, center: Array, weights: Array) -> Array:
+    z = (X[:, features] if rows is None else X[rows[:, None], features]).astype(float, copy=False)
+    z -= center
+    return weights @ z.T
 
 
 def _s0(s: Array, design: Design) -> float:

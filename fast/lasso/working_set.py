@@ -97,6 +97,8 @@ class WorkingSet:
 
     def residuals(self, scores: Array, betas: Array) -> Array:
         """t − Xβ for each row of class `scores` and of `betas`."""
+        if self.design.sparse:
+            return scores[:, self.design.y] - self.design.fitted(self.features, betas, self.between)
         return scores[:, self.design.y] - betas @ self._columns[: self.state.m]
 
     def resume(self) -> None:
@@ -154,6 +156,8 @@ class WorkingSet:
         if old == 0 and design.tall:
             means = self.between * design.means[:, features]
             gram[:m, :m] = design.scatter[np.ix_(features, features)] + (means.T * design.counts) @ means
+        elif design.sparse:
+            _scatter(gram, slots, design.gram(features, self.features, self.between))
         elif old == 0:
             self._columns[:m] = columns = design.columns(features, self.between)
             np.matmul(columns, columns.T, out=gram[:m, :m])
@@ -174,7 +178,8 @@ class WorkingSet:
         # Rows whose length is a power of two would all compete for the same cache sets.
         room = min(max(4 * m, 512), max(m + m // 2, 2048), self.usable) | 8
         rank, size = room if self.ridge else min(room, self.design.n + 8), self.size
-        self._columns = _grown(self._columns[:old], room, self.design.n)
+        if not self.design.sparse:
+            self._columns = _grown(self._columns[:old], room, self.design.n)
         beta = np.zeros(room)
         beta[:old] = state.beta[:old]
         self.state = State(

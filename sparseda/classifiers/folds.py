@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from sparseda.core import options
-from sparseda.core.data import Array, Data, matrix
+from sparseda.core.data import Array, Data, is_sparse, matrix
 from sparseda.core.errors import InputError
 from sparseda.fast.blas import single_threaded
 
@@ -117,7 +117,7 @@ def _job(job: Callable[..., Any], X: Array, rest: tuple[Array, Array, Array], na
 def _threads(X: Array) -> int:
     """A thread per core, unless together they would take more than a fifth of a large X's memory."""
     each = 128 * X.shape[1] + 2**26  # some vectors over the features, and a working set's Gram matrix
-    budget = X.nbytes // 5 if X.nbytes > 2**28 else 2**30
+    budget = size // 5 if (size := X.size * X.dtype.itemsize) > 2**28 and not is_sparse(X) else 2**30
     return max(1, min(joblib.cpu_count(), budget // each))
 
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array
 from sklearn.utils import _safe_indexing, check_array, column_or_1d
 
-from sparseda.core.data import Array, Data, labels, matrix, scan, unscanned
+from sparseda.core.data import Array, Data, is_sparse, labels, matrix, scan, unscanned
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
 from sparseda.io.names import align, listing
@@ -62,6 +63,8 @@ def new_rows(X: Any, model: Any) -> Array:
     if names is not None and given is not None and not np.array_equal(names, given):
         places = align(names.tolist(), range(n_features), given.tolist())
         X, given = _safe_indexing(X, places, axis=1), names
+    if is_sparse(X) and X.shape[1:] == (n_features,):
+        X = _only(X, model.get_support(indices=True))
     values = _matrix(X)
     if values.shape[1] != n_features:
         raise InputError(
@@ -69,6 +72,13 @@ def new_rows(X: Any, model: Any) -> Array:
         )
     scan(values, given)
     return values
+
+
+def _only(X: Any, features: Array) -> Any:
+    """A sparse X with nothing in its other columns, which are not read."""
+    part = (X if X.format == "csc" else X.tocsr())[:, features].tocsc()
+    starts = part.indptr[np.searchsorted(features, np.arange(X.shape[1] + 1))]
+    return csc_array((part.data, part.indices, starts), shape=X.shape)
 
 
 def priors(given: Any, classes: Array) -> Array:

@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sparseda.core.data import Array
+from sparseda.core.data import Array, is_sparse
+from sparseda.fast import sparse
 
 _TILE = 256  # rows and columns of X in one step of a product
 
@@ -42,6 +43,8 @@ def log_odds(scores: Array) -> Array:
 
 def project(X: Array, rows: Array | None, features: Array, center: Array, weights: Array) -> Array:
     """`weights @ (X[rows, features] − center).T`, without a copy of more than a tile of X."""
+    if is_sparse(X):
+        return sparse.project(X, rows, features, center, weights)
     out = np.zeros((len(weights), len(X if rows is None else rows)))
     for a, b in product(range(0, out.shape[1], _TILE), range(0, len(features), _TILE)):
         down, across = slice(a, a + _TILE), slice(b, b + _TILE)

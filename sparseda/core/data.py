@@ -11,13 +11,15 @@ from sparseda.core.errors import InputError
 from sparseda.core.formulations import FORMULATIONS, Formulation, formulation
 from sparseda.core.options import Array as Array
 
-MAX_DENSE_BYTES = 4 * 2**30  # the most that a sparse matrix may need once dense
+SparseArray = Any  # SciPy's `csc_array`, with sorted rows and no duplicates
+
+MAX_DENSE_BYTES = 4 * 2**30  # the most that a sparse matrix may need where it has to be dense
 MAX_MAGNITUDE = 1e100  # sums of squares, and their products, stay finite below this
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """A labelled data set. `X` is read-only, and `y` holds each row's position in the sorted `classes`."""
+    """A labelled data set. `X` is as `matrix` gives it; `y` has each row's place in the sorted `classes`."""
 
     X: Array
     y: Array
@@ -27,20 +29,20 @@ class Data:
 
 
 def checked(X: Any, y: Any, name: str | Formulation) -> Data:
-    """Float64 data that the formulation `name` can take, or an `InputError` that says why not."""
+    """Dense float64 data that the formulation `name` can take, or an `InputError` that says why not."""
     data = unscanned(X, y, name)
-    scan(data.X, data.column_names)
-    if not any((block != block[0]).any() for _, block in _blocks(data.X)):
+    scan(X := dense(data.X), data.column_names)
+    if not any((block != block[0]).any() for _, block in _blocks(X)):
         refuse_constant()
-    return Data(data.X.astype(np.float64, copy=False), data.y, data.classes, data.counts, data.column_names)
+    return Data(X.astype(np.float64, copy=False), data.y, data.classes, data.counts, data.column_names)
 
 
 def unscanned(X: Any, y: Any, name: str | Formulation) -> Data:
-    """As `checked`, for a caller that makes its own pass over X: no value is read, and float32 stays."""
+    """As `checked`, for a caller that makes its own pass over X: no value is read, and X keeps its form."""
     values = matrix(X)
     classes, codes, counts = labels(y)
-    if len(codes) != len(values):
-        raise InputError(f"X has {len(values)} rows but y has {len(codes)} labels")
+    if len(codes) != values.shape[0]:
+        raise InputError(f"X has {values.shape[0]} rows but y has {len(codes)} labels")
     check_classes(classes, counts, name)
     return Data(values, codes, classes, counts, getattr(X, "columns", None))
 
@@ -59,27 +61,58 @@ def check_classes(classes: Array, counts: Array, name: str | Formulation) -> Non
         )
 
 
+def is_sparse(X: Any) -> bool:
+    """Whether X is one of SciPy's sparse arrays or matrices, which its owner must then have imported."""
+    return (sparse := sys.modules.get("scipy.sparse")) is not None and sparse.issparse(X)
+
+
+def dense(X: Any) -> Array:
+    """X as an array, for work that needs one."""
+    if not is_sparse(X):
+        return X
+    if (size := 8 * X.shape[0] * X.shape[1]) > MAX_DENSE_BYTES:
+        raise InputError(
+            f"this sparse {X.shape[0]:,} × {X.shape[1]:,} matrix would need {size / 2**30:,.1f} GiB "
+            f"once dense, and the limit is {MAX_DENSE_BYTES / 2**30:g} GiB; select features first"
+        )
+    return X.toarray()
+
+
 def matrix(X: Any) -> Array:
-    """X as a read-only float32 or float64 matrix, copied only if it is neither."""
-    sparse = sys.modules.get("scipy.sparse")  # X cannot be sparse unless its owner imported that
-    if sparse is not None and sparse.issparse(X):
-        if (size := 8 * X.shape[0] * X.shape[-1]) > MAX_DENSE_BYTES:
-            raise InputError(
-                f"this sparse {X.shape[0]:,} × {X.shape[-1]:,} matrix would need {size / 2**30:,.1f} GiB "
-                f"once dense, and the limit is {MAX_DENSE_BYTES / 2**30:g} GiB; select features first"
-            )
-        X = X.toarray()
+    """X as a read-only float32 or float64 array, or `SparseArray`, copied only if it is not one."""
     try:
         masked = "numpy.ma" in sys.modules and np.ma.is_masked(X)
-        values = np.where(X.mask, np.nan, X.data) if masked else np.asarray(X)
+        values = np.where(X.mask, np.nan, X.data) if masked else X if is_sparse(X) else np.asarray(X)
     except ValueError as error:
         raise InputError(f"X is not a matrix: its rows differ in length ({error})") from None
-    if values.ndim != 2 or values.size == 0:
+    if values.ndim != 2 or 0 in values.shape:
         raise InputError(f"X must be a non-empty matrix with a row per sample, but has shape {values.shape}")
     if values.dtype.kind in "cmMV":
         raise InputError(f"X must hold real numbers, not {values.dtype}")
+    if is_sparse(values):
+        return _by_columns(values)
     if values.dtype not in (np.float32, np.float64):
         values = _floats(values, getattr(X, "columns", None))
+    return _read_only(values)
+
+
+def _by_columns(X: Any) -> SparseArray:
+    from scipy.sparse import csc_array
+
+    columns = X.tocsc()
+    if not columns.has_canonical_format:
+        columns = columns.copy() if columns is X else columns
+        columns.sum_duplicates()
+    values = columns.data
+    if values.dtype not in (np.float32, np.float64):
+        exact = values.dtype.kind != "f" and _within(values, 2**24)
+        values = values.astype(np.float32 if exact else np.float64)
+    out = csc_array(tuple(map(_read_only, (values, columns.indices, columns.indptr))), shape=X.shape)
+    out.has_canonical_format = True
+    return out
+
+
+def _read_only(values: Array) -> Array:
     values = values.view()
     values.flags.writeable = False
     return values
@@ -87,8 +120,8 @@ def matrix(X: Any) -> Array:
 
 def scan(X: Array, column_names: Any = None) -> None:
     """Refuse NaN, infinity and values too large to square, naming the first."""
-    for start, block in _blocks(X):
-        if not (float(block.min()) >= -MAX_MAGNITUDE and float(block.max()) <= MAX_MAGNITUDE):
+    for start, block in _blocks(X) if not is_sparse(X) else _faulty_column(X):
+        if not _within(block):
             i, j = np.argwhere(~(np.abs(block, dtype=np.float64) <= MAX_MAGNITUDE))[0]
             value = block[i, j]
             what = "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
@@ -147,6 +180,17 @@ def _floats(values: Array, column_names: Any) -> Array:
 def _blocks(X: Array) -> Iterator[tuple[int, Array]]:
     width = max(64, 2**20 // len(X))
     return ((start, X[:, start : start + width]) for start in range(0, X.shape[1], width))
+
+
+def _within(values: Array, limit: float = MAX_MAGNITUDE) -> bool:
+    return float(values.min(initial=0)) >= -limit and float(values.max(initial=0)) <= limit
+
+
+def _faulty_column(X: SparseArray) -> Iterator[tuple[int, Array]]:
+    if not _within(X.data):
+        first = (np.abs(X.data, dtype=np.float64) <= MAX_MAGNITUDE).argmin()
+        j = int(np.searchsorted(X.indptr, first, side="right")) - 1
+        yield j, X[:, [j]].toarray()
 
 
 def _place(i: int, j: int, column_names: Any) -> str:

@@ -75,7 +75,7 @@ def other_divisor(asked: Neighbour) -> Neighbours:
 
 def total_covariance(asked: Neighbour) -> Neighbours:
     data = asked.data
-    centred = data.within + np.repeat(data.means, data.counts, axis=0)
+    centred = data.total()
     for name, divisor in (("n − K", data.dof), ("n − 1", data.n - 1), ("n", data.n)):
         text = f"with the total covariance (divisor {name}) in place of the within-class one"
         yield asked.but(text, within=centred * (data.dof / divisor) ** 0.5)

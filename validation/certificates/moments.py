@@ -6,17 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.core.data import Array, checked
+from sparseda.core.data import Array, checked, is_sparse, refuse_constant, scan, unscanned
 from sparseda.core.formulations import Formulation
+from sparseda.validation.certificates.sparse import Within, centred
 
 EPS = float(np.finfo(np.float64).eps)
 
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """`within` is W with its rows grouped by class, `means` is μ_k − x̄, and `center` is x̄."""
+    """`within` is W with its rows grouped by class, `means` is μ_k − x̄, and `center` is x̄.
 
-    within: Array
+    W is an array or, if X is sparse, a `Within`: use its products, multiples and columns.
+    """
+
+    within: Any
     means: Array
     center: Array
     counts: Array
@@ -48,7 +52,13 @@ class Moments:
     @cached_property
     def squares(self) -> Array:
         """Each column's within-class sum of squares."""
-        return np.einsum("ij,ij->j", self.within, self.within)
+        W = self.within
+        return W.squares() if isinstance(W, Within) else np.einsum("ij,ij->j", W, W)
+
+    def total(self) -> Any:
+        """Centred X, in the form of `within`."""
+        W = self.within
+        return W.plus(self.means) if isinstance(W, Within) else W + np.repeat(self.means, self.counts, axis=0)
 
     @cached_property
     def spread(self) -> Array:
@@ -70,6 +80,8 @@ def moments(X: Any, y: Any, name: str | Formulation) -> Moments:
     """The moments of (X, y), checked for the formulation `name`. X may be `Moments` already."""
     if isinstance(X, Moments):
         return X
+    if is_sparse(X):
+        return _of_sparse(X, y, name)
     data = checked(X, y, name)
     within = data.X[np.argsort(data.y, kind="stable")]
     origin = within[0].copy()
@@ -84,4 +96,16 @@ def moments(X: Any, y: Any, name: str | Formulation) -> Moments:
     overall = data.counts @ means / len(within)
     found = Moments(within, means - overall, origin + overall, data.counts)
     object.__setattr__(found, "source", (data.X, data.y))
+    return found
+
+
+def _of_sparse(X: Any, y: Any, name: str | Formulation) -> Moments:
+    data = unscanned(X, y, name)
+    scan(data.X)
+    within, firsts, means = centred(data.X, data.y, data.counts)
+    means += firsts - firsts[0]
+    overall = data.counts @ means / len(within)
+    found = Moments(within, means - overall, firsts[0] + overall, data.counts)
+    if not found.spread.any():
+        refuse_constant()
     return found

@@ -1,0 +1,174 @@
+"""The layer that reads a sparse X, with the names and meanings that `dense` has.
+
+Centring is implicit, which costs digits only where a mean is far above its spread. Such a column has
+hardly any zeros, so it is centred entry by entry at little cost.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sparseda.core.data import Array, SparseArray
+from sparseda.fast.dense import BLOCK
+from sparseda.fast.jit import kernel, ordered_kernel
+from sparseda.fast.vectors import subtract_rows
+
+FAR = 16  # the mean² over variance from which a column is centred before a product
+_CACHED = 2**16  # cells of a dense factor that stay in the processor's cache
+
+
+class Sparse:
+    """The columns of a CSC matrix, centred over `rows`. Products are always in float64."""
+
+    rough, held = np.inf, False
+
+    def __init__(self, X: SparseArray, y: Array, rows: Array, counts: Array) -> None:
+        self._X, self._y, self._rows = X, y, rows
+        self._uses = np.bincount(rows, minlength=len(y)).astype(np.float64)
+        means, self.within = np.zeros((len(counts), X.shape[1])), np.zeros(X.shape[1])
+        self._origin = np.empty(X.shape[1])
+        _moments(X.indptr, X.indices, X.data, y, self._uses, counts, self._origin, means, self.within)
+        with np.errstate(all="ignore"):  # the caller looks at `largest`
+            self._offset = counts / len(rows) @ means
+            self.means, self.center = means - self._offset, self._origin + self._offset
+            self.total = self.within + counts @ self.means**2
+            self.largest = np.sqrt(self.total.max()) + np.abs(self.center).max()
+            self._far = len(rows) * self.center**2 > FAR * self.total
+
+    def columns(self, features: Array, rows: Array, scale: Array, shifts: Array) -> Array:
+        X, out = self._X, np.empty((len(features), len(rows)))
+        shifts = self._offset[features, None] * scale[:, None] + shifts
+        _gather(X.indptr, X.indices, X.data, rows, self._y, features, self._origin, scale, shifts, out)
+        return out
+
+    def hold(self) -> None:
+        """There is no float32 copy to keep."""
+
+    def products(self, vectors: Array, dtype: type) -> Iterator[tuple[slice, Array]]:
+        X, (m, n) = self._X, vectors.shape
+        padded, means = np.zeros((X.shape[0], m)), vectors.mean(axis=1)
+        _add_rows(padded, self._rows, np.asfortranarray(vectors).T, means)
+        width = max(64, min(BLOCK // m, 2**31 * X.shape[1] // (m * X.size + 1)))
+        for start in range(0, X.shape[1], width):
+            features = slice(start, start + width)
+            block = np.zeros((len(self.center[features]), m))
+            _subtract_products(block, X.indptr[start:], X.indices, X.data, padded)
+            far = np.flatnonzero(self._far[features])
+            for part in np.array_split(far, 1 + len(far) * n // BLOCK) if len(far) else ():
+                shifts = np.zeros((len(part), len(self.means)))
+                block[part] = -self.columns(start + part, self._rows, np.ones(len(part)), shifts) @ vectors.T
+            yield features, np.negative(block.T, order="C")
+
+    def gram(self, features: Array, others: Array) -> Array:
+        """The uncentred block of XᵀX over `rows`."""
+        X, out = self._X, np.zeros((len(features), len(others)))
+        if out.size:
+            R = X[:, others].tocsr()
+            _gram(
+                X.indptr,
+                X.indices,
+                X.data,
+                features,
+                self._uses,
+                R.indptr,
+                R.indices,
+                R.data,
+                out,
+            )
+        return out
+
+
+def project(X: SparseArray, rows: Array | None, features: Array, center: Array, weights: Array) -> Array:
+    """`weights @ (X[rows, features] − center).T`."""
+    part = X[:, features] if rows is None else X[:, features][rows]
+    full = np.diff(part.indptr) > 0.9 * part.shape[0]
+    implicit = weights * ~full
+    out = (part.tocsr() @ implicit.T).T
+    out -= (implicit @ center)[:, None]
+    if full.any():
+        out += weights[:, full] @ (part[:, full].toarray() - center[full]).T
+    return out
+
+
+@ordered_kernel
+def _moments(
+    starts: Array, rows: Array, values: Array, y: Array, uses: Array, counts: Array,
+    origin: Array, means: Array, within: Array,
+) -> None:  # fmt: skip
+    """Each class's stored values are summed from the first of them, and then merged with its zeros."""
+    K = len(counts)
+    base, seen, sums, squares = np.zeros(K), np.zeros(K), np.zeros(K), np.zeros(K)
+    for j in range(len(origin)):
+        for at in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
+            i = np.uint64(rows[at])
+            k = np.uint64(y[i])
+            if seen[k] == 0:
+                base[k] = values[at]
+            step = values[at] - base[k]
+            seen[k] += uses[i]
+            sums[k] += uses[i] * step
+            squares[k] += uses[i] * step * step
+        for k in range(K):
+            mean = sums[k] / max(seen[k], 1)
+            within[j] += squares[k] - mean * sums[k]
+            if seen[k] < counts[k]:
+                stored, share = base[k] + mean, seen[k] / counts[k]
+                within[j] += share * (counts[k] - seen[k]) * stored**2
+                base[k], mean = 0.0, share * stored
+            if k == 0:
+                origin[j] = base[0]
+            means[k, j] = (base[k] - origin[j]) + mean
+            base[k] = seen[k] = sums[k] = squares[k] = 0.0
+
+
+@ordered_kernel
+def _gather(
+    starts: Array, rows: Array, values: Array, wanted: Array, y: Array, features: Array, origin: Array,
+    scale: Array, shift: Array, out: Array,
+) -> None:  # fmt: skip
+    column = np.zeros(len(y))
+    for m, j in enumerate(features):
+        for at in range(starts[j], starts[j + 1]):
+            column[rows[at]] = values[at]
+        for place, i in enumerate(wanted):
+            out[m, place] = (column[i] - origin[j]) * scale[m] - shift[m, y[i]]
+        for at in range(starts[j], starts[j + 1]):
+            column[rows[at]] = 0.0
+
+
+@kernel
+def _add_rows(out: Array, rows: Array, values: Array, means: Array) -> None:
+    """out[rows] += values − means, where a row may come twice."""
+    for place, i in enumerate(rows):
+        for k in range(len(means)):
+            out[i, k] += values[place, k] - means[k]
+
+
+@kernel
+def _subtract_products(out: Array, starts: Array, rows: Array, values: Array, dense: Array) -> None:
+    """out −= Xᵀ·dense, a band of rows at a time, since every column of X reads all over `dense`."""
+    n, m = dense.shape
+    reached, height = starts[: len(out)].copy(), max(256, _CACHED // m)
+    for stop in range(height, n + height, height):
+        for j in range(len(out)):
+            first = last = reached[j]
+            while last < starts[j + 1] and rows[last] < stop:
+                last += 1
+            subtract_rows(out[j], dense, rows[first:last], values[first:last], last - first, m)
+            reached[j] = last
+
+
+@kernel
+def _gram(
+    starts: Array, rows: Array, values: Array, features: Array, uses: Array,
+    row_starts: Array, columns: Array, row_values: Array, out: Array,
+) -> None:  # fmt: skip
+    """out += X[:, features]ᵀ·diag(uses)·R, for R in CSR form."""
+    for m, j in enumerate(features):
+        line = out[m]
+        for at in range(starts[j], starts[j + 1]):
+            i = rows[at]
+            value = uses[i] * values[at]
+            if value != 0:
+                for k in range(np.uint64(row_starts[i]), np.uint64(row_starts[i + 1])):
+                    line[np.uint64(columns[k])] += value * row_values[k]
