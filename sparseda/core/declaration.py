@@ -51,6 +51,7 @@ class Formulation:
     options: Mapping[str, Option] = field(default_factory=dict)
     costly: bool = False
     home: str = "sparseda"
+    certifies_sparse = True  # whether its certificate needs only the products and columns of X
     function: Callable[..., Any] | None = None
     units: float | None = None
 

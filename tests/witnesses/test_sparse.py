@@ -2,6 +2,7 @@
 
 import tracemalloc
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from scipy import sparse
@@ -123,3 +124,15 @@ def test_no_dense_copy_is_made(name):
         assert tracemalloc.get_traced_memory()[1] < 3000 * 20_000
     finally:
         tracemalloc.stop()
+
+
+def test_a_users_statement_is_given_the_dense_copy():
+    def lasso(X, y, lam):
+        beta, t = cp.Variable(X.shape[1]), 4 * y - 2
+        return cp.Problem(cp.Minimize(cp.sum_squares(t - (X - X.mean(axis=0)) @ beta) + lam * cp.norm1(beta)))
+
+    X, y = counts(30, 8)
+    X[:, 3] = 0
+    solution = solver("fast", "dsda").solve(X, y, middle("dsda", X, y))
+    assert certify(lasso, sparse.csr_array(X), y, solution.lam, solution.coef).ok
+    assert not certify(lasso, sparse.csr_array(X), y, solution.lam, 2 * solution.coef).ok

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array, checked, is_sparse, refuse_constant, scan, unscanned
-from sparseda.core.formulations import Formulation
+from sparseda.core.formulations import Formulation, formulation
 from sparseda.validation.certificates.sparse import Within, centred
 
 EPS = float(np.finfo(np.float64).eps)
@@ -80,7 +80,7 @@ def moments(X: Any, y: Any, name: str | Formulation) -> Moments:
     """The moments of (X, y), checked for the formulation `name`. X may be `Moments` already."""
     if isinstance(X, Moments):
         return X
-    if is_sparse(X):
+    if is_sparse(X) and formulation(name).certifies_sparse:
         return _of_sparse(X, y, name)
     data = checked(X, y, name)
     within = data.X[np.argsort(data.y, kind="stable")]

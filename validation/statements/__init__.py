@@ -27,6 +27,7 @@ class Statement(Formulation):
     """
 
     __eq__, __hash__ = object.__eq__, object.__hash__
+    certifies_sparse = False
 
     def __init__(
         self,
