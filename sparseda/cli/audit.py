@@ -55,6 +55,7 @@ family_option = click.option(
     "--tolerance", metavar="NAME", help="The candidate's parameter for its own tolerance, to tighten."
 )
 @click.option("--stationary", is_flag=True, help="Accept a stationary point of a problem that is not convex.")
+@click.option("--directions", type=int, help="Judge only the first so many, where they come one at a time.")
 @formulation_options
 @click.option(
     "--patience", type=float, help="Seconds to go on after a failure.  [default: 8; 30 for a statement]"

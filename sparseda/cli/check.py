@@ -29,6 +29,7 @@ from sparseda.validation.oracle import certify
 )
 @click.option("--tol", type=float, default=1e-8, show_default=True, help="The relative gap that passes.")
 @click.option("--stationary", is_flag=True, help="Accept a local minimum where a lower one is known.")
+@click.option("--directions", type=int, help="Judge only the first so many, where they come one at a time.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 def command(
     name: str,

@@ -78,8 +78,10 @@ class Judge:
         self.row, self.tol = formulation(name), nonnegative(tol, "tol", positive=True)
         self.name, self.convention = self.row.name, convention
         self.options = {key: _plain(key, value) for key, value in options.items()}
-        # `stationary` tells the certificate what to accept, and is no part of the problem.
-        self.problem = {key: value for key, value in self.options.items() if key != "stationary"}
+        # These tell the certificate what to accept, and are no part of the problem.
+        self.problem = {
+            key: value for key, value in self.options.items() if key not in ("stationary", "directions")
+        }
         # Bad settings are refused now, before a candidate can be blamed for them.
         self.row.checked(self.problem, 2, 1)
         if convention is not None:

@@ -13,6 +13,8 @@ It may add any of these:
   if `coef` is optimal at any λ;
 - `MISTAKES`: functions from the problem asked to each `Neighbour` that a faulty solver may have solved;
 - `code_distance(data)`: for a regression on coded classes, how far apart the codes of two classes are;
+- `BY_DIRECTION`: if directions come one at a time, the parts with a row for each.
+  `examine` must then take the first few alone;
 - `no_solution_below(data, ray, tol)`: the λ under which `ray` proves that there is no solution;
 - `THEOREM`: the map to its path from another formulation's. A function `a_to_b` in the module of either
   formulation is public as `validation.theorems.a_to_b`.

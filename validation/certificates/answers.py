@@ -20,6 +20,7 @@ Layout = tuple[tuple[int, ...], bool]
 ABOUT = ("lam", "objective", "objectives", "gap")  # a `Solution`'s report on itself, which is no part of it
 _REACH = 1e-3  # the most that dust may move a prediction
 PARTS = [field.name for field in fields(Solution) if field.name not in ABOUT]
+CLAIMS = ("lambda_max", "decision_intercept", "predictions", "probabilities")  # see claims.py
 
 
 class MalformedError(Exception):
@@ -37,7 +38,7 @@ def layout(row: Formulation, data: Moments, lam: float, options: Mapping[str, An
 
 
 def parse(
-    answer: Any, row: Formulation, data: Moments, form: Layout | None = None
+    answer: Any, row: Formulation, data: Moments, form: Layout | None = None, directions: int | None = None
 ) -> tuple[Answer, list[str]]:
     """The parts of an array, a mapping with "coef" or an object with `.coef`, and those left unchecked."""
     k, p = data.means.shape
@@ -45,7 +46,7 @@ def parse(
     transposed &= not isinstance(answer, Solution)
     shapes = {"coef": shape[::-1] if transposed else shape, **declared(row, "parts", lambda k, p: {})(k, p)}
     if isinstance(answer, Mapping):
-        given = dict(answer)
+        given = {name: value for name, value in answer.items() if name not in CLAIMS}
     elif hasattr(answer, "coef"):
         given = {name: getattr(answer, name, None) for name in (*shapes, *PARTS)}
     else:
@@ -56,10 +57,20 @@ def parse(
         )
     unchecked = [name for name, value in given.items() if value is not None and name not in shapes]
     if isinstance(answer, Mapping) and (unknown := [name for name in unchecked if name not in ABOUT]):
-        known = ", ".join(shapes)
+        known = ", ".join([*shapes, *CLAIMS])
         raise InputError(f"{row.name.upper()} does not check {unknown[0]!r}; an answer's keys are: {known}")
-    parts = {name: _array(name, given[name], shapes[name]) for name in shapes if given.get(name) is not None}
+    for name in declared(row, "BY_DIRECTION") if directions else ():
+        if name in given and np.asarray(given[name], dtype=object).shape == shapes[name]:
+            given[name] = np.asarray(given[name])[:directions]
+        shapes[name] = (min(directions or k, k - 1), *shapes[name][1:])
+    parts = {name: numbers(name, given[name], shapes[name]) for name in shapes if given.get(name) is not None}
     return ({**parts, "coef": parts["coef"].T} if transposed else parts), unchecked
+
+
+def claims(answer: Any) -> dict[str, Any]:
+    """Those of `CLAIMS` that an answer makes. A method of the same name is none."""
+    get = answer.get if isinstance(answer, Mapping) else lambda name: getattr(answer, name, None)
+    return {name: value for name in CLAIMS if (value := get(name)) is not None and not callable(value)}
 
 
 def without_dust(coef: Array, row: Formulation, data: Moments, limit: float) -> Array:
@@ -73,7 +84,8 @@ def without_dust(coef: Array, row: Formulation, data: Moments, limit: float) -> 
     return coef - dust
 
 
-def _array(name: str, value: Any, shape: tuple[int, ...]) -> Array:
+def numbers(name: str, value: Any, shape: tuple[int, ...]) -> Array:
+    """`value` as a finite array of that shape."""
     sparse = sys.modules.get("scipy.sparse")
     try:
         if sparse is not None and sparse.issparse(value) and np.prod(value.shape) == np.prod(shape):

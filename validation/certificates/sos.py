@@ -126,5 +126,6 @@ def _other_ridge(asked: Neighbour) -> Neighbours:
         yield asked.using("with a ridge of 1e-6, which is sparseLDA's default", ridge=1e-6)
 
 
+BY_DIRECTION = ("coef", "theta")
 MISTAKES = (no_intercept, _other_ridge)
 THEOREM = Theorem("Theorem 2", "dsda", dsda_to_sos)

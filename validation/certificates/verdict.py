@@ -24,6 +24,8 @@ _CONDITIONS = {
     "zero direction": "a direction is 0 although λ is below its own λ_max, by {:.2g} of it",
     "shrinkage": "a feature is shrunk by the wrong amount, and has a gap of {:.2g}",
     "selection": "a feature is wrongly kept or dropped, and has a gap of {:.2g}",
+    "intercept": "off by {:.2g} from the least-squares one; the one that classifies is `decision_intercept`",
+    "predictions": "not the classes that the coefficients give",
     "numbers": "not an array of numbers",
     "shape": "not the expected one",
     "finite": "NaN or infinity",
@@ -49,6 +51,7 @@ class Certificate:
     - `notes`: anything else that bears on the verdict.
     - `checked`, `unchecked`: the parts of the answer that were judged, and those that were not.
     - `spurious`: how many entries are non-zero where the solution has zeros; None if that is not known.
+    - `path`: for several λ, the certificate at each. The other fields are then those of the worst.
     """
 
     formulation: str
@@ -69,6 +72,7 @@ class Certificate:
     spurious: int | None = None
     distance: float = math.inf
     explained: bool = False
+    path: tuple["Certificate", ...] = ()
 
     def __bool__(self) -> bool:
         return self.ok
@@ -108,3 +112,10 @@ class Certificate:
     def to_dict(self) -> dict[str, Any]:
         """The fields as strict JSON takes them: a figure that is not finite is None."""
         return json.loads(json.dumps(asdict(self)), parse_constant=lambda _: None)
+
+
+def apart(value: float, other: float, digits: int) -> str:
+    """`value` to so many digits, or to as many more as tell it from `other`."""
+    while digits < 17 and value != other and f"{value:.{digits}g}" == f"{other:.{digits}g}":
+        digits += 1
+    return f"{float(f'{value:.{digits}g}'):.{max(digits, 6)}g}"

@@ -12,9 +12,8 @@ from sparseda.core.errors import NoSolutionError, SolverError
 from sparseda.validation.certificates import declared, lambda_max
 from sparseda.validation.certificates.evidence import NEAR, SLIGHT, Evidence
 from sparseda.validation.certificates.mistakes import Neighbour
-from sparseda.validation.certificates.verdict import Certificate
+from sparseda.validation.certificates.verdict import Certificate, apart
 from sparseda.validation.diagnosis.neighbours import Fit, best_fit
-from sparseda.validation.diagnosis.scalings import apart
 
 
 def diagnosed(certificate: Certificate, found: Evidence, asked: Neighbour, X: Any, y: Any) -> Certificate:
@@ -35,6 +34,7 @@ def diagnosed(certificate: Certificate, found: Evidence, asked: Neighbour, X: An
     except SolverError:
         pass
     if exact is not None:
+        exact = exact[: len(asked.coef)]  # the first few directions may be all that is judged
         certificate = _compared(certificate, asked, exact)
 
     if found.verdict(tol) == "stationary":

@@ -10,6 +10,7 @@ from sparseda.core.data import Array
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.validation.certificates import declared
 from sparseda.validation.certificates.mistakes import Neighbour, Neighbours
+from sparseda.validation.certificates.verdict import apart
 from sparseda.validation.diagnosis import scalings
 from sparseda.validation.diagnosis.scalings import Scaling
 
@@ -92,7 +93,7 @@ def _other_options(asked: Neighbour, lam: float, size: int) -> Guesses:
             fits.append((change, Scaling(factor, fitted=1)))
         for change, scaling in fits:
             if 0 < (value := given + change) < np.inf:
-                text = f"with {name} = {scalings.apart(value, given, 3)}, not {given:g}"
+                text = f"with {name} = {apart(value, given, 3)}, not {given:g}"
                 yield replace(asked.using(text, **{name: value}), fitted=1), scaling
 
 

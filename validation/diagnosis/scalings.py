@@ -6,6 +6,7 @@ from sparseda.validation.certificates import declared
 from sparseda.validation.certificates.evidence import Evidence
 from sparseda.validation.certificates.mistakes import Neighbour
 from sparseda.validation.certificates.moments import Moments
+from sparseda.validation.certificates.verdict import apart
 from sparseda.validation.conventions import CONVENTIONS
 
 
@@ -73,13 +74,6 @@ def sentence(scaling: Scaling, problem: Neighbour, lam: float, found: Evidence, 
         factor = _factor(scaling.coef, data, digits)
         text = f"the coefficients are rescaled: {factor} times those that are {text}"
     return f"{text}: {scaling.reason}" if scaling.reason else text
-
-
-def apart(value: float, other: float, digits: int) -> str:
-    """`value` to so many digits, or to as many more as tell it from `other`."""
-    while digits < 17 and value != other and f"{value:.{digits}g}" == f"{other:.{digits}g}":
-        digits += 1
-    return f"{float(f'{value:.{digits}g}'):.{max(digits, 6)}g}"
 
 
 def _factor(value: float, data: Moments, digits: int) -> str:

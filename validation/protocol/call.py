@@ -13,7 +13,7 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import NoSolutionError
-from sparseda.validation.certificates.answers import ABOUT, PARTS
+from sparseda.validation.certificates.answers import ABOUT, CLAIMS, PARTS, claims
 
 Answer = dict[str, Array]
 
@@ -56,8 +56,9 @@ class Unreadable(Exception):
 def parts(answer: Any) -> Answer:
     """Copies of the arrays in an answer, which is an array, a mapping or an object like a `Solution`."""
     if isinstance(answer, Mapping):
-        if unknown := [name for name in answer if name not in (*PARTS, *ABOUT)]:
-            raise Unreadable(f"{unknown[0]!r:.60} is never checked; an answer's keys are: {', '.join(PARTS)}")
+        if unknown := [name for name in answer if name not in (*PARTS, *CLAIMS, *ABOUT)]:
+            keys = ", ".join([*PARTS, *CLAIMS])
+            raise Unreadable(f"{unknown[0]!r:.60} is never checked; an answer's keys are: {keys}")
         found = {name: answer.get(name) for name in PARTS}
     elif hasattr(answer, "coef"):
         found = {name: getattr(answer, name, None) for name in PARTS}
@@ -65,6 +66,7 @@ def parts(answer: Any) -> Answer:
         found = {"coef": answer.toarray() if hasattr(answer, "toarray") else answer}
     try:
         if found["coef"] is not None and not np.iscomplexobj(found["coef"]):
+            found |= claims(answer)
             return {name: np.array(part, np.float64) for name, part in found.items() if part is not None}
     except (TypeError, ValueError, OverflowError):
         pass
