@@ -1,6 +1,7 @@
 """Rewrite the generated parts of the manual: `python docs/refresh.py`.
 
-They are each formulation's cvxpy statement, from reference/, and the table of them all, from their pages.
+They are each formulation's cvxpy statement, from reference/; the table of them all, from their pages; and
+the table of their options, from their rows.
 """
 
 import re
@@ -10,21 +11,32 @@ from sparseda.core.formulations import FORMULATIONS
 from sparseda.core.pages import mathematics, statement
 
 DOCS = Path(__file__).parent
-COLUMNS = ["Minimise", "Subject to", "Classes", "Convex", "λ_max", "What it buys"]
+COLUMNS = ["Minimise", "Classes", "Assumes", "Equals", "Use it for"]
 
 
 def table() -> str:
     rows = [["", *COLUMNS], ["---"] * (1 + len(COLUMNS))]
     for name, _ in sorted(FORMULATIONS.items(), key=lambda item: item[1].family != "direction"):
         cells = mathematics(name)
+        if cells["Subject to"] != "nothing":
+            cells["Minimise"] += f", subject to {cells['Subject to']}"
         link = f"[{name.upper()}](../sparseda/pages/{name}.md)"
         rows.append([link, *(cells[column].replace("|", r"\|") for column in COLUMNS)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
+def options() -> str:
+    names: dict[str, list[str]] = {}
+    for name, row in FORMULATIONS.items():
+        listed = ", ".join(f"{option}={default!r}" for option, default in row.defaults.items())
+        names.setdefault(f"`{listed}`".replace("'", '"') if listed else "none", []).append(name)
+    rows = [f"| {', '.join(owners)} | {listed} |" for listed, owners in names.items()]
+    return "\n".join(["| formulation | options, with their defaults |", "|---|---|", *rows])
+
+
 def refreshed() -> dict[Path, str]:
     """What each page that has a generated part should hold."""
-    parts = {DOCS / "side-by-side.md": table()}
+    parts = {DOCS / "side-by-side.md": table(), DOCS / "api.md": options()}
     for name in FORMULATIONS:
         link = f"From [`reference/{name}.py`](../../reference/{name}.py):"
         parts[DOCS.parent / "sparseda" / "pages" / f"{name}.md"] = (

@@ -22,6 +22,7 @@ from sparseda.validation.theorems.comparison import Comparison, chosen, compare
 @click.option(
     "--lam", "lams", multiple=True, metavar="[METHOD=]VALUE", help="λ for one method, or for all; repeatable."
 )
+@click.option("--size", type=int, metavar="N", help="Give each method a λ at which it selects N features.")
 @standardize_flag
 @formulation_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of the table.")
@@ -29,6 +30,7 @@ def command(
     dataset: Dataset,
     methods: tuple[str, ...],
     lams: tuple[str, ...],
+    size: int | None,
     standardize: bool,
     options: dict[str, Any],
     as_json: bool,
@@ -52,7 +54,14 @@ def command(
                 click.echo(f"[{done + 1}/{total}] solving {name.upper()}", err=True)
 
         found = compare(
-            dataset.X, dataset.y, rows, given, standardize=standardize, progress=progress, **options
+            dataset.X,
+            dataset.y,
+            rows,
+            given,
+            size=size,
+            standardize=standardize,
+            progress=progress,
+            **options,
         )
 
     source = click.get_current_context().params["data"]
@@ -96,6 +105,8 @@ def _render(found: Comparison) -> None:
             style="red" if row.faults else None,
         )
     console.print(table)
+    if found.alike:
+        console.print(f"\nThe same features: {'; '.join(' = '.join(group).upper() for group in found.alike)}")
     if found.theorems:
         console.print("\nOne formulation's cvxpy solution, mapped, against the other's own:")
     for theorem in found.theorems:

@@ -4,15 +4,27 @@ import ast
 import inspect
 import re
 import textwrap
+from collections.abc import Sequence
 from importlib.resources import files
 
-from sparseda.core.formulations import Name, formulation
+from sparseda.core.formulations import FORMULATIONS, Name, formulation
 
 
 def mathematics(name: Name) -> dict[str, str]:
-    """The rows of the table that opens a formulation's page, as plain text."""
-    rows = re.findall(r"^\| (\S.*?) \| (.*) \|$", _opening(name), re.MULTILINE)
-    return {label.strip("`"): cell.replace(r"\|", "|") for label, cell in rows}
+    """The rows of the table that opens a formulation's page, as plain text, but for its theorem."""
+    return {label: cell for label, cell in _rows(name).items() if label != "Theorem"}
+
+
+def theorem(name: Name) -> str:
+    """The statement that links a formulation to another, or "" if its page has none."""
+    return _rows(name).get("Theorem", "")
+
+
+def theorems(names: Sequence[str]) -> dict[str, str]:
+    """The theorems on the way from one of these formulations to another, by the page that states each."""
+    ways = [_way(name) for name in names]
+    links = (name for a in ways for b in ways if a[-1] == b[-1] for name in a if name not in b)
+    return {name: theorem(name) for name in links}
 
 
 def latex(name: Name) -> str:
@@ -38,6 +50,18 @@ def statement(name: Name) -> str:
         for node in ast.parse(source).body
         if isinstance(node, ast.FunctionDef) and re.fullmatch(r"problem|[a-z]+_step", node.name)
     )
+
+
+def _way(name: str) -> list[str]:
+    """A formulation, the first other one that its theorem names, and so on."""
+    named = map(str.lower, re.findall(r"\b[A-Z]{2,}\b", theorem(name)))
+    source = next((other for other in named if other in FORMULATIONS and other != name), None)
+    return [name, *(_way(source) if source else [])]
+
+
+def _rows(name: Name) -> dict[str, str]:
+    rows = re.findall(r"^\| (\S.*?) \| (.*) \|$", _opening(name), re.MULTILINE)
+    return {label.strip("`"): cell.replace(r"\|", "|") for label, cell in rows}
 
 
 def _opening(name: Name) -> str:

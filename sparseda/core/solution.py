@@ -7,6 +7,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from sparseda.core import display
 from sparseda.core.data import Array
 
 
@@ -46,6 +47,18 @@ class Solution:
         selected = f"{len(self.support)} of {self.coef.shape[-1]} features"
         return f"Solution(lam={self.lam:.6g}, objective={self.objective:.10g}, {selected})"
 
+    def _repr_html_(self) -> str:
+        coef, support = np.atleast_2d(self.coef), self.support
+        largest = support[np.argsort(-np.abs(coef[:, support]).max(axis=0), kind="stable")]
+        gap = "" if self.gap is None else f", gap {self.gap:.2g}"
+        return display.table(
+            f"Solution at λ = {self.lam:.6g}: {len(support):,} of {coef.shape[1]:,} features, "
+            f"objective {self.objective:.10g}{gap}",
+            ["feature", *(["coef"] if self.coef.ndim == 1 else (f"coef[{k}]" for k in range(len(coef))))],
+            [[j, *coef[:, j]] for j in largest[: display.ROWS]],
+            len(support),
+        )
+
 
 class Path(Sequence[Solution]):
     """The solutions at `lams`, in that order. Each dense `coef` is built only when it is asked for."""
@@ -82,6 +95,15 @@ class Path(Sequence[Solution]):
 
     def __repr__(self) -> str:
         return f"Path({len(self)} values of lam from {self.lams[0]:.6g} to {self.lams[-1]:.6g})"
+
+    def _repr_html_(self) -> str:
+        steps, sizes = np.linspace(0, len(self) - 1, min(len(self), display.ROWS)).astype(int), self.sizes
+        return display.table(
+            f"Path of {len(self):,} solutions, which use {len(self.features):,} features in all",
+            ["index", "λ", "features"],
+            [[i, self.lams[i], sizes[i]] for i in steps],
+            len(self),
+        )
 
 
 def merged(pieces: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:

@@ -1,6 +1,5 @@
 """The page of `sparseda explore`. Python solves and certifies; the scripts in `page/` only draw.
 
-- `track`: one formulation's certified solutions, and the search for one of a given size.
 - `matching`: which solution each formulation shows at each step of the slider.
 - `column`: what the page holds about one formulation.
 - `geometry`, `circle`: the numbers for the pictures that only some formulations have.
@@ -18,9 +17,9 @@ from sparseda.core.data import Array, checked, labels
 from sparseda.core.errors import InputError
 from sparseda.explorer import matching, typeset
 from sparseda.explorer.column import column, unshrunk
-from sparseda.explorer.track import Track
 from sparseda.io import Dataset
 from sparseda.validation.theorems.comparison import chosen, standardized
+from sparseda.validation.theorems.track import Track
 
 MAX_CLASSES = 10
 MAX_VALUES = 20_000_000  # each of several hundred solutions is certified against all of X

@@ -11,7 +11,7 @@ import numpy as np
 from sparseda import fast
 from sparseda.core.data import Array
 from sparseda.core.solution import Solution
-from sparseda.explorer.track import Track
+from sparseda.validation.theorems.track import Track
 
 ANGLES = np.radians(np.arange(0, 180, 2))  # half of the circle, as −θ is as good as θ
 

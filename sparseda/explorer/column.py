@@ -9,9 +9,9 @@ from sparseda.core.data import Array
 from sparseda.core.solution import Solution
 from sparseda.explorer import circle, geometry
 from sparseda.explorer.matching import Matching
-from sparseda.explorer.track import Track
 from sparseda.validation import Certificate, certify
 from sparseda.validation.certificates.moments import moments
+from sparseda.validation.theorems.track import Track
 
 
 def column(track: Track, matchings: dict[str, Matching], drawn: Array) -> dict[str, Any]:

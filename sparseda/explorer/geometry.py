@@ -9,8 +9,8 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.solution import Solution
-from sparseda.explorer.track import Track
 from sparseda.validation import certify
+from sparseda.validation.theorems.track import Track
 
 LEVELS = np.array([1, 0.3, 3])  # of the contours, as shares of the height of the one through the solution
 _ANGLES = np.linspace(0, 2 * np.pi, 65)

@@ -11,8 +11,8 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation, formulation
 from sparseda.core.solution import Solution
-from sparseda.explorer.track import Track
 from sparseda.validation.certificates import declared
+from sparseda.validation.theorems.track import Track
 
 STEPS = 40
 

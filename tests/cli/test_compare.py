@@ -177,3 +177,26 @@ def test_srbct():
     found, rows = report("srbct")
     assert (found["classes"], rows["sos"]["lam"]) == (4, 80)
     assert max(row["coef_difference"] for row in rows.values()) <= 1e-6
+
+
+def test_matching_by_size_shows_which_formulations_select_alike():
+    words = "compare --size 5 -m dsda -m fsda -m pam -m alp -m ahp --json"
+    found = json.loads(CliRunner().invoke(main, words.split()).stdout)
+    assert found["ok"]
+    assert [row["features"] for row in found["formulations"]] == [5] * 5
+    assert found["alike"] == [["dsda", "fsda"], ["pam", "alp", "ahp"]]
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "text"),
+    [
+        ("--size 13 -m alp --weights unit", 0, " 13 "),
+        ("--size 2 -m pam -m alp --lam pam=0.01", 0, "PAM: it selects 13 at this λ, not 2"),
+        ("--size 14 -m pam", 2, "PAM's path ends before it has 14 features"),
+        ("--size 0", 2, "size must be a whole number of 1 or more"),
+    ],
+)
+def test_the_edges_of_matching_by_size(words, code, text):
+    result = CliRunner().invoke(main, ["compare", "wine", *words.split()])
+    assert result.exit_code == code
+    assert text in result.output

@@ -9,7 +9,9 @@ from rich.cells import cell_len
 from sparseda import reference
 from sparseda.cli import main
 from sparseda.core.formulations import FORMULATIONS
-from sparseda.core.pages import mathematics, statement
+from sparseda.core.notation import glossary, symbols, undefined
+from sparseda.core.pages import latex, mathematics, statement, theorems
+from sparseda.validation.certificates import declared
 
 
 def show(*args, width=150):
@@ -22,7 +24,8 @@ def squeezed(text):
 
 @pytest.mark.parametrize("name", FORMULATIONS)
 def test_each_formulation_has_all_its_mathematics_and_its_live_code(name):
-    assert list(mathematics(name)) == list(mathematics("dsda"))
+    rows = list(mathematics("dsda"))
+    assert list(mathematics(name)) == rows, f"the table that opens pages/{name}.md needs the rows {rows}"
     assert mathematics(name)["Convex"].startswith("yes") == FORMULATIONS[name].convex
     assert (mathematics(name)["Classes"] == "two") == FORMULATIONS[name].two_class
     functions = inspect.getmembers(getattr(reference, name), inspect.isfunction)
@@ -48,6 +51,57 @@ def test_any_width_loses_nothing(width):
     for name in FORMULATIONS:
         for part in [*mathematics(name).values(), statement(name)]:
             assert any(squeezed(part) in column for column in text), (name, part)
+
+
+@pytest.mark.parametrize("name", FORMULATIONS)
+def test_every_symbol_is_defined(name):
+    assert not undefined(name), (
+        f"define {undefined(name)} in the row Where of pages/{name}.md, as 'x = ...', 'x is ...' or "
+        "'x holds ...', or in pages/notation.md"
+    )
+    output = squeezed(show(name, width=400).output)
+    assert all(squeezed(term.meaning) in output for term in glossary([name], code=True))
+
+
+def test_an_undefined_symbol_is_found(monkeypatch):
+    cells = mathematics("pam") | {"Minimise": "‖ζ − Qd̂‖² + u_j·q̃", "Where": "d = 2r; Q is a matrix"}
+    monkeypatch.setattr("sparseda.core.notation.mathematics", lambda name: cells)
+    assert undefined("pam") == {"ζ", "u", "q̃", "r"}
+    assert symbols("a sum Σ_k of PAM's s₀·Σ̂, to λ_max") == {"k", "s₀", "Σ̂", "λ_max"}
+
+
+def test_the_symbols_are_those_in_use_and_those_in_their_definitions():
+    listed = {term.symbol for term in glossary(["pam"])}
+    assert {"m_k", "s_j", "s₀", "n, n_k"} <= listed
+    assert not {"W", "δ", "β"} & listed
+
+
+@pytest.mark.parametrize(
+    ("names", "linked"),
+    [("dsda fsda pam", "fsda"), ("fsda sos", "fsda sos"), ("fsda", ""), ("sos alp", ""), ("alp pam", "alp")],
+)
+def test_the_theorems_are_those_that_link_the_formulations_shown(names, linked):
+    assert set(theorems(names.split())) == set(linked.split())
+    output = show(*names.split(), width=400).output
+    assert ("Theorems" in output) == bool(linked)
+    assert all(theorem in output for theorem in theorems(names.split()).values())
+
+
+@pytest.mark.parametrize("name", FORMULATIONS)
+def test_a_page_states_the_theorem_that_its_certificate_declares(name):
+    if theorem := declared(FORMULATIONS[name], "THEOREM"):
+        linked = theorems([name, theorem.source])
+        assert name in linked, f"end pages/{name}.md's table with a row Theorem that names {theorem.source}"
+
+
+def test_latex_is_ascii_but_for_its_comments():
+    body, notes = show("--latex").output.split("\\end{align*}\n")
+    assert body.startswith("\\begin{align*}\n")
+    assert body.isascii()
+    assert body.count("{") == body.count("}")
+    assert all(latex(name) and latex(name) in body for name in FORMULATIONS)
+    assert all(line.startswith("% ") for line in notes.splitlines())
+    assert "% m_k: " in notes
 
 
 def test_no_code():

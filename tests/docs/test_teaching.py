@@ -20,7 +20,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 def test_excerpts_and_table_are_current():
     pages = runpy.run_path(str(DOCS / "refresh.py"))["refreshed"]()
     stale = [page.name for page, text in pages.items() if page.read_text(encoding="utf-8") != text]
-    assert len(pages) == len(FORMULATIONS) + 1
+    assert len(pages) == len(FORMULATIONS) + 2
     assert not stale, "run: python docs/refresh.py"
 
 

@@ -10,7 +10,7 @@ from samples import sample, standardized
 from sparseda import FORMULATIONS, InputError, SolverError, explorer, fast, io, reference
 from sparseda.core import pages
 from sparseda.explorer import circle, geometry, typeset
-from sparseda.explorer.track import Track
+from sparseda.validation.theorems.track import Track
 
 LINKED = ("fsda", "sos", "msda", "road")
 

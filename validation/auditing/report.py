@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from sparseda.core import display
 from sparseda.validation.auditing.counterexample import Counterexample, printable
 from sparseda.validation.auditing.judge import Judge, Outcome
 from sparseda.validation.strategies import Case
@@ -117,6 +118,9 @@ class Report:
     @property
     def ok(self) -> bool:
         return self.verdict == "passed"
+
+    def _repr_html_(self) -> str:
+        return display.verdict(str(self), self.ok)
 
     def __bool__(self) -> bool:
         return self.ok

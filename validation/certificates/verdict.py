@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from sparseda.core import display
+
 _MEANINGS = {
     "optimal": "a global minimum",
     "stationary": "each block is optimal given the other",
@@ -73,6 +75,9 @@ class Certificate:
     distance: float = math.inf
     explained: bool = False
     path: tuple["Certificate", ...] = ()
+
+    def _repr_html_(self) -> str:
+        return display.verdict(str(self), self.ok)
 
     def __bool__(self) -> bool:
         return self.ok

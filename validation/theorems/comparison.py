@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from time import perf_counter
 from typing import Any
 
@@ -11,11 +11,12 @@ import numpy as np
 from sparseda.core.data import Array, checked, labels
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import FORMULATIONS, Formulation, Name, formulation
-from sparseda.core.options import nonnegative
+from sparseda.core.options import count, nonnegative
 from sparseda.core.solution import Solution
 from sparseda.validation.certificates import can_judge, declared
 from sparseda.validation.certificates.maps import Image
 from sparseda.validation.oracle import certify
+from sparseda.validation.theorems.track import Track
 
 OBJECTIVE_TOLERANCE = 1e-9  # relative
 COEF_TOLERANCE = 1e-6  # relative to the largest coefficient
@@ -58,10 +59,11 @@ class Mapped:
 
 @dataclass(frozen=True)
 class Comparison:
-    """What `compare` found."""
+    """What `compare` found. Each group in `alike` selects the same features."""
 
     rows: list[Row]
     theorems: list[Mapped]
+    alike: list[list[str]] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -78,7 +80,8 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """As plain data."""
         rows = [{**asdict(row), "ok": not row.faults} for row in self.rows]
-        return {"ok": self.ok, "formulations": rows, "theorems": [asdict(t) for t in self.theorems]}
+        theorems = [asdict(theorem) for theorem in self.theorems]
+        return {"ok": self.ok, "formulations": rows, "theorems": theorems, "alike": self.alike}
 
 
 def compare(
@@ -87,12 +90,14 @@ def compare(
     names: Iterable[Name] = (),
     lams: Mapping[str, float] | None = None,
     *,
+    size: int | None = None,
     standardize: bool = True,
     progress: Callable[[str, int, int], None] = lambda name, done, total: None,
     **options: Any,
 ) -> Comparison:
     """Compare the formulations in `names`, or all that apply, each at `lams[name]` or at a default λ.
 
+    With `size`, the default is a λ at which the formulation selects that many features.
     Direction methods get standardised columns (ddof 1) unless told otherwise; centroid methods never do.
     Each of `options` goes to the formulations that have it.
     """
@@ -102,6 +107,9 @@ def compare(
     if unused := [key for key in (*lams, *options) if key not in known]:
         raise InputError(f"{unused[0]!r} applies to none of {', '.join(row.name for row in wanted)}")
     jobs = [_Job(row, X, y, standardize, options) for row in wanted]  # bad input fails before any long solve
+    for job in jobs:
+        if size is not None and job.row.name.lower() not in lams:
+            lams[job.row.name.lower()] = job.of_size(count(size, "size"))
 
     rows: list[Row] = []
     theorems: list[Mapped] = []
@@ -120,13 +128,18 @@ def compare(
             row.notes.append(
                 f"no map is tested, as {theorem.source.upper()}'s image is one minimiser of many"
             )
+        if size and row.features != size:
+            row.notes.append(f"it selects {row.features:,} at this λ, not {size:,}")
         if literal.coef.any():
             solved[name] = literal
         if image:
             theorems.append(
                 Mapped(theorem.title, theorem.source, name, image.lam, *job.map_error(image, literal))
             )
-    return Comparison(rows, theorems)
+    groups: dict[tuple[int, ...], list[str]] = {}
+    for name, solution in solved.items():
+        groups.setdefault(tuple(solution.support), []).append(name)
+    return Comparison(rows, theorems, [group for group in groups.values() if len(group) > 1])
 
 
 def chosen(names: Iterable[Name], n_classes: int) -> list[Formulation]:
@@ -170,6 +183,18 @@ class _Job:
         return next(
             (lam for lam in lams if can_judge(self.row, self.X, self.y, lam, **self.options)), lams[0]
         )
+
+    def of_size(self, size: int) -> float:
+        """A λ that selects `size` features, or the last before the path jumps over that number."""
+        name = self.row.name.upper()
+        if self.row.function:
+            raise InputError(f"{name} has no fast path on which to look for a size, so give its λ")
+        (lam,) = Track(self.row, self.X, self.y, size + 1, **self.options).of_sizes([size])
+        if lam is None:
+            raise InputError(
+                f"{name}'s path ends before it has {size:,} features; ask for fewer, or give its λ"
+            )
+        return lam
 
     def fits_exactly(self, features: Array) -> bool:
         """Whether these features, as any n − 1 do, have a combination with no within-class variance."""

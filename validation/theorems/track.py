@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby, product, takewhile
+from typing import Any
 
 import numpy as np
 
@@ -22,11 +23,12 @@ TIE = 1e-4  # features that enter within this share of λ enter together
 class Track:
     """Solves each λ once, and many at a time, since a path costs little more than its last point."""
 
-    def __init__(self, row: Formulation, X: Array, y: Array) -> None:
+    def __init__(self, row: Formulation, X: Array, y: Array, most: int | None = None, **options: Any) -> None:
+        self._options = options
         self.row, self.X, self.y, self.fast = row, X, y, row.witness("fast")
         self._usable = int(np.count_nonzero(np.ptp(X, axis=0)))
         # Near n features the direction methods fit the labels exactly, and are slow or have no solution.
-        self.most = min(self._usable, MOST_FEATURES, max(len(y) // 2, 2))
+        self.most = min(self._usable, most or min(MOST_FEATURES, max(len(y) // 2, 2)))
         self._solved: dict[float, tuple[Path, int] | None] = {}
 
     def solutions(self, lams: Sequence[float]) -> list[Solution]:
@@ -76,7 +78,7 @@ class Track:
     def _sizes(self) -> dict[float, int]:
         """The size at each λ of the search, which starts with a walk down from λ_max."""
         try:
-            top = self.fast.lambda_max(self.X, self.y) or 1.0
+            top = self.fast.lambda_max(self.X, self.y, **self._options) or 1.0
             least = self.fast.threshold(self.X, self.y) if self.row.has_threshold else 0.0
         except (NoSolutionError, SolverError):
             return {}
@@ -100,7 +102,7 @@ class Track:
         """Where each solution is kept. One λ that fails does not cost the others."""
         if new := sorted(set(lams) - set(self._solved), reverse=True):
             try:
-                path = self.fast.path(self.X, self.y, new)
+                path = self.fast.path(self.X, self.y, new, **self._options)
                 self._solved |= {lam: (path, i) for i, lam in enumerate(new)}
             except (NoSolutionError, SolverError):
                 if len(new) == 1:
