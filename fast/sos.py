@@ -1,26 +1,26 @@
-"""SOS: min ‖Yθ − X̃β‖² + λ‖β‖₁ + ridge·‖β‖², subject to θᵀDθ = 1 and θᵀD1 = 0, one direction at a time.
+"""SOS: min ‖Yθ − X̃β‖² + λ·Σ_j w_j|β_j| + ridge·‖β‖², s.t. θᵀDθ = 1 and θᵀD1 = 0, a direction at a time.
 
 With two classes θ is fixed, and this is one lasso. With more, each direction is the best stationary
 point that alternation reaches from the starts. `gap` is then the largest of the last β-steps' gaps.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
-from sparseda.core.formulations import formulation, with_defaults
+from sparseda.core.formulations import with_defaults
 from sparseda.core.solution import Path, Solution, StoredPath, merged
 from sparseda.fast import grid
 from sparseda.fast.accuracy import POLISH, TOL, reached
-from sparseda.fast.design import prepare
+from sparseda.fast.design import Design
 from sparseda.fast.grid import N_LAMS, RATIO
 from sparseda.fast.lasso import lasso
 from sparseda.fast.lasso.alternation import Alternation
-from sparseda.fast.lasso.working_set import Crowded, WorkingSet
+from sparseda.fast.lasso.working_set import WorkingSet
+from sparseda.fast.penalty import pulls, weighted
 
 
 class _Direction(NamedTuple):
@@ -33,28 +33,26 @@ class _Direction(NamedTuple):
 
 @with_defaults
 def solve(
-    X: Any, y: Any, lam: float, *, ridge: float, starts: Any, tol: float = TOL,
+    X: Any, y: Any, lam: float, *, weights: Any, ridge: float, starts: Any, tol: float = TOL,
     polish: bool = POLISH,
 ) -> Solution:  # fmt: skip
     """The K − 1 directions at `lam`. `starts` are rows of class scores to alternate from."""
-    return path(X, y, [options.nonnegative(lam)], ridge=ridge, starts=starts, tol=tol, polish=polish)[0]
+    lams = [options.nonnegative(lam)]
+    return path(X, y, lams, weights=weights, ridge=ridge, starts=starts, tol=tol, polish=polish)[0]
 
 
 @with_defaults
 def path(
-    X: Any, y: Any, lams: Any = None, *, ridge: float, starts: Any, n_lams: int = N_LAMS,
+    X: Any, y: Any, lams: Any = None, *, weights: Any, ridge: float, starts: Any, n_lams: int = N_LAMS,
     ratio: float = RATIO, tol: float = TOL, polish: bool = POLISH,
 ) -> Path:  # fmt: skip
     """The solutions at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
-    design = prepare(X, y, "sos")
-    lams = grid.chosen(lams, lambda: lambda_max(design, y), n_lams, ratio)
-    given = formulation("sos").checked({"ridge": ridge, "starts": starts}, design.n_classes, design.p)
-    members = WorkingSet(design, tol, polish, ridge=given["ridge"])
+    design, given = weighted(X, y, "sos", weights=weights, ridge=ridge, starts=starts)
+    lams = grid.chosen(lams, lambda: _top(design, given["weights"], given["ridge"]), n_lams, ratio)
+    members = WorkingSet(design, tol, polish, ridge=given["ridge"], weights=given["weights"])
     if design.n_classes == 2:
-        with suppress(Crowded):
-            return _two_classes(members, lams)
-    else:
-        members.start(design.priors @ design.means**2)
+        return _two_classes(members, lams)
+    members.start(np.sqrt(design.priors @ design.means**2))
     distinct, back = grid.descending(lams)
     alternate = Alternation(members)
     found = [list(_directions(alternate, lam, given["starts"])) for lam in distinct]
@@ -68,10 +66,16 @@ def path(
 
 
 @with_defaults
-def lambda_max(X: Any, y: Any, *, ridge: float, starts: Any) -> float:
-    """The smallest λ at which every β is 0. Neither option changes it."""
-    design = prepare(X, y, "sos")
-    return float(2 * design.n * np.sqrt((design.priors @ design.means**2).max()))
+def lambda_max(X: Any, y: Any, *, weights: Any, ridge: float, starts: Any) -> float:
+    """The smallest λ at which no score selects a penalised feature."""
+    design, given = weighted(X, y, "sos", weights=weights, ridge=ridge, starts=starts)
+    return _top(design, given["weights"], given["ridge"])
+
+
+def _top(design: Design, weights: Array | None, ridge: float) -> float:
+    return 2 * float(
+        np.sqrt((pulls(design, np.diag(design.priors**-0.5), weights, ridge) ** 2).sum(axis=0).max())
+    )
 
 
 def _two_classes(members: WorkingSet, lams: Array) -> Path:
@@ -102,6 +106,8 @@ def _best(alternate: Alternation, basis: Array, lam: float, starts: Array | None
     design = alternate.members.design
     project = basis * design.priors
     strength = ((project @ design.means) ** 2).sum(axis=0)
+    if (members := alternate.members).weighted:  # an unpenalised feature leads, unless it has nothing left
+        strength *= (design.n * strength > 1e-18 * members.norms**2) / np.maximum(members.weights, 1e-50) ** 2
     if 0 < lam >= 2 * design.n * np.sqrt(strength.max()):
         return None
     profile = design.means[:, np.argmax(strength >= (1 - 1e-12) * strength.max())]
@@ -119,7 +125,8 @@ def _lowest(alternate: Alternation, basis: Array, lam: float, starts: Array) -> 
             continue
         theta, features, beta, gap = alternate(basis, a / np.sqrt(a @ a), lam / 2)
         if len(features):
-            rest = design.spread(features, beta[None, None]).item() + lam * np.abs(beta).sum()
+            rest = design.spread(features, beta[None, None]).item()
+            rest += lam * alternate.members.weights[features] @ np.abs(beta)
             misses = theta - design.means[:, features] @ beta
             objective = float(_objective(alternate.members, misses, beta, rest))
             if best is None or objective < best.objective - 1e-9 * design.n:
@@ -128,7 +135,7 @@ def _lowest(alternate: Alternation, basis: Array, lam: float, starts: Array) -> 
 
 
 def _objective(members: WorkingSet, misses: Array, beta: Array, rest: Any) -> Any:
-    """`misses` are the scores less the fitted class means, and `rest` is ‖Wβ‖² + λ‖β‖₁."""
+    """`misses` are the scores less the fitted class means, and `rest` is ‖Wβ‖² + λ·Σ_j w_j|β_j|."""
     return rest + misses**2 @ members.design.counts + members.ridge * np.vecdot(beta, beta)
 
 

@@ -13,15 +13,18 @@ from sparseda.reference.sample import Sample
 from sparseda.reference.solver import run
 
 
-def require_unique(sample: Sample, design: Array, lam: float) -> None:
-    """At λ = 0, the columns of `design` must be independent. A constant feature just gets 0."""
-    if lam > 0:
+def require_unique(
+    sample: Sample, design: Array, lam: float, weights: Array | None = None, ridge: float = 0.0
+) -> None:
+    """With no ridge, the unpenalised columns of `design` must be independent. A constant one just gets 0."""
+    weights = np.ones(sample.p) if weights is None else weights
+    free = (weights == 0 if lam else weights < np.inf) & sample.centred.any(axis=0)
+    if ridge or not free.any():
         return
-    columns = (design / _spreads(sample))[:, sample.centred.any(axis=0)]
-    if (rank := np.linalg.matrix_rank(columns, rtol=1e-7)) < columns.shape[1]:
+    if (rank := np.linalg.matrix_rank((design / _spreads(sample))[:, free], rtol=1e-7)) < free.sum():
+        cause, cure = ("a weight of 0", "penalise some") if lam else ("lam = 0", "give a lam above 0")
         raise NotUniqueError(
-            f"lam = 0 has no unique answer, as {columns.shape[1]} features span only {rank} dimensions; "
-            "give a lam above 0"
+            f"{cause} has no unique answer, as {free.sum()} features span only {rank} dimensions; {cure}"
         )
 
 

@@ -25,7 +25,7 @@ class Round(NamedTuple):
 Alternate = Callable[[Array], Round]
 
 
-def best_direction(alternate: Alternate, s: Sample, earlier: list[Array], starts: Array | None) -> Round:
+def best_direction(alternate: Alternate, s: Sample, earlier: list[Array], starts: Array | None, weights: Array | None) -> Round:
     """The best stationary point over the starts: the strongest feature's class means, then the indicators.
 
     A start at which β = 0 has stalled. That feature's start stalls only if β = 0 is best for every score.
@@ -46,6 +46,8 @@ def best_direction(alternate: Alternate, s: Sample, earlier: list[Array], starts
         return scores
 
     strength = priors @ (project.T @ s.means) ** 2
+    if weights is not None:  # an unpenalised feature is the strongest, unless it has nothing left
+        strength *= (strength > 1e-18 * s.centred.var(axis=0)) / np.maximum(weights, 1e-50) ** 2
     profile = s.means.T[np.argmax(strength >= strength.max() * (1 - 2e-12))]
     standard = feasible(np.vstack([profile, np.eye(s.K)]))
     best = None

@@ -15,18 +15,20 @@ from sparseda.core.data import Array
 from sparseda.core.solution import Solution
 from sparseda.reference.existence import require_unique
 from sparseda.reference.inputs import checked
+from sparseda.reference.penalty import largest_ratio, norm1, removed, unpenalised_fit
 from sparseda.reference.sample import statistics
 from sparseda.reference.scores import Round, best_direction
 from sparseda.reference.solver import run
 
 
 @checked
-def beta_step(X: Array, y: Array, lam: float, theta: Any, *, ridge: float) -> cp.Problem:
+def beta_step(X: Array, y: Array, lam: float, theta: Any, *, weights: Any, ridge: float) -> cp.Problem:
     """With θ fixed, an elastic net in β."""
     s = statistics(X, y)
     beta = cp.Variable(s.p, name="beta")
     loss = cp.sum_squares(s.Y @ theta - s.centred @ beta)
-    return cp.Problem(cp.Minimize(loss + lam * cp.norm1(beta) + ridge * cp.sum_squares(beta)))
+    penalty = lam * norm1(beta, weights) + ridge * cp.sum_squares(beta)
+    return cp.Problem(cp.Minimize(loss + penalty), removed(beta, weights))
 
 
 @checked
@@ -40,12 +42,12 @@ def theta_step(X: Array, y: Array, beta: Any, earlier: Any = ()) -> cp.Problem:
 
 
 @checked
-def solve(X: Array, y: Array, lam: float, *, ridge: float, starts: Any) -> Solution:
+def solve(X: Array, y: Array, lam: float, *, weights: Any, ridge: float, starts: Any) -> Solution:
     """K − 1 directions as the rows of `coef`, with their scores `theta` and their `objectives`."""
     s = statistics(X, y)
-    require_unique(s, s.centred, lam + ridge)
+    require_unique(s, s.centred, lam, weights, ridge)
     theta_fixed, beta_fixed = cp.Parameter(s.K), cp.Parameter(s.p)  # so that each step is compiled once
-    regression = beta_step(X, y, lam, theta_fixed, ridge=ridge)
+    regression = beta_step(X, y, lam, theta_fixed, weights=weights, ridge=ridge)
     found: list[Round] = []
 
     def alternate(theta: Array) -> Round:
@@ -57,13 +59,15 @@ def solve(X: Array, y: Array, lam: float, *, ridge: float, starts: Any) -> Solut
     for _ in range(s.K - 1):
         earlier = [done.theta for done in found]
         scoring = theta_step(X, y, beta_fixed, earlier)
-        found.append(best_direction(alternate, s, earlier, starts))
+        found.append(best_direction(alternate, s, earlier, starts, weights))
     theta, beta, objectives, _ = map(np.array, zip(*found, strict=True))
     return Solution(beta, lam, float(objectives.sum()), theta=theta, objectives=objectives)
 
 
 @checked
-def lambda_max(X: Array, y: Array, *, ridge: float, starts: Any) -> float:
-    """The smallest λ at which β = 0 for every θ, whatever the options: 2n·max_j √(Σ_k π_k(μ_kj − x̄_j)²)."""
+def lambda_max(X: Array, y: Array, *, weights: Any, ridge: float, starts: Any) -> float:
+    """The λ from which no θ selects a penalised feature. Unweighted, 2n·max_j √(Σ_k π_k(μ_kj − x̄_j)²)."""
     s = statistics(X, y)
-    return float(2 * s.n * np.sqrt(s.counts / s.n @ s.means**2).max())
+    fitted = s.centred @ unpenalised_fit(s.centred, s.Y, weights, ridge)
+    means = s.means - fitted.T @ s.centred / s.counts[:, None]  # of what the unpenalised features leave
+    return largest_ratio(2 * s.n * np.sqrt(s.counts / s.n @ means**2), weights)

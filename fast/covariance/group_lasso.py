@@ -96,7 +96,8 @@ class GroupLasso:
             if work > _DESCENT_WORK:
                 raise SolverError("coordinate descent is too slow on this problem; use polish=True")
             g, theta = self._by_rows()
-            work += 10**5 + descend(self.cov.gram, g, theta, lam, allowed + rounding, np.inf, NO_CONSTRAINT)
+            lams = np.full(len(errors), lam)
+            work += 10**5 + descend(self.cov.gram, g, theta, lams, allowed + rounding, np.inf, NO_CONSTRAINT)
             self.theta = theta.T
 
     def _by_rows(self) -> tuple[Array, Array]:
@@ -107,7 +108,8 @@ class GroupLasso:
     def _newton(self, lam: float, rho: float) -> None:
         if not rho:  # a few sweeps bring the new features in
             g, theta = self._by_rows()
-            block_sweep(self.cov.gram, g, theta, lam, np.tile(np.flatnonzero(self.cov.gram.diagonal()), 5))
+            order = np.tile(np.flatnonzero(self.cov.gram.diagonal()), 5)
+            block_sweep(self.cov.gram, g, theta, np.full(len(self.theta), lam), order)
             self.lam, self.theta = lam, theta.T
         try:
             point = Point(self.cov.gram, self.cov.targets[self.cov.features], lengths(self.theta) / self.lam)

@@ -1,4 +1,4 @@
-"""Coordinate descent for min ½⟨β, Gβ⟩ − ⟨c, β⟩ + μ·Σ_j ‖β_j‖: the lasso, or by blocks the group lasso.
+"""Coordinate descent for min ½⟨β, Gβ⟩ − ⟨c, β⟩ + Σ_j μ_j‖β_j‖: the lasso, or by blocks the group lasso.
 
 `sweeps.py` has the update rule, and `anderson.py` speeds it up. The caller owns the stopping rule:
 
@@ -19,15 +19,17 @@ SPELL = 2 * 10**9  # the most multiplications in one call, which bounds the wait
 
 
 @kernel
-def descend(G: Array, g: Array, beta: Array, mu: float, allowed: Array, gap: float, normal: Array) -> float:
+def descend(G: Array, g: Array, beta: Array, mu: Array, allowed: Array, gap: float, normal: Array) -> float:
     """Improve `beta` in place on one working set, and return the work done, in multiplications.
 
     - `beta` and g = c − βG are (q, m), with a column for each feature. G may have rows and columns to spare.
+    - `mu`, (m,), is each feature's penalty, which may be 0.
     - `allowed`, (m,), is how far each feature's optimality condition may be off at the end.
     - `gap` is the duality gap at `beta`, for screening; or infinity, if there is no dual point.
     - `normal`, (m,), keeps normalᵀβ as it is, for q = 1.
     """
     chosen, missed = _working_set(G, g, beta, mu, gap)
+    mu = mu[chosen]
     q, size = len(beta), len(chosen)
     H, h, b, aim = np.empty((size, size)), np.empty((q, size)), np.empty((q, size)), np.empty(size)
     for i, j in enumerate(chosen):
@@ -53,25 +55,26 @@ def descend(G: Array, g: Array, beta: Array, mu: float, allowed: Array, gap: flo
 
 
 @inner_kernel
-def _working_set(G: Array, g: Array, beta: Array, mu: float, gap: float) -> tuple[Array, float]:
+def _working_set(G: Array, g: Array, beta: Array, mu: Array, gap: float) -> tuple[Array, float]:
     """The support and the features nearest to joining it, and the worst violation among the rest.
 
     The dual optimum lies within √(2·gap) of the scaled residual. A feature whose constraint is further
     away than that is 0 at the minimum, and is screened out (the gap-safe rule).
     """
     q, m = beta.shape
-    pulls, distances, top, size = np.zeros(m), np.empty(m), mu, 0
+    pulls, distances, scale, size = np.zeros(m), np.empty(m), 1.0, 0
     for j in range(m):
         for k in range(q):
             pulls[j] += g[k, j] ** 2
         pulls[j] = np.sqrt(pulls[j])
-        top = max(top, pulls[j])
+        if scale * pulls[j] > mu[j] > 0:
+            scale = mu[j] / pulls[j]
     for j in range(m):
         norm, selected = np.sqrt(G[j, j]), False
         for k in range(q):
             selected |= beta[k, j] != 0
-        screened = norm == 0 or (pulls[j] <= mu and mu - pulls[j] * mu / top > norm * np.sqrt(2 * gap))
-        distances[j] = -np.inf if selected else np.inf if screened else (mu - pulls[j]) / norm
+        screened = norm == 0 or (pulls[j] <= mu[j] and mu[j] - scale * pulls[j] > norm * np.sqrt(2 * gap))
+        distances[j] = -np.inf if selected else np.inf if screened else (mu[j] - pulls[j]) / norm
         size += selected
     taken, missed = np.empty(m, np.intp), 0.0
     for _ in range(9 + size // 8):  # a distance of −∞ marks those taken
@@ -89,13 +92,14 @@ def _working_set(G: Array, g: Array, beta: Array, mu: float, gap: float) -> tupl
 
 
 @inner_kernel
-def _eliminate(G: Array, g: Array, beta: Array, mu: float, normal: Array) -> tuple[int, Array]:
+def _eliminate(G: Array, g: Array, beta: Array, mu: Array, normal: Array) -> tuple[int, Array]:
     """Let the leading coefficient offset each step of the others. While its sign holds, that is a lasso."""
     pivot, m = 0, len(g)
     for j in range(m):
         if abs(normal[j] * beta[j]) > abs(normal[pivot] * beta[pivot]):
             pivot = j
-    ratios, row, pull = normal / normal[pivot], G[pivot].copy(), g[pivot] - np.copysign(mu, beta[pivot])
+    ratios, row = normal / normal[pivot], G[pivot].copy()
+    pull = g[pivot] - np.copysign(mu[pivot], beta[pivot])
     for j in range(m):
         g[j], least = g[j] - ratios[j] * pull, 1e-15 * G[j, j]
         for i in range(m):
@@ -105,7 +109,7 @@ def _eliminate(G: Array, g: Array, beta: Array, mu: float, normal: Array) -> tup
 
 
 @inner_kernel
-def _cycle(G: Array, g: Array, beta: Array, mu: float, aim: Array, held: int) -> float:
+def _cycle(G: Array, g: Array, beta: Array, mu: Array, aim: Array, held: int) -> float:
     """Sweep there and back and extrapolate, until no step is longer than its `aim` or a check is due."""
     q, m = beta.shape
     every, free = np.arange(m), m - (held >= 0)

@@ -12,7 +12,7 @@ from sparseda.fast.vectors import EPS
 
 
 @inner_kernel
-def extrapolate(G: Array, g: Array, beta: Array, mu: float, moves: Array, images: Array) -> None:
+def extrapolate(G: Array, g: Array, beta: Array, mu: Array, moves: Array, images: Array) -> None:
     """Go on along `moves`: the sweep's, and the whole of the one before. `images` are G times each.
 
     Both must be 0 wherever β is. The second becomes the whole of this move, the sweep included.
@@ -26,7 +26,7 @@ def extrapolate(G: Array, g: Array, beta: Array, mu: float, moves: Array, images
             square += beta[k, j] ** 2
             along_s, along_l = along_s + beta[k, j] * step[k, j], along_l + beta[k, j] * last[k, j]
         inverse = 1 / square if square else 0.0
-        bend = mu * np.sqrt(inverse)
+        bend = mu[j] * np.sqrt(inverse)
         for k in range(q):
             pull = g[k, j] - bend * beta[k, j]
             across_s = step[k, j] - along_s * inverse * beta[k, j]
@@ -68,7 +68,7 @@ def reach(beta: Array, move: Array) -> float:
 
 
 @inner_kernel
-def _rise(g: Array, beta: Array, mu: float, move: Array, image: Array, t: float) -> float:
+def _rise(g: Array, beta: Array, mu: Array, move: Array, image: Array, t: float) -> float:
     """The change in the objective over t·`move`, with no difference of two large numbers."""
     total = 0.0
     for j in range(beta.shape[1]):
@@ -80,5 +80,5 @@ def _rise(g: Array, beta: Array, mu: float, move: Array, image: Array, t: float)
                 change + t * move[k, j] * (2 * beta[k, j] + t * move[k, j]),
             )
         if change:
-            total += mu * change / (np.sqrt(square) + np.sqrt(max(square + change, 0.0)))
+            total += mu[j] * change / (np.sqrt(square) + np.sqrt(max(square + change, 0.0)))
     return total

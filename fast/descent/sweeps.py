@@ -1,8 +1,8 @@
-"""Cyclic coordinate descent for the lasso, min ½βᵀGβ − cᵀβ + μ‖β‖₁, where G = XᵀX and c = Xᵀt.
+"""Cyclic coordinate descent for the lasso, min ½βᵀGβ − cᵀβ + Σ_j μ_j|β_j|, where G = XᵀX and c = Xᵀt.
 
 With the other coefficients held, the best β_j is a soft threshold:
 
-    β_j ← S(g_j + G_jj·β_j, μ) / G_jj,    S(z, μ) = sign(z)·max(|z| − μ, 0).
+    β_j ← S(g_j + G_jj·β_j, μ_j) / G_jj,    S(z, μ) = sign(z)·max(|z| − μ, 0).
 
 g = c − Gβ is each column's product with the residual, and a step keeps it so with one row of G.
 """
@@ -14,11 +14,11 @@ from sparseda.fast.jit import kernel
 
 
 @kernel
-def sweep(G: Array, g: Array, beta: Array, mu: float, order: Array) -> None:
+def sweep(G: Array, g: Array, beta: Array, mu: Array, order: Array) -> None:
     """Minimise over each coefficient in `order`."""
     for j in order:
         z = g[j] + G[j, j] * beta[j]
-        new = np.sign(z) * max(abs(z) - mu, 0.0) / G[j, j]
+        new = np.sign(z) * max(abs(z) - mu[j], 0.0) / G[j, j]
         step, beta[j] = new - beta[j], new
         if step != 0:
             for i in range(len(g)):
@@ -26,13 +26,13 @@ def sweep(G: Array, g: Array, beta: Array, mu: float, order: Array) -> None:
 
 
 @kernel
-def block_sweep(G: Array, g: Array, beta: Array, mu: float, order: Array) -> None:
+def block_sweep(G: Array, g: Array, beta: Array, mu: Array, order: Array) -> None:
     """The same for the group lasso, where β_j and z are columns and S(z, μ) = z·max(1 − μ/‖z‖, 0)."""
     for j in order:
         square = 0.0
         for k in range(len(beta)):
             square += (g[k, j] + G[j, j] * beta[k, j]) ** 2
-        shrink = 1 - mu / np.sqrt(square) if square > mu**2 else 0.0
+        shrink = 1 - mu[j] / np.sqrt(square) if square > mu[j] ** 2 else 0.0
         for k in range(len(beta)):
             new = shrink * (g[k, j] / G[j, j] + beta[k, j])
             step, beta[k, j] = new - beta[k, j], new

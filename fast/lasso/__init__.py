@@ -1,9 +1,11 @@
-"""The lasso path that serves the least-squares formulations: min ½‖t − Xβ‖² + ½·ridge·‖β‖² + μ‖β‖₁.
+"""The least-squares formulations' lasso path: min ½‖t − Xβ‖² + ½·ridge·‖β‖² + μ·Σ_j w_j|β_j|.
 
 The target t gives each row its class's score. Several μ are solved on the working set, one product
 with X checks them all, and those that fail are solved again with the features that they lacked.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +15,14 @@ from sparseda.core.solution import merged
 from sparseda.fast import accuracy, grid
 from sparseda.fast.lasso.minimise import follow
 from sparseda.fast.lasso.refine import refine
+from sparseda.fast.lasso.ridge import RowSpace
 from sparseda.fast.lasso.state import STATUS
-from sparseda.fast.lasso.working_set import WorkingSet
+from sparseda.fast.lasso.working_set import Crowded, WorkingSet
 from sparseda.fast.vectors import EPS
 
 STRIDE = 28  # the most values of μ between two checks
+
+Piece = tuple[Array, Array]  # features, and a row of their coefficients for each solution
 
 
 class Fits(NamedTuple):
@@ -27,20 +32,48 @@ class Fits(NamedTuple):
     values: Array  # β on `features`
     centres: Array  # (μ_k − x̄)ᵀβ for each class
     spread: Array  # ‖Wβ‖²
-    l1: Array  # ‖β‖₁
+    l1: Array  # Σ_j w_j|β_j|
     gap: Array
 
 
 def lasso(members: WorkingSet, scores: Array, asked: Array) -> Fits:
     """The solutions at the values of μ `asked` for, in the order given, from the working set's state."""
-    design = members.design
     mus, back = grid.descending(asked)
+    solved, pieces, statuses = [], [], np.zeros(len(mus), STATUS)
+    with suppress(Crowded):
+        for batch, piece in _on_members(members, scores, mus, statuses):
+            solved.append(batch)
+            pieces.append(piece)
+    if sum(map(len, solved)) < len(mus):
+        solved.append(np.delete(np.arange(len(mus)), [i for batch in solved for i in batch]))
+        pieces.extend(_in_row_space(RowSpace(members), scores, mus, solved[-1], statuses))
+
+    features, values = pieces[0]
+    if len(pieces) > 1:
+        features, values = merged(pieces)
+        values = values[np.concatenate(solved).argsort()]
+    inexact = statuses["cancelling"] if members.plain else statuses["cancelling"] | statuses["faint"]
+    if np.count_nonzero(inexact):
+        pieces = [
+            refine(members, scores, mu, features, beta, status) if again else (features, beta)
+            for mu, beta, status, again in zip(mus, values, statuses, inexact, strict=True)
+        ]
+        features, values = merged([(used, beta.reshape(1, -1)) for used, beta in pieces])
+    fits = _measured(members, features, values, mus, statuses)
+    return fits if mus is asked else Fits(features, *(part[back] for part in fits[1:]))
+
+
+def _on_members(
+    members: WorkingSet, scores: Array, mus: Array, statuses: Array
+) -> Iterator[tuple[Array, Piece]]:
+    """Batches of places in `mus`, with their solutions. `statuses` is filled in."""
+    design = members.design
     c, length = members.correlations(scores), float(design.counts @ scores**2) ** 0.5
     if not members.state.m:
         members.start(np.abs(c))
     if mus[-1] == 0:
         members.take_all()
-    pending, solved, pieces, statuses = np.arange(len(mus)), [], [], np.empty(len(mus), STATUS)
+    pending = np.arange(len(mus))
     while len(pending):
         features, size = members.features, members.size
         batch = pending if members.complete else pending[:STRIDE]
@@ -59,22 +92,18 @@ def lasso(members: WorkingSet, scores: Array, asked: Array) -> Fits:
             passed = _check(members, scores, betas, mus[batch], latest, ahead)
             batch, pending, betas = batch[passed], np.concatenate([batch[~passed], pending]), betas[passed]
         used = betas.any(axis=0)
-        solved.append(batch)
-        pieces.append((features[used], betas.compress(used, axis=1)))
+        yield batch, (features[used], betas.compress(used, axis=1))
 
-    features, values = pieces[0]
-    if len(pieces) > 1:
-        features, values = merged(pieces)
-        values = values[np.concatenate(solved).argsort()]
-    inexact = statuses["cancelling"] if members.plain else statuses["cancelling"] | statuses["faint"]
-    if np.count_nonzero(inexact):
-        pieces = [
-            refine(members, scores, mu, features, beta, status) if again else (features, beta)
-            for mu, beta, status, again in zip(mus, values, statuses, inexact, strict=True)
-        ]
-        features, values = merged([(used, beta.reshape(1, -1)) for used, beta in pieces])
-    fits = _measured(members, features, values, mus, statuses)
-    return fits if mus is asked else Fits(features, *(part[back] for part in fits[1:]))
+
+def _in_row_space(
+    solver: RowSpace, scores: Array, mus: Array, places: Array, statuses: Array
+) -> Iterator[Piece]:
+    for i in places:
+        beta, gap = solver.solve(scores, mus[i])
+        statuses[i] = 0
+        square = solver.fitted @ solver.fitted + solver.ridge * beta @ beta
+        statuses[["gap", "l1", "square"]][i] = gap, solver.weights @ np.abs(beta), square
+        yield np.flatnonzero(beta), beta[None, beta != 0]
 
 
 def _check(

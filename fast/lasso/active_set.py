@@ -35,8 +35,8 @@ def enlist(
 
 @inner_kernel
 def enter(
-    G: Array, grad: Array, c: Array, mu: float, constrained: bool, active: Array, signs: Array, U: Array,
-    rhs: Array, steps: Array, status: Any, count: int,
+    G: Array, grad: Array, c: Array, mu: float, weights: Array, constrained: bool, active: Array,
+    signs: Array, U: Array, rhs: Array, steps: Array, status: Any, count: int,
 ) -> None:  # fmt: skip
     """Add violators to the factor at β_j = 0, and forward-solve the right-hand sides that `finish` needs."""
     old = new = status.size
@@ -45,14 +45,15 @@ def enter(
         pull = grad[j]
         for k in range(old, new):
             pull -= G[j, active[k]] * steps[k]
-        sign = np.copysign(1.0, grad[j])
-        if sign * pull > mu and new < len(U):
-            active[new], signs[new], steps[new] = j, sign, (pull - sign * mu) / G[j, j]
+        sign, limit = np.copysign(1.0, grad[j]), mu * weights[j]
+        if sign * pull > limit and new < len(U):
+            active[new], signs[new], steps[new] = j, sign, (pull - sign * limit) / G[j, j]
             for k in range(old):
                 rhs[COLUMNS + new - old, k] = G[j, active[k]]
             new += 1
     for i in range(new):
-        rhs[SLOPE, i], rhs[NORMAL, i] = grad[active[i]] - mu * signs[i], c[active[i]]
+        j = active[i]
+        rhs[SLOPE, i], rhs[NORMAL, i] = grad[j] - mu * weights[j] * signs[i], c[j]
     forward(U, old, rhs, COLUMNS + new - old if new > old or constrained else 1)
 
     size = old

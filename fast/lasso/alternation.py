@@ -43,7 +43,7 @@ class Alternation:
             try:
                 return _on_members(self.members, basis, a.copy(), mu)
             except Crowded:
-                self._crowded = mu, RowSpace(self.members.design, self.members.ridge)
+                self._crowded = mu, RowSpace(self.members)
         return _in_row_space(self._crowded[1], basis, a, mu)
 
 

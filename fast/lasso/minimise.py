@@ -1,4 +1,4 @@
-"""The lasso on a working set, given its Gram matrix G: min ½βᵀGβ − ν·cᵀβ + μ‖β‖₁.
+"""The lasso on a working set, given its Gram matrix G: min ½βᵀGβ − ν·cᵀβ + μ·Σ_j w_j|β_j|.
 
 ν is 1, or, where `constrained`, the multiplier that keeps cᵀβ at its starting value. `length` is ‖t‖ for the
 target t with c = Xᵀt. Each round is an active-set step, or with `plain` a spell of coordinate descent.
@@ -64,22 +64,23 @@ def minimise(state: State, plain: bool | None, c: Array, length: float, mu: floa
     """Go on from `state.beta`; False means a pause. `current` says that `state.grad` is the one for this c.
 
     It ends when the relative duality gap is under tol and no optimality condition is off by more than
-    tol·μ/4, which pins the coefficients too; or when what is left of those errors is rounding.
+    tol·μ·w_j/4, which pins the coefficients too; or when what is left of those errors is rounding.
     """
-    gram, norms, beta, grad, active, signs, factor, right_sides, rows, status, m, tol, constrained = state
+    gram, norms, w, beta, grad, active, signs, factor, right_sides, rows, status, m, tol, constrained = state
     excess, scratch, slack, margin = rows[0], rows[1], tol * mu / 4, 2.0  # `margin` is in rounding errors
     while status.work < PAUSE:
         if not current:
-            _gradient(gram, norms, beta, grad, active, scratch, status, m, constrained, c, length, mu)
+            _gradient(gram, norms, w, beta, grad, active, scratch, status, m, constrained, c, length, mu)
         error, broken, unsettled = margin * status.noise, 0, 0
         for j in range(m):
-            off = abs(grad[j]) - mu if beta[j] == 0 else abs(grad[j] - np.copysign(mu, beta[j]))
-            excess[j] = off - slack - error * norms[j]
+            limit = mu * w[j]
+            off = abs(grad[j]) - limit if beta[j] == 0 else abs(grad[j] - np.copysign(limit, beta[j]))
+            excess[j] = off - slack * w[j] - error * norms[j]
             broken += not excess[j] <= 0
             unsettled += (excess[j] > 0) & (beta[j] != 0)
         current = not broken
         if not broken:
-            measure(status, beta, grad, norms, m, c, length, mu, error, constrained)
+            measure(status, beta, grad, norms, w, m, c, length, mu, error, constrained)
             if status.gap <= tol or not slack:
                 status.rounds, status.swept, status.noise = 0, 0.0, error / 2
                 return True
@@ -89,19 +90,22 @@ def minimise(state: State, plain: bool | None, c: Array, length: float, mu: floa
             # Until the support has caught up with a new μ, most violations are false alarms.
             waiting = broken == unsettled or (unsettled > 0 and status.rounds == 0)
             count = 0 if waiting else enlist(beta, norms, excess, m, active, status.size, scratch)
-            enter(gram, grad, c, mu, constrained, active, signs, factor, right_sides, scratch, status, count)
+            enter(
+                gram, grad, c, mu, w, constrained, active, signs, factor, right_sides, scratch, status, count
+            )
             finish(beta, constrained, active, signs, factor, right_sides, excess, scratch, status)
             # Exact steps that change nothing, or that go round in circles, are chasing rounding errors.
             # The wider allowance is noted, and a wide one has the answer refined on the columns.
             if (status.changes == before and status.rounds > 0) or status.rounds > 100 + m:
                 margin *= 2
         else:
-            measure(status, beta, grad, norms, m, c, length, mu, error, constrained)
+            measure(status, beta, grad, norms, w, m, c, length, mu, error, constrained)
             gap = np.inf if constrained else status.gap * length**2 / 2
-            allowed, normal = scratch, c[: m if constrained else 0]
+            allowed, limits, normal = scratch, excess, c[: m if constrained else 0]
             for j in range(m):  # each round aims finer, in case the last fell just short
-                allowed[j] = (slack + error * norms[j]) / (1 + status.rounds / 2)
-            work = descend(gram, grad[:m][None], beta[:m][None], mu, allowed, gap, normal)
+                allowed[j] = (slack * w[j] + error * norms[j]) / (1 + status.rounds / 2)
+                limits[j] = mu * w[j]
+            work = descend(gram, grad[:m][None], beta[:m][None], limits, allowed, gap, normal)
             status.work, status.swept, status.size = status.work + work, status.swept + work, 0
             for j in range(m):
                 active[status.size] = j
@@ -112,20 +116,21 @@ def minimise(state: State, plain: bool | None, c: Array, length: float, mu: floa
 
 @kernel
 def measure(
-    status: Any, beta: Array, grad: Array, norms: Array, m: int, c: Array, length: float, mu: float,
-    error: float, constrained: bool,
+    status: Any, beta: Array, grad: Array, norms: Array, w: Array, m: int, c: Array, length: float,
+    mu: float, error: float, constrained: bool,
 ) -> None:  # fmt: skip
-    """Fill in `status`. The duality gap is ½(1 − s)²‖r‖² + μ‖β‖₁ − s·βᵀgrad for the residual r.
+    """Fill in `status`. The duality gap is ½(1 − s)²‖r‖² + μ·Σ_j w_j|β_j| − s·βᵀgrad for the residual r.
 
-    s·r is the dual point: s ≤ 1 brings each |grad_j|, less its rounding `error`, down to μ.
+    s·r is the dual point: s ≤ 1 brings each penalised |grad_j|, less its rounding `error`, down to μ·w_j.
     """
     top, l1, level, pull, over, faint = mu, 0.0, 0.0, 0.0, 0, 0
     for j in range(m):
-        l1, level, pull = l1 + abs(beta[j]), level + c[j] * beta[j], pull + grad[j] * beta[j]
-        over += abs(grad[j]) - error * norms[j] > mu
-        faint += (beta[j] != 0) & (error * norms[j] > 2e-7 * mu)
+        l1, level, pull = l1 + w[j] * abs(beta[j]), level + c[j] * beta[j], pull + grad[j] * beta[j]
+        over += abs(grad[j]) - error * norms[j] > mu * w[j]
+        faint += (w[j] * beta[j] != 0) & (error * norms[j] > 2e-7 * mu * w[j])
     for j in range(m if over else 0):
-        top = max(top, abs(grad[j]) - error * norms[j])
+        if w[j]:
+            top = max(top, (abs(grad[j]) - error * norms[j]) / w[j])
     s, penalty = mu / top if top else 1.0, mu * l1
     status.l1, status.square = l1, status.nu * level - pull
     mass = error / (2 * EPS) - 1.000001 * status.nu * length
@@ -140,18 +145,18 @@ def measure(
 
 @inner_kernel
 def _gradient(
-    gram: Array, norms: Array, beta: Array, grad: Array, active: Array, weights: Array, status: Any, m: int,
-    constrained: bool, c: Array, length: float, mu: float,
+    gram: Array, norms: Array, w: Array, beta: Array, grad: Array, active: Array, values: Array, status: Any,
+    m: int, constrained: bool, c: Array, length: float, mu: float,
 ) -> None:  # fmt: skip
     """grad = ν·c − Gβ, afresh."""
     mass, l1 = 0.0, 0.0
     for i in range(status.size):
-        weights[i] = beta[active[i]]
-        mass += abs(weights[i]) * norms[active[i]]
-        l1 += abs(weights[i])
+        values[i] = beta[active[i]]
+        mass += abs(values[i]) * norms[active[i]]
+        l1 += abs(values[i]) * w[active[i]]
     for j in range(m):
         grad[j] = 0.0
-    subtract_rows(grad, gram, active, weights, status.size, m)
+    subtract_rows(grad, gram, active, values, status.size, m)
     nu = (mu * l1 - dot(grad, beta, m)) / dot(c, beta, m) if constrained else 1.0
     for j in range(m):
         grad[j] += nu * c[j]

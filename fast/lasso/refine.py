@@ -24,11 +24,11 @@ def refine(
     design, constrained = members.design, members.state.constrained
     target, features, beta = scores[design.y], features[beta != 0], beta[beta != 0]
     signs, barred = np.sign(beta), np.zeros(design.p, dtype=bool)
-    length = float(np.linalg.norm(target))
+    length, limits = float(np.linalg.norm(target)), mu * members.weights
     for _ in range(1000 + 50 * design.n):
         residual, nu = target, 1.0
         if len(features):
-            goal, residual, nu = _on_support(members, features, target, mu * signs, constrained)
+            goal, residual, nu = _on_support(members, features, target, limits[features] * signs, constrained)
             crossing = signs * goal <= 0
             if crossing.any():
                 reach = np.divide(
@@ -42,16 +42,17 @@ def refine(
             beta = goal
         grad = design.dot(residual[None], members.between)[0]
         error = 4 * EPS * nu * length
-        excess = np.abs(grad) - (1 + members.state.tol / 4) * mu - error * members.norms
+        excess = np.abs(grad) - (1 + members.state.tol / 4) * limits - error * members.norms
         excess[features] = excess[barred] = 0
         if excess[worst := excess.argmax()] <= 0:
             whole, status["nu"] = np.zeros(design.p), nu
             whole[features], c = beta, members.correlations(scores)
             grad -= members.ridge * whole
             # The step was exact, so what it left on the support shows how large the rounding errors are.
-            left = np.abs(grad[features] - mu * signs) / members.norms[features]
+            left = np.abs(grad[features] - limits[features] * signs) / members.norms[features]
             error += 2 * left.max(initial=0)
-            measure(status, whole, grad, members.norms, design.p, c, length, mu, error, constrained)
+            norms, weights = members.norms, members.weights
+            measure(status, whole, grad, norms, weights, design.p, c, length, mu, error, constrained)
             status["noise"] = np.inf  # ‖Wβ‖² too must come from the columns
             return features, beta
         features, beta, signs = (

@@ -14,7 +14,7 @@ STATUS = np.dtype([
     ("swept", "f8"),  # multiplications of coordinate descent on this problem
     ("nu", "f8"),  # the multiplier ν
     ("noise", "f8"),  # the rounding error of a unit column's gradient
-    ("l1", "f8"),  # ‖β‖₁
+    ("l1", "f8"),  # Σ_j w_j|β_j|
     ("square", "f8"),  # βᵀGβ
     ("gap", "f8"),  # the duality gap, over the objective at β = 0, or at β under the constraint
     ("cancelling", "?"),  # Σ‖x_j‖·|β_j| so exceeds ‖Xβ‖ that G's rounding could show in the gap
@@ -27,6 +27,7 @@ class State(NamedTuple):
 
     gram: Array
     norms: Array  # √G_jj
+    weights: Array  # w_j, each feature's factor on μ
     beta: Array
     grad: Array  # ν·c − Gβ
     active: Array  # the support, in the order of `factor`

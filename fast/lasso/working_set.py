@@ -22,32 +22,43 @@ class Crowded(Exception):
 
 
 class WorkingSet:
-    """Columns of `design.columns(between)`, their Gram matrix plus `ridge`, and the kernel's state."""
+    """Columns of `design.columns(between)`, their Gram matrix plus `ridge`, and the kernel's state.
+
+    `design` and `weights` are as `penalty.weighted` gives them. Unpenalised features are always members.
+    """
 
     def __init__(
         self, design: Design, tol: float, polish: bool, between: float = 1.0, ridge: float = 0.0,
-        constrained: bool = False,
+        constrained: bool = False, weights: Array | None = None,
     ) -> None:  # fmt: skip
         self.design, self.between, self.ridge = design, between, ridge
         self.norms = design.norms(between)
+        self.weighted = weights is not None
+        self.weights = np.ones(design.p) if weights is None else weights
+        # A gradient is measured against μ·w_j, so the check sees each column over its weight.
+        self._scale, self._norms, self._free = design.scale, self.norms, 0
+        if weights is not None:
+            divisors, self._free = np.where(weights > 0, weights, np.inf), int((weights == 0).sum())
+            self._scale, self._norms = design.scale / divisors, self.norms / divisors
         self.outside = design.scale > 0
         self.usable = int(np.count_nonzero(self.outside))
         self.features = np.empty(0, dtype=np.intp)
         self._columns = np.empty((0, design.n))
         self._intake = max(128, design.p // 1000)  # the dearer a check, the more features it brings in
+        self._crowd = max(512, 2 * design.n)
         vector, matrix = np.empty(0), np.empty((0, 0))
         self.plain = None if polish else True
         self.status = np.zeros(1, STATUS)[0]
         self.state = State(
-            gram=matrix, norms=vector, beta=vector, grad=vector, active=self.features, signs=vector,
-            factor=matrix, right_sides=matrix, scratch=matrix, status=self.status, m=0,
+            gram=matrix, norms=vector, weights=vector, beta=vector, grad=vector, active=self.features,
+            signs=vector, factor=matrix, right_sides=matrix, scratch=matrix, status=self.status, m=0,
             tol=options.nonnegative(tol, "tol", positive=True), constrained=constrained,
         )  # fmt: skip
 
     @cached_property
     def _longest(self) -> float:
-        """No centred column is longer."""
-        return float(self.norms.max()) / min(self.between, 1)
+        """No centred column, over its weight, is longer."""
+        return float(self._norms.max() or 1) / min(self.between, 1)
 
     @property
     def complete(self) -> bool:
@@ -63,7 +74,10 @@ class WorkingSet:
         """Take the features with the highest `scores`, or all of them if that costs less than checking."""
         candidates = self.outside.nonzero()[0]
         few = self.usable <= 256 or self.design.tall
-        self._add(candidates if few else _highest(candidates, scores, self._intake))
+        if self.weighted:
+            scores = np.divide(scores, self.weights, out=np.full(len(scores), np.inf), where=self.weights > 0)
+        count = self._intake + min(self._free, self._crowd)
+        self._add(candidates if few else _highest(candidates, scores, count))
 
     def seed(self, feature: int, value: float) -> None:
         """Move from β = 0 to the point with this one coefficient."""
@@ -114,7 +128,7 @@ class WorkingSet:
 
         One product with X serves all the residuals. `noise` is each one's rounding error.
         """
-        self._refuse_crowd(self.size)
+        self._refuse_crowd(max(self.size, self._free))
         violations, scores = np.zeros(len(mus)), np.zeros(self.design.p)
         # float32 is quicker for many residuals. A feature within its error of the bound counts as a violator.
         matrix, lengths = self.design.matrix, np.sqrt(np.vecdot(residuals, residuals))
@@ -123,19 +137,19 @@ class WorkingSet:
         margins = blur if single else np.zeros(len(mus))
         vectors, errors = residuals * (self._longest / mus)[:, None], 4 * noise / mus
         for part, block in self.design.products(vectors, self.between, np.float32 if single else np.float64):
-            scale, norms, outside = self.design.scale[part], self.norms[part], self.outside[part]
+            scale, norms, outside = self._scale[part], self._norms[part], self.outside[part]
             _scan(block, self._longest, margins, errors, scale, norms, outside, violations, scores[part])
         wanted = _highest(((scores > NEAR) & self.outside).nonzero()[0], scores, self._intake + self.size)
         stale = None
         if self.state.m + len(wanted) > 768:
-            nearness = scores[self.features]
+            nearness = np.where(self.weights[self.features] > 0, scores[self.features], np.inf)
             stale = ((nearness < STALE) & (self.state.beta[: self.state.m] == 0)).nonzero()[0]
             stale = stale[np.argsort(nearness[stale])[: len(wanted)]]
         self._add(wanted, stale)
         return violations == 0
 
     def _refuse_crowd(self, size: int) -> None:
-        if self.ridge and size > max(512, 2 * self.design.n):
+        if self.ridge and size > self._crowd:
             raise Crowded
 
     def _add(self, features: Array, stale: Array | None = None) -> None:
@@ -152,7 +166,7 @@ class WorkingSet:
         self.outside[features] = False
         self.features = np.concatenate([self.features, features[: m - old]])
         self.features[slots] = features
-        gram = self.state.gram
+        gram, self.state.weights[:m] = self.state.gram, self.weights[self.features]
         if old == 0 and design.tall:
             means = self.between * design.means[:, features]
             gram[:m, :m] = design.scatter[np.ix_(features, features)] + (means.T * design.counts) @ means
@@ -183,8 +197,8 @@ class WorkingSet:
         beta = np.zeros(room)
         beta[:old] = state.beta[:old]
         self.state = State(
-            gram=_grown(state.gram[:old, :old], room, room), norms=np.empty(room), beta=beta,
-            grad=np.empty(room), active=_grown(state.active, room + ENTERING + 1),
+            gram=_grown(state.gram[:old, :old], room, room), norms=np.empty(room), weights=np.empty(room),
+            beta=beta, grad=np.empty(room), active=_grown(state.active, room + ENTERING + 1),
             signs=_grown(state.signs, room), factor=_grown(state.factor[:size, :size], rank, rank),
             right_sides=np.zeros((COLUMNS + ENTERING, rank)), scratch=np.empty((2, room + ENTERING + 1)),
             status=self.status, m=m, tol=state.tol, constrained=state.constrained,

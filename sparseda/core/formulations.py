@@ -56,8 +56,21 @@ _LOADED = {
 }
 
 _ROWS = (
-    Formulation("dsda", "Direct sparse discriminant analysis", "direction", fold=1, two_class=True),
-    Formulation("fsda", "ℓ₁ Fisher's discriminant analysis", "direction", two_class=True),
+    Formulation(
+        "dsda",
+        "Direct sparse discriminant analysis",
+        "direction",
+        fold=1,
+        two_class=True,
+        options={"weights": _WEIGHTS, "ridge": _ridge(fold=1)},
+    ),
+    Formulation(
+        "fsda",
+        "ℓ₁ Fisher's discriminant analysis",
+        "direction",
+        two_class=True,
+        options={"weights": _WEIGHTS, "ridge": _ridge(fold=0)},
+    ),
     Formulation(
         "sos",
         "Sparse optimal scoring",
@@ -65,6 +78,7 @@ _ROWS = (
         fold=1,
         convex=False,
         options={
+            "weights": _WEIGHTS,
             "ridge": _ridge(fold=1),
             "starts": Option(
                 None, lambda v, K, p: starting_scores(v, K), "rows of class scores to alternate from", None
@@ -126,7 +140,9 @@ _ROWS = (
         options={
             "gamma": Option(
                 10.0, lambda v, K, p: nonnegative(v, "gamma", positive=True), "the weight of its constraint"
-            )
+            ),
+            "weights": _WEIGHTS,
+            "ridge": _ridge(fold=0),
         },
     ),
     Formulation(

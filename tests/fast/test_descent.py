@@ -21,17 +21,17 @@ def test_descent_meets_the_optimality_conditions_with_more_columns_than_rows(q, 
     G, c = X.T @ X, rng.standard_normal((q, 30)) @ X
     mu, beta = share * np.linalg.norm(c, axis=0).max(), np.zeros((q, 90))
     for _ in range(60):
-        descend(G, c - beta @ G, beta, mu, np.full(90, 1e-10 * mu), np.inf, NO_CONSTRAINT)
+        descend(G, c - beta @ G, beta, np.full(90, mu), np.full(90, 1e-10 * mu), np.inf, NO_CONSTRAINT)
     assert violations(c - beta @ G, beta, mu).max() <= 1e-10 * mu
 
 
 def test_one_sweep_on_orthogonal_columns_is_the_soft_threshold():
     G, c, order = np.diag([1.0, 2.0, 4.0]), np.array([3.0, -5.0, 0.5]), np.arange(3, dtype=np.uint64)
     beta, g = np.zeros(3), c.copy()
-    sweep(G, g, beta, 1.0, order)
+    sweep(G, g, beta, np.ones(3), order)
     assert (beta.tolist(), g.tolist()) == ([2, -2, 0], [1, -1, 0.5])
     blocks, direction = np.zeros((2, 3)), np.array([[0.6], [0.8]])
-    block_sweep(G, direction * c, blocks, 1.0, order)
+    block_sweep(G, direction * c, blocks, np.ones(3), order)
     np.testing.assert_allclose(blocks, direction * beta)
 
 
@@ -40,11 +40,11 @@ def test_screening_with_the_true_gap_keeps_every_feature_of_the_minimum():
     X, t = rng.standard_normal((20, 8)) + rng.standard_normal((20, 1)), rng.standard_normal(20)
     G, c, allowed = X.T @ X, (t @ X)[None], np.full(8, 1e-12)
     mu, best = 0.2 * np.abs(c).max(), np.zeros((1, 8))
-    descend(G, c.copy(), best, mu, allowed, np.inf, NO_CONSTRAINT)
+    descend(G, c.copy(), best, np.full(8, mu), allowed, np.inf, NO_CONSTRAINT)
     for j in np.flatnonzero(best):
         beta = best * (np.arange(8) != j)
         g, r = c - beta @ G, t - X @ beta[0]
         u = r * min(1, mu / np.abs(g).max())
         gap = r @ r / 2 + mu * np.abs(beta).sum() - (t @ u - u @ u / 2)
-        descend(G, g, beta, mu, allowed, gap, NO_CONSTRAINT)
+        descend(G, g, beta, np.full(8, mu), allowed, gap, NO_CONSTRAINT)
         np.testing.assert_allclose(beta, best, atol=1e-10)
