@@ -25,7 +25,9 @@ class Round(NamedTuple):
 Alternate = Callable[[Array], Round]
 
 
-def best_direction(alternate: Alternate, s: Sample, earlier: list[Array], starts: Array | None, weights: Array | None) -> Round:
+def best_direction(
+    alternate: Alternate, s: Sample, earlier: list[Array], starts: Array | None, weights: Array | None
+) -> Round:
     """The best stationary point over the starts: the strongest feature's class means, then the indicators.
 
     A start at which β = 0 has stalled. That feature's start stalls only if β = 0 is best for every score.

@@ -56,7 +56,8 @@ def descent(block: Block, B: Array, mu: float, tol: float) -> Array:
     ):
         if work > _DESCENT_WORK or misfit == np.inf:
             raise SolverError("coordinate descent is too slow on this problem; use polish=True")
-        work += 10**5 + descend(plain.gram, plain.gradient(), plain.beta, mu, allowed, np.inf, NO_CONSTRAINT)
+        mus = np.full(len(allowed), mu)
+        work += 10**5 + descend(plain.gram, plain.gradient(), plain.beta, mus, allowed, np.inf, NO_CONSTRAINT)
     return plain.solution()
 
 
@@ -65,7 +66,8 @@ def newton(block: Block, B: Array, mu: float, tol: float) -> Array:
     plain, before = Plain(block, B, mu), np.inf
     if not len(plain.costs):
         return plain.solution()
-    block_sweep(plain.gram, plain.gradient(), plain.beta, mu, np.flatnonzero(plain.gram.diagonal()))
+    mus = np.full(len(plain.costs), mu)
+    block_sweep(plain.gram, plain.gradient(), plain.beta, mus, np.flatnonzero(plain.gram.diagonal()))
     try:
         point: Point | None = Point(plain.gram, plain.targets, lengths(plain.beta) / mu)
     except np.linalg.LinAlgError:

@@ -19,11 +19,16 @@ class Image(NamedTuple):
 
 
 class Theorem(NamedTuple):
-    """`image(X, y, lam, coef)` carries a solution of the formulation `source` to one of this one."""
+    """`image(X, y, lam, coef)` carries a solution of the formulation `source` to one of this one.
+
+    `ridge(n)` is the factor that carries the source's ridge across, for n rows; weights carry across as
+    they are. It is None if the map holds only with neither.
+    """
 
     title: str
     source: str
     image: Callable[..., Image]
+    ridge: Callable[[int], float] | None = None
 
 
 def arguments(X: Any, y: Any, lam: float, coef: Any) -> tuple[Moments, float, Array]:

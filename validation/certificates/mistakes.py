@@ -81,6 +81,25 @@ def total_covariance(asked: Neighbour) -> Neighbours:
         yield asked.but(text, within=centred * (data.dof / divisor) ** 0.5)
 
 
+def other_penalty(asked: Neighbour) -> Neighbours:
+    n, options = asked.data.n, asked._checked()
+    if ridge := options["ridge"]:
+        yield asked.using("with no ridge", ridge=0.0)
+        for name, factor in (
+            ("half", 0.5),
+            ("twice", 2),
+            ("n times", n),
+            ("2n times", 2 * n),
+            ("1/n of", 1 / n),
+        ):
+            yield asked.using(f"with {name} the ridge given", ridge=factor * ridge)
+        yield asked.but("once divided by 1 + ridge, the elastic net's rescaling", asked.coef / (1 + ridge))
+    if (weights := options.get("weights")) is not None:
+        yield asked.using("with the weights ignored", weights=None)
+        if mean := np.where(weights < np.inf, weights, 1).mean():
+            yield asked.using("with the weights rescaled to sum to p, as glmnet does", weights=weights / mean)
+
+
 def other_weights(asked: Neighbour) -> Neighbours:
     for weights in ("unit", "adaptive"):
         yield asked.using(f"with {weights} weights", weights=weights)

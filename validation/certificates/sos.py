@@ -1,4 +1,4 @@
-"""SOS: min ‖Yθ − X̃β‖² + λ‖β‖₁ + ridge·‖β‖², with each θ of unit length and orthogonal to those before.
+"""SOS: min ‖Yθ − X̃β‖² + λ·Σ_j w_j|β_j| + ridge·‖β‖², over orthonormal scores θ, one at a time.
 
 A direction's gap is what β could gain with θ fixed, plus what θ could gain with β fixed, over n. With two
 classes θ is fixed up to its sign, so that proves a global minimum. Scores are held as √π·θ, which makes
@@ -14,7 +14,7 @@ from sparseda.core.data import Array
 from sparseda.validation.certificates import quadratic
 from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Answer, Evidence
 from sparseda.validation.certificates.maps import Image, Theorem, arguments
-from sparseda.validation.certificates.mistakes import Neighbour, Neighbours, no_intercept
+from sparseda.validation.certificates.mistakes import Neighbour, Neighbours, no_intercept, other_penalty
 from sparseda.validation.certificates.moments import Moments
 
 
@@ -22,9 +22,14 @@ def parts(k: int, p: int) -> dict[str, tuple[int, ...]]:
     return {"theta": (k - 1, k)}
 
 
-def examine(data: Moments, lam: float, answer: Answer, tol: float, ridge: float, starts: Any) -> Evidence:
+def examine(data: Moments, lam: float, answer: Answer, tol: float, starts: Any, **penalty: Any) -> Evidence:
     coef, roots = answer["coef"], np.sqrt(data.counts / data.n)
-    zeros, profiles = np.ones(coef.shape, bool), roots[:, None] * data.means
+    shape = _problem(data, roots, **penalty)
+    zeros, profiles, limits = (
+        np.ones(coef.shape, bool),
+        roots[:, None] * data.means * shape.kept,
+        shape.limits(lam),
+    )
     found = Evidence(0.0, 0.0, zeros=zeros)
     given = answer["theta"] * roots if "theta" in answer else None
     if given is not None:
@@ -40,14 +45,20 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float, ridge: float,
         fitted = reach @ beta
         score = _unit(fitted if given is None else free @ given[k])
         # If 0 is the best β for this score, the direction must be 0 for the most promising score as well.
-        idle = not beta.any() or 2 * data.n * np.abs(score @ reach).max() <= lam
+        idle = not beta.any() or (2 * data.n * np.abs(score @ reach) <= limits).all()
         lost = 0.0 if idle else 2 * float(norm(fitted) - score @ fitted)
         if idle:
-            score = _unit(reach[:, norm(reach, axis=0).argmax()])
+            # An unpenalised feature is measured against the pull at which its gain would begin to show.
+            top = np.argmax(
+                norm(reach, axis=0) / np.where(limits > 0, limits, 2e-4 * data.n**0.5 * shape.lengths)
+            )
+            score = _unit(reach[:, top])
             score *= np.sign(score @ fitted or 1)
-        step = quadratic.examine(_problem(data, score @ free, ridge), lam, beta[None], tol, data.n, data.n)
+        step = quadratic.examine(
+            _problem(data, score @ free, **penalty), lam, beta[None], tol, data.n, data.n
+        )
         if not beta.any() and not step.passes(tol):
-            step.violations = {"zero direction": 1 - lam / (2 * data.n * norm(reach, axis=0).max())}
+            step.violations = {"zero direction": 1 - limits[top] / (2 * data.n * norm(reach[:, top]))}
             found.cause = "a stall at β = 0, from a start that no feature favours enough"
         if lost > tol:
             step.violations["θ is optimal"], step.gap_unresolved = lost, False
@@ -62,14 +73,14 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float, ridge: float,
     return found
 
 
-def lambda_max(data: Moments, ridge: float, starts: Any) -> float:
-    return 2 * float(np.sqrt(data.n * (data.counts @ data.means**2).max()))
+def lambda_max(data: Moments, starts: Any, **penalty: Any) -> float:
+    return _problem(data, np.eye(len(data.counts)), **penalty).lambda_max()
 
 
-def implied(data: Moments, coef: Array, ridge: float, starts: Any) -> Array:
+def implied(data: Moments, coef: Array, starts: Any, **penalty: Any) -> Array:
     """For the first direction."""
     score = _unit(np.sqrt(data.counts) * (data.means @ coef[0]))
-    return _problem(data, score, ridge).implied(coef[:1])
+    return _problem(data, score, **penalty).implied(coef[:1])
 
 
 def code_distance(data: Moments) -> float:
@@ -77,7 +88,7 @@ def code_distance(data: Moments) -> float:
 
 
 def dsda_to_sos(X: Any, y: Any, lam: float, coef: Any) -> Image:
-    """Theorem 2: √(π₁π₂)·β solves SOS at √(π₁π₂)·λ."""
+    """Theorem 2: √(π₁π₂)·β solves SOS at √(π₁π₂)·λ, with the same weights and ridge."""
     data, lam, beta = arguments(X, y, lam, coef)
     return Image(data.balance**0.5 * lam, data.balance**0.5 * beta[None])
 
@@ -88,9 +99,9 @@ def sos_to_dsda(X: Any, y: Any, lam: float, coef: Any) -> Image:
     return Image(lam / data.balance**0.5, (-beta if data.delta @ beta < 0 else beta) / data.balance**0.5)
 
 
-def _problem(data: Moments, score: Array, ridge: float) -> quadratic.Quadratic:
+def _problem(data: Moments, scores: Array, **penalty: Any) -> quadratic.Quadratic:
     mix = np.diag(np.sqrt(data.counts))
-    return quadratic.Quadratic(data, 1.0, mix, data.n**0.5 * score[None], ridge=ridge)
+    return quadratic.Quadratic(data, 1.0, mix, data.n**0.5 * np.atleast_2d(scores), **penalty)
 
 
 def _unit(vector: Array) -> Array:
@@ -116,16 +127,11 @@ def _include(found: Evidence, step: Evidence, tol: float) -> None:
     found.wrongly_out = np.union1d(found.wrongly_out, step.wrongly_out)
 
 
-def _other_ridge(asked: Neighbour) -> Neighbours:
-    if ridge := float(asked.options["ridge"]):
-        yield asked.using("with no ridge", ridge=0.0)
-        for name, factor in (("half", 0.5), ("twice", 2), ("n times", asked.data.n)):
-            yield asked.using(f"with {name} the ridge given", ridge=factor * ridge)
-        yield asked.but("once divided by 1 + ridge, the elastic net's rescaling", asked.coef / (1 + ridge))
-    else:
+def _default_ridge(asked: Neighbour) -> Neighbours:
+    if not asked.options["ridge"]:
         yield asked.using("with a ridge of 1e-6, which is sparseLDA's default", ridge=1e-6)
 
 
 BY_DIRECTION = ("coef", "theta")
-MISTAKES = (no_intercept, _other_ridge)
-THEOREM = Theorem("Theorem 2", "dsda", dsda_to_sos)
+MISTAKES = (no_intercept, other_penalty, _default_ridge)
+THEOREM = Theorem("Theorem 2", "dsda", dsda_to_sos, lambda n: 1)

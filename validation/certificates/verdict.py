@@ -21,6 +21,7 @@ _CONDITIONS = {
     "stationarity": "a selected feature's gradient is {:.2g}·λ from balancing its penalty",
     "dual feasibility": "an unselected feature's gradient exceeds λ by {:.2g}·λ",
     "normal equations": "the residual is not orthogonal to the columns, by {:.2g}",
+    "removed feature": "a feature of infinite weight is not 0, and moves the fit by {:.2g}",
     "constraint": "not met, by {:.2g}",
     "complementary slackness": "no multipliers on the tight constraints come closer than {:.2g}",
     "zero direction": "a direction is 0 although λ is below its own λ_max, by {:.2g} of it",

@@ -2,6 +2,7 @@
 
 `a_to_b(X, y, lam, coef)` takes the solution of the formulation `a` at a λ. It returns the λ at which `b` has
 the same direction, and b's solution there. Each stands beside the certificate of a or b, and calls no solver.
+Weights carry across as they are, and each map's docstring says what becomes of a ridge.
 """
 
 from collections.abc import Callable

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.core.data import Array, checked, labels
+from sparseda.core.data import Array, checked, labels, unscanned
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import FORMULATIONS, Formulation, Name, formulation
 from sparseda.core.options import count, nonnegative
 from sparseda.core.solution import Solution
 from sparseda.validation.certificates import can_judge, declared
-from sparseda.validation.certificates.maps import Image
+from sparseda.validation.certificates.maps import Image, Theorem
 from sparseda.validation.oracle import certify
 from sparseda.validation.theorems.track import Track
 
@@ -99,27 +99,31 @@ def compare(
 
     With `size`, the default is a λ at which the formulation selects that many features.
     Direction methods get standardised columns (ddof 1) unless told otherwise; centroid methods never do.
-    Each of `options` goes to the formulations that have it.
+    Each of `options` goes to the formulations that can use it.
     """
     wanted = chosen(names, len(labels(y)[0]))
     lams = {str(name).lower(): nonnegative(lam) for name, lam in (lams or {}).items()}
     known = {key for row in wanted for key in (row.name.lower(), *row.defaults)}
     if unused := [key for key in (*lams, *options) if key not in known]:
         raise InputError(f"{unused[0]!r} applies to none of {', '.join(row.name for row in wanted)}")
-    jobs = [_Job(row, X, y, standardize, options) for row in wanted]  # bad input fails before any long solve
+    shared = zip(wanted, _shared_out(options, wanted, X, y), strict=True)
+    jobs = [_Job(row, X, y, standardize, own) for row, own in shared]  # bad input fails before any long solve
     for job in jobs:
         if size is not None and job.row.name.lower() not in lams:
             lams[job.row.name.lower()] = job.of_size(count(size, "size"))
 
     rows: list[Row] = []
     theorems: list[Mapped] = []
-    solved: dict[str, Solution] = {}
+    solved: dict[str, tuple[Solution, _Job]] = {}
     for done, job in enumerate(jobs):
         name, theorem = job.row.name, declared(job.row, "THEOREM")
         progress(name, done, len(jobs))
-        image, not_unique = None, False
-        if theorem and (source := solved.get(theorem.source)):
-            not_unique = job.row.has_threshold and job.fits_exactly(source.support)
+        image, not_unique, carried = None, False, None
+        if theorem and theorem.source in solved:
+            source, origin = solved[theorem.source]
+            carried = origin.carried(theorem, job.row)
+        if carried is not None:
+            not_unique = job.row.has_threshold and not carried and job.fits_exactly(source.support)
             image = None if not_unique else theorem.image(job.X, y, source.lam, source.coef)
         lam = lams[name.lower()] if name.lower() in lams else image.lam if image else job.default_lam()
         row, literal = job.measure(lam)
@@ -131,15 +135,31 @@ def compare(
         if size and row.features != size:
             row.notes.append(f"it selects {row.features:,} at this λ, not {size:,}")
         if literal.coef.any():
-            solved[name] = literal
+            solved[name] = literal, job
         if image:
-            theorems.append(
-                Mapped(theorem.title, theorem.source, name, image.lam, *job.map_error(image, literal))
-            )
+            error = job.map_error(image, literal, carried or {})
+            theorems.append(Mapped(theorem.title, theorem.source, name, image.lam, *error))
     groups: dict[tuple[int, ...], list[str]] = {}
-    for name, solution in solved.items():
+    for name, (solution, _) in solved.items():
         groups.setdefault(tuple(solution.support), []).append(name)
     return Comparison(rows, theorems, [group for group in groups.values() if len(group) > 1])
+
+
+def _shared_out(options: Mapping[str, Any], rows: list[Formulation], X: Any, y: Any) -> list[dict[str, Any]]:
+    """Each row's options. A value that only some can use, such as adaptive weights, goes only to those."""
+    shares: list[dict[str, Any]] = [{} for _ in rows]
+    for key, value in options.items():
+        errors, owners = [], [(row, own) for row, own in zip(rows, shares, strict=True) if key in row.options]
+        for row, own in owners:
+            data = unscanned(X, y, row.name)
+            try:
+                row.options[key].check(value, len(data.classes), data.X.shape[1])
+                own[key] = value
+            except InputError as error:
+                errors.append(error)
+        if len(errors) == len(owners) > 0:
+            raise errors[0]
+    return shares
 
 
 def chosen(names: Iterable[Name], n_classes: int) -> list[Formulation]:
@@ -165,7 +185,7 @@ class _Job:
         self.row, data = row, checked(X, y, row)
         self.X, self.y = standardized(data.X) if standardize and row.family == "direction" else data.X, data.y
         self.fast, self.reference = row.witness("fast"), row.witness("reference")
-        self.options = {key: value for key, value in options.items() if key in row.options}
+        self.options = options
         self.top = self.reference.lambda_max(self.X, self.y, **self.options)
 
     def solve(self, package: Any, lam: float) -> tuple[Solution, float]:
@@ -246,10 +266,18 @@ class _Job:
         )  # fmt: skip
         return row, literal
 
-    def map_error(self, image: Image, literal: Solution) -> tuple[float, bool]:
-        """The error, and whether it passes. A map holds at the default options, so others cost a solve."""
-        if literal.lam != image.lam or self.options:
-            literal = self.reference.solve(self.X, self.y, image.lam)
+    def carried(self, theorem: Theorem, target: Formulation) -> dict[str, Any] | None:
+        """This job's weights and ridge as `theorem` carries them to `target`, or None if it cannot."""
+        own = self.row.checked(self.options, 2, self.X.shape[1])
+        carried = {} if own.get("weights") is None else {"weights": own["weights"]}
+        if own.get("ridge"):
+            carried["ridge"] = theorem.ridge and own["ridge"] * theorem.ridge(len(self.y))
+        return None if carried and not (theorem.ridge and set(carried) <= set(target.options)) else carried
+
+    def map_error(self, image: Image, literal: Solution, carried: Mapping[str, Any]) -> tuple[float, bool]:
+        """The error, and whether it passes. A map holds at the `carried` options, so others cost a solve."""
+        if literal.lam != image.lam or self.options or carried:
+            literal = self.reference.solve(self.X, self.y, image.lam, **carried)
         return _distance(image.coef, literal.coef), self.same_fit(image.coef, literal.coef)
 
     def same_fit(self, a: Array, b: Array) -> bool:
