@@ -77,7 +77,7 @@ def test_a_wide_path_is_certified_however_far_a_ridge_spreads_it(name, zeros, ri
     weights = np.random.default_rng(0).uniform(0.5, 2, 1500)
     weights[-zeros:], weights[:100:3] = 0, np.inf
     options = {"weights": weights, "ridge": ridge * 23.0 ** (FORMULATIONS[name].options["ridge"].fold - 1)}
-    path = solver("fast", name).path(X, y, n_lams=12, ratio=0.003, **options)
+    path = solver("fast", name).path(X, y, n_lams=12, ratio=0.001, **options)
     assert (path.sizes.max() > 600) == bool(ridge)
     for solution in path:
         found = validation.assert_optimal(name, X, y, solution.lam, solution, tol=1e-9, **options)

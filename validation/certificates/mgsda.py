@@ -69,4 +69,4 @@ def _unit_scores(asked: Neighbour) -> Neighbours:
 
 
 MISTAKES = (no_intercept, _unit_scores)
-THEOREM = Theorem("Two-class MGSDA", "dsda", dsda_to_mgsda)
+THEOREM = Theorem("Two-class MGSDA", "dsda", dsda_to_mgsda, lambda n: 1)

@@ -73,4 +73,4 @@ def _problem(data: Moments, ridge: float) -> quadratic.Quadratic:
 
 
 MISTAKES = (other_divisor, total_covariance)
-THEOREM = Theorem("Two-class MSDA", "dsda", dsda_to_msda)
+THEOREM = Theorem("Two-class MSDA", "dsda", dsda_to_msda, lambda n: 1 / (n - 2))

@@ -158,8 +158,8 @@ def examine(
     steps = np.maximum(0, moves - np.minimum(excused, MAX_ALLOWANCE))
     step = float(steps.max())
 
-    # The residual is a poor u when λ is tiny beside a column, and no u at all when a λ_j = 0 or b ≠ 0. A better
-    # one makes the gap second order in the error of β, so the step must be small as well.
+    # The residual is a poor u when λ is tiny beside a column, and no u at all when a λ_j = 0 or b ≠ 0. A
+    # better one makes the gap second order in the error of β, so the step must be small as well.
     floor = step if problem.contrast is None else step * tol / loose(tol)
     useful = max(tol + found.allowance, NEAR**2 if found.gap >= NEAR else 0)
     if not limits.all() or problem.contrast is not None:

@@ -116,6 +116,7 @@ def _complement(basis: Array, vector: Array) -> Array:
 
 def _include(found: Evidence, step: Evidence, tol: float) -> None:
     found.objective += step.objective
+    found.broken |= step.broken
     found.gap_unresolved |= step.gap_unresolved
     found.condition_unresolved |= step.rounding > tol + MAX_ALLOWANCE
     if not step.gap - step.allowance <= found.gap - found.allowance:
