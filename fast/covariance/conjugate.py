@@ -31,7 +31,7 @@ def on_features(cov: Covariance, theta: Array, lam: float) -> Iterator[Array]:
 
     for _ in range(12):
         g, theta = (targets - gram @ theta).T.copy(), theta.T.copy()
-        block_sweep(gram, g, theta, lam, np.flatnonzero(diagonal))
+        block_sweep(gram, g, theta, np.full(len(diagonal), lam), np.flatnonzero(diagonal))
         used = theta.any(axis=0)[:, None]
         sizes = np.where(used, lengths(theta.T)[:, None], np.inf)
         axes, bend, spread = theta.T / sizes, lam / sizes, np.where(used, diagonal, np.inf)

@@ -106,8 +106,8 @@ def test_duplicate_columns_are_no_disagreement(saved):
 @pytest.mark.parametrize("package", [fast, reference], ids=["fast", "reference"])
 @pytest.mark.parametrize("part", ["coef", "objective"])
 def test_a_wrong_answer_fails(saved, monkeypatch, package, part):
-    def solve(*arguments, right=package.dsda.solve):
-        solution = right(*arguments)
+    def solve(*arguments, right=package.dsda.solve, **options):
+        solution = right(*arguments, **options)
         return replace(solution, **{part: getattr(solution, part) * (1 + 1e-5)})
 
     monkeypatch.setattr(package.dsda, "solve", solve)

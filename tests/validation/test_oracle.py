@@ -171,7 +171,7 @@ def test_answers_of_other_types_pass_and_are_left_untouched():
     [
         ({"lam": -1}, "lam must be"),
         ({"tol": 0}, "tol must be"),
-        ({"ridge": 1}, "no option 'ridge'"),
+        ({"gamma": 1}, "no option 'gamma'"),
         ({"convention": "pamr"}, "no convention 'pamr'"),
         ({"y": np.arange(40) % 3}, "for two classes"),
     ],
