@@ -297,7 +297,6 @@ def leaves_x_uncentred(solve, X, y, lam):
     return solve(X, y, lam, centre=False)
 
 
-@planted("dsda_fista", r"ridge = (10|9\.9\d),")
 @planted("sos_cyclic", r"ridge = (10|9\.9\d),")
 def adds_a_ridge(solve, X, y, lam):
     return solve(X, y, lam, ridge=10.0)

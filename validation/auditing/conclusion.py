@@ -7,6 +7,7 @@ from sparseda.validation.auditing.report import Report
 from sparseda.validation.auditing.shrink import Failure, plainest, smallest, telling
 from sparseda.validation.diagnosis import sufficient
 
+_PROBES = 6  # families whose worst case is looked into
 _WIDESPREAD = 0.25  # an iteration limit bites on a few hard cases, and a mistake on a large share of all
 
 
@@ -26,8 +27,12 @@ def conclude(report: Report, candidate: Candidate, failures: list[Failure], seco
     )
     if not (gross or named or converged):
         # A fault that needs special input shows in the worst case of its family.
-        worst = {case.family: (case, found) for case, found in sorted(slight, key=lambda each: each[1].gap)}
-        probes = [(case, judge.explain(case, found, candidate)) for case, found in worst.values()]
+        worst: dict[str, Failure] = {}
+        for each in sorted(slight, key=lambda each: -each[1].gap):
+            worst.setdefault(each[0].family, each)
+        probes = [
+            (case, judge.explain(case, found, candidate)) for case, found in list(worst.values())[:_PROBES]
+        ]
         named = [probe for probe in probes if probe[1].kind != "inexact"]
         report.stuck = [case.family for case, outcome in probes if outcome.stays]
         if not named:
@@ -40,7 +45,12 @@ def conclude(report: Report, candidate: Candidate, failures: list[Failure], seco
         named = []
     chosen = named or gross or (stuck if converged else votes)
     report.counterexample = found = smallest(judge, candidate, *telling(chosen), seconds)
-    if converged and found.outcome.kind == "inexact" and (certificate := found.outcome.certificate):
+    if (
+        converged
+        and found.outcome.stays
+        and (certificate := found.outcome.certificate) is not None
+        and not certificate.explained
+    ):
         why = f"it has converged to something else: {found.outcome.tightened}"
         found.outcome = found.outcome.saying(replace(certificate, verdict="wrong", diagnosis=why))
 

@@ -116,28 +116,25 @@ class Judge:
 
     def explain(self, case: Case, outcome: Outcome, candidate: Candidate) -> Outcome:
         """The outcome with a diagnosis, which is too slow to seek for every case."""
-        if outcome.certificate is None:
+        if (found := outcome.certificate) is None:
             return outcome
         if outcome.tight is None:
             outcome = self._tightened(candidate, case, outcome)
-        found = self._certify(case, outcome.index, outcome.answer, diagnose=True)
         if (tight := outcome.tight) is None:
-            return outcome.saying(found)
-        # The more accurate answer is the better witness.
-        best = self._certify(case, tight.index, tight.answer, diagnose=True) if tight.failed else None
-        if best is not None and best.explained:
-            return outcome.saying(
-                replace(found, verdict=best.verdict, diagnosis=best.diagnosis, explained=True)
-            )
-        if outcome.stays and found.explained:
-            return outcome.saying(found)
+            return outcome.saying(self._certify(case, outcome.index, outcome.answer, diagnose=True))
+        if tight.failed:  # the more accurate answer is the better witness
+            best = self._certify(case, tight.index, tight.answer, diagnose=True)
+            if best.explained:
+                found = self._certify(case, outcome.index, outcome.answer, diagnose=True)
+                return outcome.saying(
+                    replace(found, verdict=best.verdict, diagnosis=best.diagnosis, explained=True)
+                )
         why = (
             "it has converged to something else, or met an iteration limit"
             if outcome.stays
             else "it stopped early"
         )
-        why += f": {outcome.tightened}"
-        return outcome.saying(replace(found, verdict=outcome.kind, diagnosis=why, explained=False))
+        return outcome.saying(replace(found, verdict=outcome.kind, diagnosis=f"{why}: {outcome.tightened}"))
 
     def passes(self, case: Case, outcome: Outcome, tol: float) -> bool:
         """Whether the answer in a failure would pass at another tolerance."""

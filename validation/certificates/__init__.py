@@ -23,6 +23,7 @@ One that rests on a solver, as a user's statement's does, is an object in `valid
 
 - `layout(data, lam, **options)`: the shape of `coef`, and whether answers come transposed;
 - `rough_lambda_max(data, **options)`: a cheaper λ_max, which serves for a range;
+- `with_ridge(asked, ridge)`: the `Neighbour` with a stray ridge, which our rows have as an option;
 - `can_judge(data, lam, **options)`: whether the problem has a solution that the solver can settle.
 """
 

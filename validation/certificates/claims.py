@@ -15,7 +15,7 @@ from sparseda.validation.certificates.mistakes import Neighbour
 from sparseda.validation.certificates.moments import EPS
 from sparseda.validation.certificates.verdict import Certificate, apart
 
-_SEARCHED = 1e-3  # how well a solver's search knows λ_max
+_SEARCHED = 0.02  # how well a solver's search knows λ_max
 
 
 class Fault(NamedTuple):

@@ -1,6 +1,6 @@
 """The problems that a solver may have solved by mistake, the simplest first."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.linalg import lstsq
 from sparseda.core.data import Array
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.validation.certificates import declared
+from sparseda.validation.certificates.evidence import NEAR, Evidence
 from sparseda.validation.certificates.mistakes import Neighbour, Neighbours
 from sparseda.validation.certificates.verdict import apart
 from sparseda.validation.diagnosis import scalings
@@ -34,8 +35,8 @@ def guesses(asked: Neighbour, lam: float, tol: float, exact: Array | None) -> Gu
         yield from _refitted(asked, lam, -1.0)
         for problem in others:
             yield from _refitted(problem, lam, 1.0)
-    if lam and not declared(asked.row, "implied"):
-        yield asked, Scaling(_searched(asked, lam, tol), fitted=1)
+    if not declared(asked.row, "implied"):
+        yield from _searched(asked, lam, tol, size)
 
 
 def _refitted(problem: Neighbour, lam: float, sign: float) -> Guesses:
@@ -45,14 +46,35 @@ def _refitted(problem: Neighbour, lam: float, sign: float) -> Guesses:
         yield problem, Scaling(factor if factor > 1e-9 else 0.0, sign, fitted=1)
 
 
-def _searched(asked: Neighbour, lam: float, tol: float) -> float:
-    """The factor on λ with the least gap, for a certificate that cannot say which λ an answer implies."""
+def _searched(asked: Neighbour, lam: float, tol: float, size: int) -> Guesses:
+    """Fits to the gap itself, for a certificate that cannot say which λ an answer implies."""
+    here = asked.examine(lam, tol)
+    if lam and (factor := _least(lambda f: asked.examine(f * lam, tol), here)):
+        yield asked, Scaling(factor, fitted=1)
+    if size > 1 and (factor := _least(lambda f: asked.examine(f * lam, tol, coef=f * asked.coef), here)):
+        yield asked, Scaling(factor, 1 / factor, "another coding of y, or of the target", fitted=1)
+    if size > 1 and (with_ridge := declared(asked.row, "with_ridge")):
+        unit = abs(here.objective) / float((asked.coef**2).sum())
+        if factor := _least(lambda f: with_ridge(asked, unit * (f - 1)).examine(lam, tol), here, (0, 2)):
+            text = f"with a ridge of {unit * (factor - 1):.3g} added to the objective"
+            yield replace(with_ridge(asked, unit * (factor - 1)), text=text, fitted=1), Scaling()
+
+
+def _least(examine: Callable[[float], Evidence], here: Evidence, decades: tuple[int, int] = (-4, 4)) -> float:
+    """The factor with the least gap, or 0 if a parabola through the gaps near 1 promises little."""
     from scipy.optimize import minimize_scalar  # slow to load, and a right answer does not need it
 
     def distance(exponent: float) -> float:
-        return min(asked.examine(lam * 10**exponent, tol).distance, 1e6 + abs(exponent))
+        return min(examine(10**exponent).distance, 1e6 + abs(exponent))
 
-    return 10 ** float(minimize_scalar(distance, bounds=(-4, 4), options={"maxiter": 25, "xatol": 1e-8}).x)
+    if not here.distance < np.inf:
+        return 0.0
+    if here.distance < NEAR:
+        step = here.distance**0.5 / 5
+        a, b, c = np.polyfit([0, 1, 2], [here.distance, distance(step), distance(2 * step)], 2)
+        if a > 0 and (b * b / (4 * a) < c / 3 or (b > 0 and decades[0] == 0)):
+            return 0.0
+    return 10 ** float(minimize_scalar(distance, bounds=decades, options={"maxiter": 20, "xatol": 1e-7}).x)
 
 
 def _rescaled(asked: Neighbour, lam: float, exact: Array | None, size: int) -> Guesses:

@@ -28,6 +28,7 @@ class SolverCertificate:
     """The members of a certificate's module, for any statement."""
 
     MISTAKES = (mistakes.no_intercept, mistakes.other_centring, mistakes.other_order)
+    with_ridge = staticmethod(mistakes.with_ridge)
 
     def __init__(self, solver: Solver) -> None:
         self.solver = solver

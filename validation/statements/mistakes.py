@@ -25,6 +25,18 @@ def no_intercept(asked: Neighbour) -> Neighbours:
     yield replace(asked, row=without, options={}, text="for a model with no intercept (X is not centred)")
 
 
+def with_ridge(asked: Neighbour, ridge: float) -> Neighbour:
+    """The statement with `ridge` times the answer's sum of squares as a further cost."""
+    row: Any = asked.row
+
+    def ridged(X: Any, y: Any, lam: float) -> cp.Problem:
+        full = row.witness("reference").stated(X, y, lam, asked.options)
+        cost = full.cost + ridge * cp.sum_squares(full.answer)
+        return cp.Problem(cp.Minimize(cost), full.problem.constraints)
+
+    return replace(asked, row=type(row)(ridged, answer=row.answer, lambda_max=lambda X, y: 0), options={})
+
+
 def other_centring(asked: Neighbour) -> Neighbours:
     """A statement may centre X itself, so no change of X's origin can undo that.
 

@@ -1,0 +1,156 @@
+"""A right solver that stopped early is inexact, and a wrong one is told why, at any accuracy."""
+
+import re
+from functools import partial
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from iterative_solvers import HONEST, PLANTED, dsda_cyclic, dsda_fista, fsda_admm, problems, verdicts
+from samples import standardized
+from sklearn.datasets import load_breast_cancer
+
+from sparseda import InputError, fast
+from sparseda.validation import Command, audit, audit_path, certify
+
+X, y = load_breast_cancer(return_X_y=True)
+X = standardized(X)
+LAM = 0.05 * 2 * len(y) * np.abs(X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)).max()
+FEW = {"families": ["balanced", "unequal", "tall"], "cases": 4, "patience": 0}
+
+
+def quick(keys, *chosen):
+    return [key if key in chosen else pytest.param(key, marks=pytest.mark.slow) for key in keys]
+
+
+@pytest.mark.parametrize("key", quick(HONEST, "dsda_admm", "fsda_admm"))
+def test_no_honest_solver_is_called_wrong(key):
+    found = [each for tol in (1e-4, 1e-6, 1e-8) for each in verdicts(key.split("_")[0], HONEST[key], tol)]
+    assert {each.verdict for each in found} - {"optimal"} == {"inexact"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("key", PLANTED)
+def test_a_planted_mistake_is_named(key):
+    name, solve, diagnosis = PLANTED[key]
+    for certificate in verdicts(name, solve):
+        assert certificate.verdict == "wrong"
+        assert re.search(diagnosis, certificate.diagnosis)
+        assert "passes at" not in str(certificate)
+
+
+@pytest.mark.parametrize("tol", [1e-4, 1e-6, 1e-10])
+@pytest.mark.parametrize(
+    ("factor", "options", "words"),
+    [
+        (2, {}, "2 times the λ given"),
+        (1, {"codes": (-1, 1)}, "coding of y, with −1 and 1"),
+    ],
+)
+def test_a_mistake_is_named_at_any_accuracy(factor, options, words, tol):
+    certificate = certify("dsda", X, y, LAM, dsda_cyclic(X, y, factor * LAM, tol, **options))
+    assert certificate.verdict == "wrong"
+    assert re.search(words, certificate.diagnosis)
+
+
+def lasso(X, y, lam):
+    beta, codes = cp.Variable(X.shape[1]), (len(y) / np.bincount(y) * [-1, 1])[y]
+    return cp.Problem(cp.Minimize(cp.sum_squares(codes - (X - X.mean(axis=0)) @ beta) + lam * cp.norm1(beta)))
+
+
+@pytest.mark.parametrize(
+    ("factor", "options", "words"),
+    [
+        (1, {}, "stopped early: no neighbouring problem fits"),
+        (1.37, {}, "1.37 times the λ given"),
+        (1, {"codes": (-1, 1)}, "another coding of y"),
+        (1, {"ridge": 10}, "a ridge of 10 added"),
+    ],
+)
+def test_a_statement_is_diagnosed_from_its_gap_alone(factor, options, words):
+    X, y, lam = problems("dsda")[1]
+    answer = dsda_fista(X, y, factor * lam, 1e-3 if "early" in words else 1e-6, **options)
+    assert words in certify(lasso, X, y, lam, answer).diagnosis
+
+
+def test_a_nearly_feasible_answer_is_inexact():
+    coef = fast.fsda.solve(X, y, 0.05).coef
+    for answer in (fsda_admm(X, y, 0.05), coef * (1 + 7e-7), coef * (1 + 1e-7)):
+        certificate = certify("fsda", X, y, 0.05, answer)
+        assert (certificate.verdict, "constraint" in certificate.violations) == ("inexact", True)
+        assert certify("fsda", X, y, 0.05, answer, tol=float(certificate.diagnosis.split("tol=")[1])).ok
+    assert "constraint: not met, by 1e-07" in str(certificate)
+    assert "δᵀβ is 1, not 1.001" in certify("fsda", X, y, 0.05, 1.001 * coef).diagnosis
+
+
+def test_one_feature_cannot_tell_an_early_stop_from_another_lambda():
+    coef = fast.dsda.solve(X, y, 19.9 * LAM).coef
+    assert np.count_nonzero(coef) == 1
+    certificate = certify("dsda", X, y, 19.9 * LAM, 0.8 * coef)
+    assert (certificate.verdict, "cannot tell" in certificate.diagnosis) == ("inexact", True)
+
+
+@pytest.mark.parametrize("solve", [dsda_fista, lambda X, y, lam: dsda_fista(X, y, lam)])
+def test_an_inexact_solver_is_told_the_tolerance_that_it_passes(solve):
+    report = audit("dsda", solve, **FEW)
+    assert (report.ok, report.finding, report.complete) == (False, "inexact", True)
+    assert str(report).startswith(
+        f"DSDA audit INEXACT: right but inexact, and passes at tol={report.passes_at:g}"
+    )
+    assert "FAILED" not in str(report)
+    assert ("the gap falls" in str(report)) == (solve is dsda_fista)
+    assert audit("dsda", solve, tol=report.passes_at, **FEW).summary.startswith("passes at")
+    assert not audit("dsda", solve, tol=report.passes_at / 10, **FEW).ok
+
+
+def test_the_tolerance_that_passes_covers_a_whole_path():
+    def path(X, y, lams):
+        noise = np.geomspace(1e-7, 1e-4, len(lams))[:, None] * np.cos(np.arange(X.shape[1]))
+        return [solution.coef for solution in fast.dsda.path(X, y, lams)] * (1 + noise)
+
+    assert audit_path("dsda", path, tol=audit_path("dsda", path, **FEW).passes_at, **FEW).ok
+
+
+def test_inexact_cases_do_not_hide_a_cap_on_the_columns():
+    def solve(X, y, lam):
+        return np.r_[dsda_fista(X[:, :100], y, lam), np.zeros(X[:, 100:].shape[1])]
+
+    report = audit("dsda", solve, families=["unequal", "large_p"], cases=4, patience=0)
+    assert set(report.families["unequal"].failures) == {"inexact"}
+    assert re.match(r"wrong: it solves the problem with only the first (\d\d|100) of", report.summary)
+
+
+def test_a_slight_mistake_is_wrong_although_every_gap_is_small():
+    report = audit("dsda", lambda X, y, lam, tol=1e-4: dsda_cyclic(X, y, 1.002 * lam, tol), **FEW)
+    assert all(set(tally.failures) <= {"inexact"} for tally in report.families.values())
+    assert re.match("wrong: optimal at .* 1.002 times the λ given", report.summary)
+
+
+def test_a_gap_that_stays_is_wrong_even_with_no_known_cause():
+    def solve(X, y, lam, eps=1e-6):
+        return dsda_cyclic(X, y, lam, eps) * (1 + 1e-4 * np.cos(np.arange(X.shape[1])))
+
+    report = audit("dsda", solve, tolerance="eps", **FEW)
+    assert report.summary.startswith("wrong: it has converged to something else: with the solver's eps=1e-12")
+    assert "passes at" not in str(report)
+    with pytest.raises(InputError, match="no parameter 'epsilon'"):
+        audit("dsda", solve, tolerance="epsilon")
+
+
+def test_a_large_gap_that_falls_is_inexact():
+    report = audit("dsda", partial(dsda_fista, tol=0.3), **FEW)
+    assert (report.finding, report.passes_at > 1e-2) == ("inexact", True)
+
+
+def test_a_command_is_tightened_too(tmp_path):
+    (tmp_path / "solver.py").write_text(
+        "import numpy as np\n"
+        "def solve(X, y, lam, eps=1e-3):\n"
+        "    x, n = X[:, 0] - X[:, 0].mean(), len(y)\n"
+        "    pull = x @ (n / np.bincount(y) * [-1, 1])[y]\n"
+        "    return [(1 - eps) * np.sign(pull) * max(abs(pull) - lam / 2, 0) / (x @ x)]\n"
+    )
+    with Command(f"{tmp_path / 'solver.py'}:solve") as command:
+        report = audit("dsda", command, families=["one_feature"], cases=2, tolerance="eps", patience=0)
+    assert report.finding == "inexact"
+    assert "with the solver's eps=1e-12, the gap falls" in str(report)
