@@ -12,7 +12,7 @@ from sparseda.core.errors import InputError, SolverError, UnboundedError
 from sparseda.core.formulations import Formulation, Name, formulation
 from sparseda.core.options import count, grid, nonnegative
 from sparseda.validation import conventions
-from sparseda.validation.certificates import declared
+from sparseda.validation.certificates import can_judge, declared
 from sparseda.validation.certificates.answers import MalformedError, claims, layout, parse, without_dust
 from sparseda.validation.certificates.claims import with_claims
 from sparseda.validation.certificates.mistakes import Neighbour
@@ -154,6 +154,8 @@ def _ray(
     failed: Certificate, row: Formulation, data: Moments, ray: Any, options: dict[str, Any]
 ) -> Certificate:
     """The verdict on a claim that there is no solution."""
+    if not can_judge(row, data, None, failed.lam, **options):
+        return replace(failed, verdict="inconclusive", notes=("the solver finds no optimum either",))
     no_solution_below = declared(row, "no_solution_below")
     if no_solution_below is None or not row.may_lack_solution(row.checked(options, *data.means.shape)):
         return replace(failed, violations={"ray": np.inf}, diagnosis="this objective has a lower bound")
