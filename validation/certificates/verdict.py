@@ -14,7 +14,7 @@ _MEANINGS = {
     "matches": "the result of the published iteration",
     "inexact": "close to a solution, but not within the tolerance",
     "wrong": "not a solution",
-    "inconclusive": "rounding hides whether it is a solution",
+    "inconclusive": "rounding, or a solver's limits, hide whether it is a solution",
 }
 
 _CONDITIONS = {

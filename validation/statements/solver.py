@@ -23,6 +23,16 @@ from sparseda.validation.statements.stated import Stated
 _REMEMBERED = 256  # solves
 
 
+class Precision(NamedTuple):
+    """λ_max is sought `within` this factor. An end other than 0 is reached within this `share` of the way."""
+
+    within: float
+    share: float
+
+
+_ROUGH, _FINE = Precision(2, 1e-2), Precision(1.0005, 1e-6)
+
+
 class Solved(NamedTuple):
     """Each variable's optimal value and the `solution`, or the `error` that stands in their place."""
 
@@ -56,7 +66,9 @@ class Solver:
         return Solution(found.coef.copy(), found.lam, found.objective)
 
     def lambda_max(self, X: Any, y: Any, **options: Any) -> float:
-        return self.top(X, y, options, within=1.01)
+        """A path that only tends to its end, as under a ridge penalty, keeps the rough value."""
+        rough, fine = (self.top(X, y, options, precision) for precision in (_ROUGH, _FINE))
+        return fine if fine < 30 * rough else rough
 
     def stated(self, X: Any, y: Any, lam: float, options: Mapping[str, Any]) -> Stated:
         return Stated(self.row, *checked_data(X, y, self.row), nonnegative(lam), self.row.filled(options))
@@ -80,8 +92,8 @@ class Solver:
                 self._memory.pop(oldest, None)
         return found
 
-    def top(self, X: Any, y: Any, options: Mapping[str, Any], within: float) -> float:
-        """The λ from which the answer stays put, `within` that factor; 0 if it never moves."""
+    def top(self, X: Any, y: Any, options: Mapping[str, Any], precision: Precision = _ROUGH) -> float:
+        """The λ from which the answer stays put; 0 if it never moves."""
         X, y = checked_data(X, y, self.row)
         if self.row.top:
             top = self.row.top(np.array(X), np.array(y), **taken(self.row.top, self.row.filled(options)))
@@ -96,7 +108,7 @@ class Solver:
 
         # λ may go with the mean differences, with their square or with neither, and with n or not.
         guess = float(np.ptp(sample.means, axis=0).max() or spread.max()) * sample.n**0.5 / 2
-        return _end_of_path(effect, [guess, 64 * guess, 1e5 * max(guess, 1, spread.max() ** 2)], within)
+        return _end_of_path(effect, [guess, 64 * guess, 1e5 * max(guess, 1, spread.max() ** 2)], precision)
 
 
 def settled(problem: Any) -> Any:
@@ -117,11 +129,10 @@ def _identity(value: Any) -> Any:
         return id(value)
 
 
-def _end_of_path(answer: Callable[[float], Array | None], rising: list[float], within: float) -> float:
+def _end_of_path(answer: Callable[[float], Array | None], rising: list[float], precision: Precision) -> float:
     """Bracket the λ at which `answer` reaches its end, bisect, and follow the last segment to that end.
 
-    `answer` is None where there is no solution. An end other than 0 may be only a limit, as under a ridge
-    penalty, so it counts as reached within 1% of the way.
+    `answer` is None where there is no solution.
     """
     seen: dict[float, Array | None] = {}
     for lam in rising:
@@ -136,13 +147,13 @@ def _end_of_path(answer: Callable[[float], Array | None], rising: list[float], w
             lam: np.inf if at is None else np.abs(at - end).sum() for lam, at in seen.items() if lam <= last
         }
         longest = max(distance for distance in away.values() if distance < np.inf)
-        near = max(1e-6 * np.abs(end).sum(), longest / 100) if end.any() else 0
+        near = max(1e-6 * np.abs(end).sum(), precision.share * longest) if end.any() else 0
         moved = sorted(lam for lam, distance in away.items() if distance > near)
         if not moved and step > 1e9:
             return 0.0
         if not moved:
             lam, step = min(away) / step, step**2
-        elif (high := min(lam for lam in away if lam > moved[-1])) > within * moved[-1]:
+        elif (high := min(lam for lam in away if lam > moved[-1])) > precision.within * moved[-1]:
             lam = (moved[-1] * high) ** 0.5
         else:
             break

@@ -73,7 +73,12 @@ def test_processes_give_the_same_report(backend, tmp_path):
     def report(**more):
         return audit(reference.dsda.problem, solve, families=FEW["families"], cases=2, patience=1e6, **more)
 
-    cluster = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    cluster = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "dashboard_address": "127.0.0.1:0",
+        "host": "127.0.0.1",
+    }
     with Client(**cluster) if backend == "dask" else parallel_config(), parallel_config(backend):
         together = report(n_jobs=2).to_dict()
     assert set(os.listdir(tmp_path)) - {str(os.getpid())}

@@ -177,9 +177,7 @@ def test_what_clarabel_cannot_settle_is_inconclusive(monkeypatch):
 )
 def test_it_finds_lambda_max(name, scale):
     found = Statement(getattr(reference, name).problem).witness("reference").lambda_max(scale * X, y)
-    assert found == pytest.approx(
-        getattr(fast, name).lambda_max(scale * X, y), rel=0.1 if name == "fsda" else 0.01
-    )
+    assert found == pytest.approx(getattr(fast, name).lambda_max(scale * X, y), rel=1e-3)
 
 
 def test_a_path_with_no_end_gets_a_range_in_which_the_answer_moves():
