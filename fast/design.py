@@ -115,7 +115,7 @@ class Design:
         if self.sparse:
             far = self._far[features]
             near, weights = features[~far], values[:, ~far]
-            out = project(self.X, self.rows, near, self.center[near], weights * self.scale[near])
+            out = project(self.X, None, near, self.center[near], weights * self.scale[near])[:, self.rows]
             if between != 1:
                 out -= ((1 - between) * weights @ self.means[:, near].T)[:, self.y]
             features, values = features[far], values[:, far]

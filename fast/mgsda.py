@@ -28,16 +28,21 @@ def solve(X: Any, y: Any, lam: float, *, ridge: float, tol: float = TOL, polish:
 @with_defaults
 def path(
     X: Any, y: Any, lams: Any = None, *, ridge: float, n_lams: int = N_LAMS, ratio: float = RATIO,
-    tol: float = TOL, polish: bool = POLISH,
+    max_features: int | None = None, tol: float = TOL, polish: bool = POLISH,
 ) -> Path:  # fmt: skip
-    """The minimisers at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
+    """The minimisers at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max.
+
+    The path ends early at the first solution with more than `max_features` features.
+    """
     design, tol = prepare(X, y, "mgsda"), options.nonnegative(tol, "tol", positive=True)
-    if design.n_classes == 2:
+    most = design.p if max_features is None else options.count(max_features, "max_features")
+    if design.n_classes == 2 and max_features is None:
         return sos.path(design, y, lams, ridge=ridge, n_lams=n_lams, ratio=ratio, tol=tol, polish=polish)
     solver, theta = _solver(design, ridge=ridge), _helmert(design.counts)
     lams = grid.chosen(lams, lambda: 2 * solver.top, n_lams, ratio)
     mus, back = grid.descending(lams / 2)
-    features, values, least, gaps = solver.path(mus, tol, polish)
+    features, values, least, gaps = solver.path(mus, tol, polish, most)
+    mus, lams, back = mus[: len(gaps)], lams[back < len(gaps)], back[back < len(gaps)]
     objective = solver.problem.total + 2 * least
     if (close := objective < 1e-4 * solver.problem.total).any():  # the sum above has lost digits
         objective[close] = _objective(solver.problem, features, values[close], mus[close])

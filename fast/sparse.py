@@ -11,10 +11,9 @@ import numpy as np
 from sparseda.core.data import Array, SparseArray
 from sparseda.fast.dense import BLOCK
 from sparseda.fast.jit import kernel, ordered_kernel
-from sparseda.fast.vectors import subtract_rows
 
 FAR = 16  # the mean² over variance from which a column is centred before a product
-_CACHED = 2**16  # cells of a dense factor that stay in the processor's cache
+_BAND = 2**13  # rows of a dense factor that stay in the processor's cache
 
 
 class Sparse:
@@ -46,18 +45,20 @@ class Sparse:
 
     def products(self, vectors: Array, dtype: type) -> Iterator[tuple[slice, Array]]:
         X, (m, n) = self._X, vectors.shape
-        padded, means = np.zeros((X.shape[0], m)), vectors.mean(axis=1)
-        _add_rows(padded, self._rows, np.asfortranarray(vectors).T, means)
-        width = max(64, min(BLOCK // m, 2**31 * X.shape[1] // (m * X.size + 1)))
+        padded = np.zeros((-(-m // 5), X.shape[0], 5))
+        _add_rows(padded, self._rows, np.ascontiguousarray(vectors), vectors.mean(axis=1))
+        width = max(64, BLOCK // (m + 5))
         for start in range(0, X.shape[1], width):
             features = slice(start, start + width)
-            block = np.zeros((len(self.center[features]), m))
-            _subtract_products(block, X.indptr[start:], X.indices, X.data, padded)
+            sums = np.zeros((len(padded), len(self.center[features]), 5))
+            for out, dense in zip(sums, padded, strict=True):
+                _products(out, X.indptr[start:], X.indices, X.data, dense)
+            block = np.ascontiguousarray(sums.mT.reshape(-1, sums.shape[1])[:m])
             far = np.flatnonzero(self._far[features])
             for part in np.array_split(far, 1 + len(far) * n // BLOCK) if len(far) else ():
                 shifts = np.zeros((len(part), len(self.means)))
-                block[part] = -self.columns(start + part, self._rows, np.ones(len(part)), shifts) @ vectors.T
-            yield features, np.negative(block.T, order="C")
+                block[:, part] = vectors @ self.columns(start + part, self._rows, np.ones(len(part)), shifts).T
+            yield features, block
 
     def gram(self, features: Array, others: Array) -> Array:
         """The uncentred block of XᵀX over `rows`."""
@@ -83,7 +84,7 @@ def project(X: SparseArray, rows: Array | None, features: Array, center: Array, 
     part = X[:, features] if rows is None else X[:, features][rows]
     full = np.diff(part.indptr) > 0.9 * part.shape[0]
     implicit = weights * ~full
-    out = (part.tocsr() @ implicit.T).T
+    out = ((part if len(weights) < 32 else part.tocsr()) @ implicit.T).T
     out -= (implicit @ center)[:, None]
     if full.any():
         out += weights[:, full] @ (part[:, full].toarray() - center[full]).T
@@ -137,25 +138,31 @@ def _gather(
 
 
 @kernel
-def _add_rows(out: Array, rows: Array, values: Array, means: Array) -> None:
-    """out[rows] += values − means, where a row may come twice."""
-    for place, i in enumerate(rows):
-        for k in range(len(means)):
-            out[i, k] += values[place, k] - means[k]
+def _add_rows(out: Array, rows: Array, vectors: Array, means: Array) -> None:
+    """Lay the centred vectors out in fives, over all the rows of X. A row may come twice."""
+    for k, vector in enumerate(vectors):
+        for place, i in enumerate(rows):
+            out[k // 5, i, k % 5] += vector[place] - means[k]
 
 
 @kernel
-def _subtract_products(out: Array, starts: Array, rows: Array, values: Array, dense: Array) -> None:
-    """out −= Xᵀ·dense, a band of rows at a time, since every column of X reads all over `dense`."""
-    n, m = dense.shape
-    reached, height = starts[: len(out)].copy(), max(256, _CACHED // m)
-    for stop in range(height, n + height, height):
+def _products(out: Array, starts: Array, rows: Array, values: Array, dense: Array) -> None:
+    """out += Xᵀ·dense, where `dense` has five columns, whose sums stay in registers.
+
+    It goes by bands of rows, since every column of X reads from all over `dense`.
+    """
+    reached = starts[: len(out)].copy()
+    for stop in range(_BAND, len(dense) + _BAND, _BAND):
         for j in range(len(out)):
-            first = last = reached[j]
-            while last < starts[j + 1] and rows[last] < stop:
-                last += 1
-            subtract_rows(out[j], dense, rows[first:last], values[first:last], last - first, m)
-            reached[j] = last
+            at, end = np.int64(reached[j]), starts[j + 1]
+            a = b = c = d = e = 0.0
+            while at < end and rows[np.uint64(at)] < stop:
+                x, first = values[np.uint64(at)], np.uint64(rows[np.uint64(at)])
+                a, b, c = a + x * dense[first, 0], b + x * dense[first, 1], c + x * dense[first, 2]
+                d, e, at = d + x * dense[first, 3], e + x * dense[first, 4], at + 1
+            for k, total in enumerate((a, b, c, d, e)):
+                out[j, k] += total
+            reached[j] = at
 
 
 @kernel
@@ -163,12 +170,16 @@ def _gram(
     starts: Array, rows: Array, values: Array, features: Array, uses: Array,
     row_starts: Array, columns: Array, row_values: Array, out: Array,
 ) -> None:  # fmt: skip
-    """out += X[:, features]ᵀ·diag(uses)·R, for R in CSR form."""
-    for m, j in enumerate(features):
-        line = out[m]
-        for at in range(starts[j], starts[j + 1]):
-            i = rows[at]
-            value = uses[i] * values[at]
-            if value != 0:
-                for k in range(np.uint64(row_starts[i]), np.uint64(row_starts[i + 1])):
-                    line[np.uint64(columns[k])] += value * row_values[k]
+    """out += X[:, features]ᵀ·diag(uses)·R, for R in CSR form, by bands of rows."""
+    reached, height = starts[features], _BAND // 8
+    for stop in range(height, len(uses) + height, height):
+        for m, j in enumerate(features):
+            at, line = np.int64(reached[m]), out[m]
+            while at < starts[j + 1] and rows[at] < stop:
+                i = rows[at]
+                if uses[i]:
+                    value = uses[i] * values[at]
+                    for k in range(np.uint64(row_starts[i]), np.uint64(row_starts[i + 1])):
+                        line[np.uint64(columns[k])] += value * row_values[k]
+                at += 1
+            reached[m] = at

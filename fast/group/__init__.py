@@ -58,16 +58,19 @@ class GroupLasso:
         self.top = float(self._reach(lengths(g)).max())
         self.start = Knot(self.top, free, B, g)
 
-    def path(self, mus: Array, tol: float, polish: bool) -> Fits:
-        """The solutions at the descending `mus`."""
+    def path(self, mus: Array, tol: float, polish: bool, most: int) -> Fits:
+        """The solutions at the descending `mus`, up to the first with more than `most` features."""
         self.polish, self.lone = polish, len(mus) == 1
         with blas.single_threaded() if self.problem.design.X.size <= 2**22 else nullcontext():
-            stages = self._stages(mus, tol)
+            stages = self._stages(mus, tol, most)
         features, values = merged([stage[:2] for stage in stages])
         values *= self.problem.unit[features]
-        return Fits(features, values, *np.hstack([stage[2:] for stage in stages]))
+        count = 1 + np.append(values.any(axis=1).sum(axis=1)[:-1] > most, True).argmax()
+        used = values[:count].any(axis=(0, 1))
+        objective, gap = np.hstack([stage[2:] for stage in stages])[:, :count]
+        return Fits(features[used], values[:count].compress(used, axis=2), objective, gap)
 
-    def _stages(self, mus: Array, tol: float) -> list[Fits]:
+    def _stages(self, mus: Array, tol: float, most: int) -> list[Fits]:
         stages, knot, before, span = [], self.start, None, _SPAN
         if above := np.count_nonzero((mus >= self.top) & (mus > 0)):
             block, B = Block(self.problem, knot.features), np.tile(knot.B, (above, 1, 1))
@@ -76,9 +79,14 @@ class GroupLasso:
         mus = mus[above : len(mus) - len(last)]
         while len(mus):
             count = min(np.count_nonzero(mus >= span * knot.mu), _STRIDE)
+            if most < self.problem.design.p:  # features can flood in, so a stage ends near the limit
+                full = -np.partition(-self._reach(lengths(knot.g)), most)[most]
+                count = min(count, 1 + np.count_nonzero(mus >= full))
             end = self._scout(knot, before, mus[count - 1] if count else span * knot.mu)
             if count:
                 stages.append(self._fill(knot, end, mus[:count], tol))
+                if stages[-1].values[-1].any(axis=0).sum() > most:
+                    return stages
             settled = len(np.setxor1d(knot.features, end.features)) <= len(end.features) // 50
             span = max(span**2, 1e-3) if settled and not count else _SPAN
             before, knot, mus = knot, end, mus[count:]
@@ -121,7 +129,13 @@ class GroupLasso:
             block = Block(self.problem, features)
             B[left], g = self._minimise(block, B[left], mus[left], tol, self.lone)
             objective[left], gap[left] = block.measure(B[left], g, mus[left])
-            pulls = self.problem.pulls(block, B[left], mus[left]) - block.rounding(B[left])[:, None]
+            if block.sparse:
+                shares = np.hstack([share[left, 0], 1 - share[left, 0]])
+                change = B[left] - np.tensordot(shares, [knot.on(features), end.on(features)], 1)
+                pulls = self.problem.pulls_near(block, change, shares, np.array([knot.g, end.g]), mus[left])
+            else:
+                pulls = self.problem.pulls(block, B[left], mus[left])
+            pulls -= block.rounding(B[left])[:, None]
             pulls[:, features] = 0
             nearness = pulls / mus[left, None]
             if not (failed := (nearness > self.problem.costs).any(axis=1)).any():

@@ -38,6 +38,7 @@ class Problem:
         self.unit = np.divide(1, norms, out=np.zeros(design.p), where=self.usable)
         self.targets, self.ridges = targets * self.unit, ridge * self.unit**2
         self.costs = np.where(self.usable, self.weights, 1) * np.where(self.usable, self.unit, 1)
+        self._last = np.empty(0, dtype=np.intp), np.empty((0, 0))  # a working set, and its block of G
 
     @cached_property
     def gram(self) -> Array | None:
@@ -47,6 +48,23 @@ class Problem:
             return None
         means = self.between * design.means
         return (design.scatter + (means.T * design.counts) @ means) * self.unit * self.unit[:, None]
+
+    def between_sets(self, features: Array, others: Array) -> Array:
+        """A block of G."""
+        gram = self.design.gram(features, others, self.between)
+        gram *= self.unit[features, None]
+        return np.multiply(gram, self.unit[others], out=gram)
+
+    def on_set(self, features: Array) -> Array:
+        """G on the sorted `features`, of which only those that the last set lacked are read from X."""
+        (last, known), gram = self._last, np.empty((len(features), len(features)))
+        _, old, places = np.intersect1d(features, last, assume_unique=True, return_indices=True)
+        for i, place in zip(old, places, strict=True):
+            gram[i, old] = known[place, places]
+        new = np.delete(np.arange(len(features)), old)
+        gram[new] = rows = self.between_sets(features[new], features)
+        gram[:, new], self._last = rows.T, (features, gram)
+        return gram
 
     def gradient(self, block: "Block", B: Array) -> Array:
         """g on all the features, (q, p), for one solution."""
@@ -73,6 +91,22 @@ class Problem:
             _distances(products, (design.scale * self.unit)[part], self.targets, part.start, out)
         return out + blur[:, None] if single else out
 
+    def pulls_near(self, block: "Block", change: Array, shares: Array, known: Array, mus: Array) -> Array:
+        """As `pulls`, for solutions that differ by `change` from mixtures of some with `known` gradients.
+
+        No unit column's gradient moves by more than the fitted values do, so few columns need be read.
+        """
+        moves = np.linalg.eigvalsh((_flat(change) @ block.gram).reshape(change.shape) @ change.mT)[:, -1:]
+        out = shares @ lengths(known) + np.sqrt(np.abs(moves))
+        out[:, block.features] = 0
+        unsure = np.flatnonzero((out > mus[:, None] * self.costs).any(axis=0) & self.usable)
+        used = change.any(axis=(0, 1))
+        for part in np.array_split(unsure, 1 + len(unsure) * (used.sum() + 512) // 2**23):
+            moved = self.between_sets(part, block.features[used]) @ _flat(change)[:, used].T
+            g = np.tensordot(shares, known[..., part], 1)
+            out[:, part] = lengths(g - moved.T.reshape(g.shape))
+        return out * self.usable
+
 
 class Block:
     """The problem on the sorted `features`. It holds their `columns` if they far outnumber the rows."""
@@ -82,6 +116,7 @@ class Block:
         self.targets = problem.targets.take(features, axis=1)
         self.costs, self.ridges = problem.costs[features], problem.ridges[features]
         self.wide = len(features) > 1.5 * problem.design.n
+        self.sparse = problem.design.sparse and not self.wide and problem.gram is None  # it has no `columns`
 
     @cached_property
     def columns(self) -> Array:
@@ -93,9 +128,12 @@ class Block:
     def gram(self) -> Array:
         if self.problem.gram is not None:
             return self.problem.gram[self.features].take(self.features, axis=1)
-        return self.columns @ self.columns.T
+        return self.problem.on_set(self.features) if self.sparse else self.columns @ self.columns.T
 
     def fitted(self, B: Array) -> Array:
+        if self.sparse:
+            problem = self.problem
+            return problem.design.fitted(self.features, B * problem.unit[self.features], problem.between)
         return B @ self.columns
 
     def gradient(self, B: Array) -> Array:

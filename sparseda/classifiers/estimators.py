@@ -47,6 +47,10 @@ class MGSDA(DirectionClassifier):
 
     formulation = FORMULATIONS["mgsda"]
 
+    def _default_grid(self, design: Design) -> dict[str, Any]:
+        # With this many rows the path would go on to take in every feature, and their p × p matrix.
+        return {"max_features": 1000} if min(design.n, design.p) > 4096 and self.ratio is None else {}
+
 
 class ROAD(DirectionClassifier):
     """The regularised optimal affine discriminant, for two classes."""
