@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import sparse
 
 from benchmarks import jobs
 from benchmarks.shapes import Problem
-from benchmarks.timing import Check, Timing, faster, within
+from benchmarks.timing import Check, Timing, faster, program, within
 from sparseda import validation
 from sparseda.classifiers import CLASSIFIERS
 
@@ -39,3 +40,42 @@ def counts(n: int, p: int, seed: int = 0) -> Problem:
         blocks.append(sparse.csc_array(reads, shape=(len(cells), p)).tocsr())
         blocks[-1].sum_duplicates()
     return Problem(sparse.vstack(blocks, format="csr"), np.sort(y))
+
+
+def tuning(shape: str, limit: float) -> jobs.Results:
+    """Each default fit runs once on the shape, and once on a tenth of its rows, where cv.glmnet runs too."""
+    if "mgsda" not in CLASSIFIERS:  # an older checkout, which would make X dense
+        return
+    n, p = map(int, shape.split("x"))
+    tiny, small, large = counts(300, 5000), counts(n // 10, p), counts(n, p)
+    size = sum(part.nbytes for part in (large.X.data, large.X.indices, large.X.indptr))
+    for name in ("pam", "mgsda"):
+        CLASSIFIERS[name](cv=2, n_lams=5, ratio=0.7).fit(tiny.X, tiny.y)  # compiling is not counted
+        (tenth, _), (whole, peak) = _fit(name, small), _fit(name, large)
+        yield from (tenth, whole, within(f"{name.upper()} fit with 10× the non-zeros", whole, tenth, 12))
+        yield Check(f"Extra memory of a {name.upper()} fit, sparse", peak / size, " of X", 2, at_most=True)
+    entries = small.X.tocoo()
+    inputs = {"X": np.c_[entries.row, entries.col, entries.data], "shape": small.X.shape, "y": small.y}
+    peer = program(
+        "sparse cv.glmnet", "SPARSEDA_RSCRIPT", "counts.R", inputs, lambda _: None,
+        limit=jobs.allow(tenth, 3, limit),
+    )  # fmt: skip
+    yield from (peer, faster("MGSDA fit against sparse cv.glmnet, a tenth of the rows", tenth, [peer], 3))
+
+
+def _fit(name: str, problem: Problem) -> tuple[Timing, int]:
+    """The time of a fit, with the chosen model's certified gap, and the peak of all that it allocates."""
+    tracemalloc.start()
+    start = time.perf_counter()
+    model: Any = CLASSIFIERS[name]().fit(problem.X, problem.y)
+    seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    data, coef = problem.moments, model.coef_
+    if model.standardize:
+        sd = data.spread * np.sqrt(data.n / (data.n - 1)) + (data.spread == 0)
+        data, coef = (
+            replace(data, within=data.within / sd, means=data.means / sd, center=data.center / sd),
+            coef * sd,
+        )
+    gap = validation.assert_optimal(name, data, problem.y, model.lam_, coef, tol=1e-10, diagnose=False).gap
+    return Timing(f"sparseda {name.upper()} fit, {len(problem.y):,} rows", seconds, gap), peak

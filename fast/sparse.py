@@ -57,7 +57,9 @@ class Sparse:
             far = np.flatnonzero(self._far[features])
             for part in np.array_split(far, 1 + len(far) * n // BLOCK) if len(far) else ():
                 shifts = np.zeros((len(part), len(self.means)))
-                block[:, part] = vectors @ self.columns(start + part, self._rows, np.ones(len(part)), shifts).T
+                block[:, part] = (
+                    vectors @ self.columns(start + part, self._rows, np.ones(len(part)), shifts).T
+                )
             yield features, block
 
     def gram(self, features: Array, others: Array) -> Array:

@@ -117,7 +117,10 @@ def _job(job: Callable[..., Any], X: Array, rest: tuple[Array, Array, Array], na
 def _threads(X: Array) -> int:
     """A thread per core, unless together they would take more than a fifth of a large X's memory."""
     each = 128 * X.shape[1] + 2**26  # some vectors over the features, and a working set's Gram matrix
-    budget = size // 5 if (size := X.size * X.dtype.itemsize) > 2**28 and not is_sparse(X) else 2**30
+    if is_sparse(X):  # its Gram matrices are larger beside it, and may take three quarters as much
+        each, budget = each + 3 * 2**26, max(6 * X.size, 6 * 10**8)
+    else:
+        budget = X.nbytes // 5 if X.nbytes > 2**28 else 2**30
     return max(1, min(joblib.cpu_count(), budget // each))
 
 

@@ -136,3 +136,15 @@ def test_a_users_statement_is_given_the_dense_copy():
     solution = solver("fast", "dsda").solve(X, y, middle("dsda", X, y))
     assert certify(lasso, sparse.csr_array(X), y, solution.lam, solution.coef).ok
     assert not certify(lasso, sparse.csr_array(X), y, solution.lam, 2 * solution.coef).ok
+
+
+def test_a_grouped_path_that_reads_few_columns_is_the_dense_path_up_to_max_features():
+    rng, y = np.random.default_rng(0), np.arange(400) % 4
+    X = rng.poisson(0.2 * np.exp(rng.normal(size=(4, 600)) / np.sqrt(1 + np.arange(600)))[y]).astype(float)
+    X[:, 300:] += X[:, :300] * rng.integers(2, size=(400, 300))
+    whole = solver("fast", "mgsda").path(X, y, n_lams=40, ratio=0.1)
+    found = solver("fast", "mgsda").path(sparse.csr_array(X), y, whole.lams[::-1], max_features=150)
+    count = np.argmax(whole.sizes > 150) + 1
+    assert 20 < count < 40
+    assert np.array_equal(found.lams[::-1], whole.lams[:count])
+    assert distance(found.coefs(np.arange(600))[::-1], whole.coefs(np.arange(600))[:count]) <= 1e-10
