@@ -87,7 +87,10 @@ class Dense:
         for start in range(0, X.shape[1], width):
             features = slice(start, start + width)
             block = X[:, features] - self.center[features] if self._excess > _FAR else X[:, features]
-            yield features, padded @ (block if direct else block.astype(dtype))
+            block = block if direct else block.astype(dtype)
+            # BLAS copies a block before a matrix product, which costs as much as a few reads from the cache.
+            singly = 1 < len(padded) <= (4 if block.nbytes <= 2**24 else 2)
+            yield features, (padded[:, None] @ block)[:, 0] if singly else padded @ block
 
     def gram(self) -> Array | None:
         """The uncentred XᵀX of `rows`, if one short call can give it without a copy of X."""

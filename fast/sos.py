@@ -52,7 +52,7 @@ def path(
     members = WorkingSet(design, tol, polish, ridge=given["ridge"], weights=given["weights"])
     if design.n_classes == 2:
         return _two_classes(members, lams)
-    members.start(np.sqrt(design.priors @ design.means**2))
+    members.start(np.sqrt(design.priors @ design.means**2), many_checks=True)
     distinct, back = grid.descending(lams)
     alternate = Alternation(members)
     found = [list(_directions(alternate, lam, given["starts"])) for lam in distinct]

@@ -19,6 +19,7 @@ from sparseda.fast.vectors import dot
 SETTLED = 1e-10  # the alternation ends when θ moves by less
 CREEP = 1e-2  # steps shorter than this may be lengthened, up to `LEAP`
 LEAP = 2e-2
+SPACING = 0.15  # how far the residual moves between two checks on all features, as a share of its length
 MAX_ROUNDS = 10**6
 UNSETTLED = f"SOS's scores did not settle in {MAX_ROUNDS:,} rounds"
 
@@ -58,14 +59,16 @@ def _in_row_space(solver: RowSpace, basis: Array, a: Array, mu: float) -> Settle
 
 
 def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settled:
-    """Every β-step is checked against all features, so the route is that of exact alternation."""
+    """The route is checked against all features as it goes, and is taken again from where one was missing."""
     design = members.design
+    # The first β-step often lacks features. Unless rounds are cheap beside a check, it is checked alone.
+    stride = 16 if 100 * members.size * members.state.m < design.n * design.p else 1
     members.clear()
-    if len(a) > 1:  # every round will be checked
+    if len(a) > 1 and not members.complete:  # many checks are coming
         design.matrix.hold()
     if mu == 0:
         members.take_all()
-    stride, rounds, length, correlations = 16, 0, np.sqrt(design.n), members.correlations(basis)
+    rounds, length, correlations = 0, np.sqrt(design.n), members.correlations(basis)
     while rounds < MAX_ROUNDS:
         features = members.features
         stride = 256 if members.complete else stride
@@ -76,17 +79,31 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settl
         rounds += count
         if count and not members.complete:
             residuals = members.residuals(route[:count] @ basis, betas[:count])
-            passed = members.check(residuals, np.full(count, mu), statuses["noise"][:count])
+            rows = _milestones(residuals)
+            passed = members.check(residuals[rows], np.full(len(rows), mu), statuses["noise"][rows])
             if not passed.all():
-                a, stride = route[passed.argmin()].copy(), max(4, stride // 2)
+                first = passed.argmin()
+                a = route[rows[first - 1] + 1 if first else 0].copy()
                 continue
-            stride = min(2 * stride, 64)
+            stride = 32 if stride == 1 else 128
         if settled:
             theta, beta, status = route[count - 1] @ basis, betas[count - 1], statuses[count - 1]
             if status["cancelling"]:
                 features, beta = refine(members, theta, mu, features, beta, status)
             return theta, features[beta != 0], beta[beta != 0], status["gap"]
     raise SolverError(UNSETTLED)
+
+
+def _milestones(residuals: Array) -> Array:
+    """The first and last rounds, and those between that leave no stretch longer than `SPACING`.
+
+    Such a stretch is all but straight, and a constraint that holds at both ends of a line holds along it.
+    """
+    moves = np.diff(residuals, axis=0)
+    shares = np.sqrt(np.vecdot(moves, moves) / np.maximum(np.vecdot(residuals, residuals)[1:], 1e-300))
+    legs, chosen = np.cumsum(shares) // SPACING, np.ones(len(residuals), dtype=bool)
+    chosen[1:-1] = legs[:-1] != legs[1:]
+    return np.flatnonzero(chosen)
 
 
 @kernel
@@ -100,18 +117,16 @@ def _rounds(
     by a secant rule. A lengthened step that changes the support is taken back.
     """
     q, m = len(a), state.m
-    c, step, trial = np.empty(m), np.zeros(q), np.empty(q)
+    c, step, trial = np.zeros(m), np.zeros(q), np.empty(q)
+    past, solved = np.zeros((3, m)), 0
     count, stretch, limit, pattern = 0, 1.0, np.inf, 0
     for k in range(q):
         trial[k] = a[k]
     while count < len(route):
-        for j in range(m):
-            c[j] = 0.0
-        for k in range(q):
-            for j in range(m):
-                c[j] += trial[k] * C[k, j]
-        if not minimise(state, plain, c, length, mu, False):
+        _aim(state, C, trial, c, past, solved)
+        if not minimise(state, plain, c, length, mu, solved > 1):
             break
+        solved += 1
         before, now = pattern, _pattern(state.beta, state.active, state.status.size)
         if stretch > 1 and now != before:
             stretch = limit = max(1.0, stretch / 4)
@@ -142,6 +157,38 @@ def _rounds(
             trial[k] = route[count - 1, k] + stretch * step[k]
         _normalise(trial)
     return count, False
+
+
+@inner_kernel
+def _aim(state: State, C: Array, a: Array, c: Array, past: Array, solved: int) -> None:
+    """Set c = a @ C. Once two β-steps are `solved`, β and its gradient follow their line as far as c does.
+
+    That shows which features will enter, with no product. `past` has the last step's c, β and Gβ.
+    """
+    beta, grad, m = state.beta, state.grad, state.m
+    new, moves = state.scratch[0], state.scratch[1]
+    for j in range(m):
+        new[j] = 0.0
+    for k in range(len(a)):
+        for j in range(m):
+            new[j] += a[k] * C[k, j]
+    along, before, after = 0.0, 1e-300, 0.0
+    for j in range(m):
+        old, step = c[j] - past[0, j], new[j] - c[j]
+        along, before, after = along + old * step, before + old * old, after + step * step
+    share = along / before if solved > 1 and along**2 > 0.5 * before * after else 0.0
+    for j in range(m):
+        fitted, moves[j] = c[j] - grad[j], share * (beta[j] - past[1, j])
+        grad[j] = new[j] - fitted - (share * (fitted - past[2, j]) if share else 0.0)
+        past[0, j], past[1, j], past[2, j], c[j] = c[j], beta[j], fitted, new[j]
+    for j in range(m):
+        if beta[j] * (beta[j] + moves[j]) > 0:
+            beta[j] += moves[j]
+        elif moves[j] != 0:  # it would leave 0 or cross it, and so stays
+            for i in range(m):
+                grad[i] += moves[j] * state.gram[j, i]
+    if share:
+        state.status.rounds = -1  # the first violations are no false alarms
 
 
 @inner_kernel

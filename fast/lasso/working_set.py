@@ -70,10 +70,10 @@ class WorkingSet:
         """The size of the current support."""
         return int(self.status["size"])
 
-    def start(self, scores: Array) -> None:
-        """Take the features with the highest `scores`, or all of them if that costs less than checking."""
+    def start(self, scores: Array, many_checks: bool = False) -> None:
+        """Take the features with the highest `scores`, or all of them if that costs less than the checks."""
         candidates = self.outside.nonzero()[0]
-        few = self.usable <= 256 or self.design.tall
+        few = self.usable <= max(256, many_checks * min(self.design.n, 4096)) or self.design.tall
         if self.weighted:
             scores = np.divide(scores, self.weights, out=np.full(len(scores), np.inf), where=self.weights > 0)
         count = self._intake + min(self._free, self._crowd)
@@ -113,7 +113,8 @@ class WorkingSet:
         """t − Xβ for each row of class `scores` and of `betas`."""
         if self.design.sparse:
             return scores[:, self.design.y] - self.design.fitted(self.features, betas, self.between)
-        return scores[:, self.design.y] - betas @ self._columns[: self.state.m]
+        used = betas.any(axis=0).nonzero()[0]
+        return scores[:, self.design.y] - betas.take(used, axis=1) @ self._columns[used]
 
     def resume(self) -> None:
         """Allow the kernel another spell of work, unless it has had too many rounds at one problem."""
