@@ -17,7 +17,7 @@ from typing import Any
 import click
 from threadpoolctl import threadpool_info
 
-from benchmarks import baseline, jobs, limits, report, shapes
+from benchmarks import baseline, defaults, jobs, limits, report, shapes
 from benchmarks.timing import Check, Timing
 from sparseda.io.atomic import atomic
 
@@ -28,6 +28,7 @@ JOBS: dict[str, tuple[Callable[[str, float], jobs.Results], tuple[str, ...]]] = 
     "scoring": (jobs.scoring, ("srbct",)),
     "msda": (jobs.msda, ("srbct",)),
     "lpd": (jobs.lpd, ("prostate",)),
+    "defaults": (defaults.fits, tuple(defaults.TARGETS)),
     "small": (jobs.small, ("20x50",)),
     "startup": (limits.startup, ("20x50",)),
     "files": (limits.files, ("200x50000-weak",)),

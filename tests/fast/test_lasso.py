@@ -15,6 +15,7 @@ from samples import sample, standardized
 from sparseda import SolverError, fast, validation
 from sparseda.core.data import unscanned
 from sparseda.fast.design import Design
+from sparseda.fast.lasso.working_set import WorkingSet
 
 ON_THE_ENGINE = ["dsda", "fsda", "sos", "road"]
 
@@ -181,3 +182,12 @@ def test_each_solver_package_loads_without_the_other_one():
     for package, absent in (("fast", "{'cvxpy', 'sklearn'}"), ("reference", "{'numba'}")):
         script = f"import sys, sparseda.{package}.dsda; sys.exit(bool({absent} & set(sys.modules)))"
         assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sos_on_a_working_set_takes_the_route_that_it_takes_on_all_features(seed, monkeypatch):
+    X, y = sample((9, 12, 10, 11), 700, seed)
+    checked = fast.sos.path(X, y, n_lams=4, ratio=0.08)
+    monkeypatch.setattr(WorkingSet, "start", lambda self, *_, **__: self._add(np.arange(700)))
+    for one, other in zip(checked, fast.sos.path(X, y, checked.lams), strict=True):
+        np.testing.assert_allclose(one.coef, other.coef, atol=1e-7)
