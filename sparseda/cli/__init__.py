@@ -25,6 +25,7 @@ COMMANDS = {
     "predict": "Classify new samples with a saved model.",
     "show": "Print formulations side by side.",
     "explore": "Write a page on which one slider moves several formulations.",
+    "lessons": "Copy out the course, as Jupyter notebooks.",
     "reproduce": "Redraw the figures of Mai & Zou (2012).",
 }
 

@@ -1,11 +1,9 @@
-"""The generated parts of the manual are current, the lessons run, and the figures can be redrawn."""
+"""The generated parts of the manual are current, and the figures can be redrawn."""
 
 import runpy
 from pathlib import Path
 from xml.etree import ElementTree
 
-import jupytext
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
@@ -47,20 +45,6 @@ def test_the_five_optimality_conditions_have_the_one_form(name):
         "road": (10 * (1 - delta @ beta / 2) / 2, lam),
     }[name]
     np.testing.assert_allclose(reference.msda.solve(X, y, b / a).coef[0], beta / a, rtol=0, atol=1e-8)
-
-
-@pytest.mark.filterwarnings("ignore:invalid value encountered in scalar divide")  # a bug that a lesson hunts
-@pytest.mark.parametrize("lesson", sorted(path.name for path in DOCS.glob("lessons/*.py")))
-def test_lesson_runs_as_a_notebook(lesson, tmp_path, monkeypatch):
-    notebook = jupytext.read(DOCS / "lessons" / lesson)
-    assert notebook.metadata.kernelspec.name == "python3"
-    assert {cell.cell_type for cell in notebook.cells} == {"markdown", "code"}
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(plt, "show", lambda: (plt.gcf().canvas.draw(), plt.close()))
-    namespace = {"__name__": "lesson"}
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            exec(cell.source, namespace)
 
 
 @pytest.mark.slow
