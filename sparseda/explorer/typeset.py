@@ -25,7 +25,7 @@ class Statement(NamedTuple):
 def statement(row: Formulation) -> Statement:
     """All that a column says before any data are seen."""
     table, latex = pages.mathematics(row.name), pages.latex(row.name).splitlines()
-    problem = [_mathml(line) for line in latex]
+    problem = [mathml(line) for line in latex]
     code = highlight(pages.statement(row.name), PythonLexer(), HtmlFormatter(nowrap=True))
     return Statement(
         row,
@@ -35,11 +35,11 @@ def statement(row: Formulation) -> Statement:
     )
 
 
-def _mathml(latex: str) -> Markup:
+def mathml(latex: str) -> Markup:
     """As TeX sets it: a browser would stretch each bar to the line's height, and put a limit to the side."""
-    mathml = convert(re.sub(r"\\(min|max)_", r"\\\1\\limits_", latex), display="block")
+    markup = convert(re.sub(r"\\(min|max)_", r"\\\1\\limits_", latex), display="block")
     bar = r'<mo stretchy="false" lspace="0" rspace="0">\1</mo>'
-    return Markup(re.sub(r"<mo[^>]*>(&#x02016;|&#x0007C;)</mo>", bar, mathml))
+    return Markup(re.sub(r"<mo[^>]*>(&#x02016;|&#x0007C;)</mo>", bar, markup))
 
 
 def _scripted(text: str) -> Markup:

@@ -135,6 +135,7 @@ def test_relative_links_resolve(page):
     inline = [child for token in tokens for child in [token, *(token.children or [])]]
     links = [link for token in inline if (link := token.attrs.get("href") or token.attrs.get("src"))]
     html = "".join(token.content for token in inline if token.type.startswith("html"))
+    html = re.sub(r"<!-- site: .*-->", "", html)  # test_site.py follows those
     for link in map(urlsplit, links + re.findall(r'(?:href|src)="([^"]+)"', html)):
         if not link.scheme:
             target = (ROOT / page).parent / unquote(link.path) if link.path else ROOT / page

@@ -1,0 +1,35 @@
+"""Sphinx's settings. Its source folder is the repository, so the pages' own relative links hold.
+
+- `pages`: what the site adds to the Markdown, and the explorer's pages.
+- `executed`: the lessons, with their output.
+- `docstrings`: the API, from the code.
+- `mathematics`: MathML and subscripts, made here so that a reader's browser needs no script for them.
+"""
+
+import sys
+from pathlib import Path
+
+import matplotlib
+
+import sparseda
+
+matplotlib.use("agg")
+sys.path.insert(0, str(Path(__file__).parent))
+
+project, release = "sparseda", sparseda.__version__
+extensions = ["myst_parser", "pages", "mathematics"]
+root_doc = "docs/index"
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "sparseda/pages/*.md", "sparseda/lessons/**.md"]
+exclude_patterns = [".*", "build", "tests"]
+smartquotes = False  # it would turn a flag's two hyphens into a dash
+
+myst_enable_extensions = ["dollarmath"]
+myst_fence_as_directive = ["math"]
+myst_heading_anchors = 4
+
+html_theme, html_title = "furo", f"sparseda {release}"
+html_math_renderer = "mathml"
+html_static_path, html_css_files = ["static"], ["site.css"]
+html_copy_source = html_show_copyright = html_show_sphinx = False
+html_show_search_summary = False  # a summary is fetched, which a page opened from a file may not do
+toc_object_entries = False
