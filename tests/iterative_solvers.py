@@ -129,8 +129,9 @@ def cyclic(H, b, lam, tol):
 
 def admm(H, b, lam, tol, normal=None):
     """The smooth iterate and the sparse one. With `normal`, the first of them has normalᵀβ = 1."""
-    rho = np.trace(H) / len(H) or 1.0
-    inverse, z, u = inv(H + rho * np.eye(len(H))), 0 * b, 0 * b
+    rho = np.diag(H) + (1e-6 * np.trace(H) or 1.0)
+    rho = rho if normal is None else rho + lam * np.abs(normal)
+    inverse, z, u = inv(H + np.diag(rho)), 0 * b, 0 * b
     for _ in range(LIMIT):
         x = inverse @ (b + rho * (z - u))
         if normal is not None:
@@ -142,11 +143,12 @@ def admm(H, b, lam, tol, normal=None):
     return x, z
 
 
-def primal_dual(K, dual_step, lam, tol):
-    """Chambolle and Pock's method for f(Kβ) + λ‖β‖₁, where `dual_step` is the prox of f's conjugate."""
-    step, beta, ahead, u = 0.99 / norm(K, 2), np.zeros(K.shape[1]), np.zeros(K.shape[1]), np.zeros(len(K))
+def primal_dual(K, target, lam, tol):
+    """Chambolle and Pock's method for ‖Kβ − target‖² + λ‖β‖₁."""
+    step, beta, u = 0.99 / norm(K, 2) ** 2, np.zeros(K.shape[1]), 0 * target
+    ahead = beta
     for _ in range(LIMIT):
-        before, u = u, dual_step(u + step * K @ ahead, step)
+        before, u = u, (u + K @ ahead - target) / 1.5
         old, beta = beta, soft(beta - step * K.T @ u, step * lam)
         ahead = 2 * beta - old
         if settled(beta, old, tol) and settled(u, before, tol):
@@ -182,7 +184,7 @@ def dsda_admm(X, y, lam, tol=1e-6, **options):
 @honest
 def dsda_primal_dual(X, y, lam, tol=1e-6):
     codes = (len(y) / np.bincount(y) * [-1, 1])[y]
-    return primal_dual(X - X.mean(axis=0), lambda v, s: (v - s * codes) / (1 + s / 2), lam, tol)
+    return primal_dual(X - X.mean(axis=0), codes, lam, tol)
 
 
 @honest
@@ -297,6 +299,7 @@ def leaves_x_uncentred(solve, X, y, lam):
     return solve(X, y, lam, centre=False)
 
 
+@planted("dsda_fista", r"ridge = (10|9\.9\d),")
 @planted("sos_cyclic", r"ridge = (10|9\.9\d),")
 def adds_a_ridge(solve, X, y, lam):
     return solve(X, y, lam, ridge=10.0)

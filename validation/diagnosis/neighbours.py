@@ -56,7 +56,7 @@ def best_fit(asked: Neighbour, failed: Evidence, lam: float, tol: float, exact: 
         spare = features - fitted - (constrained and fitted > 0 and not scale_only)
         sure = plain or share < _needed(min(spare, 1) if change < _CLOSE else spare) ** power
         if failed.distance >= NEAR:  # the answer is wrong in any case, and only the cause is in doubt
-            sure |= found.passes(tol) or (features > fitted and share < 30**-power)
+            sure |= (found.passes(tol) and change >= _CLOSE) or (features > fitted and share < 30**-power)
         if best and sure <= best.sure:
             gain = _needed(spare) if fitted > best.fitted else 1 / 10 if fitted else 1 / 2
             if sure < best.sure or found.distance >= gain * best.distance:
