@@ -77,7 +77,7 @@ def best_fit(asked: Neighbour, failed: Evidence, lam: float, tol: float, exact: 
 
 def _needed(spare: int) -> float:
     """The share of the gap that a neighbour may leave, if `spare` features bear it out."""
-    return min(_CHANCE ** (1 / spare), 1 / 50) if spare > 0 else 0.0
+    return min(_CHANCE ** (1 / spare), 1 / 25) if spare > 0 else 0.0
 
 
 def _independent_features(asked: Neighbour) -> int:
