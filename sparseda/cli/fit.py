@@ -72,7 +72,8 @@ def command(
 ) -> None:
     """Tune and save a classifier, estimate its error, and rank its features.
 
-    DATA is a CSV, TSV, xlsx, Parquet, .npz or R file, or one of prostate, srbct, breast_cancer and wine.
+    DATA is a CSV, TSV, xlsx, Parquet, .npz, .h5ad or R file, a 10x folder, or one of prostate, srbct,
+    breast_cancer and wine.
     """
     FORMULATIONS[method].filled(options)
     if params["lam"] is not None and params["n_features"]:
@@ -91,7 +92,8 @@ def command(
 
     test = None if dataset.is_test is None or not dataset.is_test.any() else dataset.is_test.astype(bool)
     train = slice(None) if test is None else ~test
-    X, y, names = dataset.X[train], np.asarray(dataset.y)[train], dataset.feature_names
+    X = dataset.X if test is None else dataset.X[train]  # even a slice of a sparse matrix is a copy
+    y, names = np.asarray(dataset.y)[train], dataset.feature_names
     by = None if dataset.groups is None else dataset.groups[train]
     click.echo(_description(X, y))
     params |= {"priors": _priors(priors, y), **options}
@@ -140,7 +142,7 @@ def command(
 def _description(X: Array, y: Array) -> str:
     classes, _, counts = labels(y)
     sizes = [f"{printable(name)} ({count:,})" for name, count in zip(classes[:20], counts, strict=False)]
-    return f"{len(X):,} samples, {X.shape[1]:,} features, {len(classes):,} classes: {', '.join(sizes)}"
+    return f"{len(y):,} samples, {X.shape[1]:,} features, {len(classes):,} classes: {', '.join(sizes)}"
 
 
 def _summary(model: Any) -> str:

@@ -4,7 +4,7 @@ import csv
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -13,6 +13,7 @@ import click
 
 from sparseda.core.errors import InputError
 from sparseda.io.atomic import atomic
+from sparseda.io.cells import members
 from sparseda.io.files import locate
 
 Rows = Sequence[Sequence[Any]]
@@ -20,12 +21,15 @@ Rows = Sequence[Sequence[Any]]
 _FORMULA = re.compile(r"(?![+-]?[0-9.]+$)\s*[=+@-]")
 
 
-def check_outputs(outputs: Sequence[Path], inputs: Iterable[str | None], folder: Path | None = None) -> None:
+def check_outputs(outputs: Sequence[Path], inputs: Sequence[str | None], folder: Path | None = None) -> None:
     """Refuse outputs that cannot be written, or that would replace an input or each other.
 
     `folder` need not exist yet.
     """
     sources = [file for source in inputs if source and os.path.isfile(file := locate(source)[0])]
+    sources += [
+        str(file) for source in inputs if source and os.path.isdir(source) for file in members(source)
+    ]
     targets = [path.resolve() for path in outputs]
     folders = [folder.resolve(), *folder.resolve().parents] if folder else []
     for path, target in zip(outputs, targets, strict=True):

@@ -62,7 +62,7 @@ def command(dataset: io.Dataset, out: Path, suffix: str) -> None:
     DATA is prostate by default, which takes a few minutes and adds PAM's result on SRBCT. Any two-class
     file will do, and breast_cancer needs no download. Exits with 1 if a check fails.
     """
-    X, y, typed = dataset.X, dataset.y, click.get_current_context().params
+    X, y, typed = dense(dataset.X), dataset.y, click.get_current_context().params
     paths = {name: out / f"{stem}.{suffix}" for name, (stem, *_) in FIGURES.items()}
     check_outputs(list(paths.values()), [typed["data"], typed["labels"]], out)
     Z = reproduction.standardized(X, y)

@@ -59,7 +59,7 @@ def tuning(model: Any) -> Rows:
 
 def sample_names(data: Dataset) -> Array:
     """The samples' names, or their row numbers from 1."""
-    return np.arange(len(data.X)) + 1 if data.sample_names is None else data.sample_names
+    return np.arange(data.X.shape[0]) + 1 if data.sample_names is None else data.sample_names
 
 
 def save_plots(model: Any, X: Array, y: Array, names: Array | None, folder: Path, suffix: str) -> None:

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparseda.core.data import Array, matrix, scan
+from sparseda.core.data import Array, is_sparse, matrix, scan
 from sparseda.core.errors import InputError
 from sparseda.io.dataset import Dataset, Request, Stored
-from sparseda.io.files import Parts, pick
+from sparseda.io.files import NOT_GENES, Parts, pick
 from sparseda.io.grid import Grid, from_rows, matching
 from sparseda.io.header import LABELS
 from sparseda.io.labels import as_labels, attach
@@ -33,15 +33,20 @@ def from_arrays(path: str, stored: Stored, parts: Parts, want: Request) -> Datas
         X, rows, columns = X.T, columns, rows
     features = columns or texts(_vector(parts, *_FEATURE_NAMES))
     samples = rows or texts(_vector(parts, *_SAMPLE_NAMES))
-    for names, length, what in ((features, X.shape[1], "features"), (samples, len(X), "samples")):
+    for names, length, what in ((features, X.shape[1], "features"), (samples, X.shape[0], "samples")):
         if names and len(names) != length:
             raise InputError(f"{path} has {length:,} {what} but {len(names):,} names for them")
     data = Dataset(X, None, np.array(features) if features else None, np.array(samples) if samples else None)
+    if (others := _vector(parts, NOT_GENES)) is not None:
+        kept = want.known_features | want.words
+        data = data.less([j for j in np.flatnonzero(others) if key(features[j]) not in kept], listed=True)
     data = without_features(path, data, want)
     try:
         scan(X := matrix(data.X), data.feature_names)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    if is_sparse(X):
+        return replace(data, X=X)
     return replace(data, X=np.require(data.X if data.X.dtype == X.dtype else X, requirements=["C", "W"]))
 
 
@@ -61,8 +66,8 @@ def beside(path: str, data: Dataset, parts: Parts, name: str) -> Array | None:
     if part.rows is not None and data.sample_names is not None:
         return attach(data, path, as_grid(f"{path}:{name}", part), None, None).y
     values = part.values[:, 0] if part.values.shape[1:] == (1,) else part.values
-    if values.shape != (len(data.X),):
-        raise InputError(f"{path} has {len(data.X):,} samples, but {name} has shape {values.shape}")
+    if values.shape != data.X.shape[:1]:
+        raise InputError(f"{path} has {data.X.shape[0]:,} samples, but {name} has shape {values.shape}")
     if values.dtype.kind in "biuU":  # NumPy's text is as a program meant it
         return values
     return as_labels(texts(values), lambda i: f"{path}:{name}, entry {i} counting from 0")

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from sparseda.core.data import Array
+from sparseda.core.data import Array, is_sparse
 from sparseda.io.names import find, key
 
 
@@ -14,12 +15,13 @@ from sparseda.io.names import find, key
 class Dataset:
     """A matrix with a row per sample, and whatever else its source holds; the rest is None.
 
+    `X` is an array, or a read-only `scipy.sparse.csc_array` if the source is sparse.
     Names are text, in the source's order, and may repeat. `is_test` marks a published test set, and
     `groups` the samples that belong together, such as those of one patient. `ignored` names the columns
     and rows that the reader left out of its own accord.
     """
 
-    X: Array
+    X: Any
     y: Array | None = None
     feature_names: Array | None = None
     sample_names: Array | None = None
@@ -30,16 +32,20 @@ class Dataset:
     def without(self, features: Sequence[str], listed: bool = False) -> "Dataset":
         """The data less any features with these names, which join `ignored` if they are to be `listed`."""
         names = [] if self.feature_names is None else self.feature_names.tolist()
-        if not (dropped := [j for name in features for j in find(name, names)]):
+        return self.less([j for name in features for j in find(name, names)], listed)
+
+    def less(self, dropped: Sequence[int], listed: bool = False) -> "Dataset":
+        """The same for the features at these positions."""
+        if not dropped or (names := self.feature_names) is None:
             return self
-        ignored = self.ignored + tuple(names[j] for j in dropped if listed)
-        return replace(
-            self, X=np.delete(self.X, dropped, 1), feature_names=np.delete(names, dropped), ignored=ignored
-        )
+        ignored = self.ignored + tuple(str(names[j]) for j in dropped if listed)
+        kept = np.delete(np.arange(len(names)), dropped)
+        X = self.X.tocsc()[:, kept] if is_sparse(self.X) else self.X.take(kept, axis=1)
+        return replace(self, X=X, feature_names=names[kept], ignored=ignored)
 
     def __repr__(self) -> str:
         classes = "no labels" if self.y is None else f"{len(set(self.y.tolist()))} classes"
-        return f"Dataset({len(self.X):,} samples, {self.X.shape[1]:,} features, {classes})"
+        return f"Dataset({self.X.shape[0]:,} samples, {self.X.shape[1]:,} features, {classes})"
 
 
 @dataclass(frozen=True)

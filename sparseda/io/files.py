@@ -7,7 +7,8 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
 
@@ -26,6 +27,8 @@ Parts = Mapping[str, Grid | Stored]
 
 MAX_BYTES = 4 * 10**9  # on disk or unpacked
 MAX_RATIO, ANY_RATIO_BYTES = 200, 250 * 10**6  # beyond the second, a file may unpack to the first × its size
+MAX_SIDE = 10**7  # rows or columns of a sparse matrix, whose file does not grow with them
+NOT_GENES = "not_genes"  # the part that marks features of other kinds, such as antibodies
 
 _PACKERS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -35,19 +38,27 @@ _PACKERS: dict[bytes, Callable[..., Any]] = {
 _NOT_READ = {
     rb"\xd0\xcf\x11\xe0": "an .xls or encrypted workbook; save it as plain .xlsx",
     rb"PK\x03\x04.{26}mimetype": "an OpenDocument file; save it as .xlsx",
-    rb"\x89HDF": "an HDF5 file, as .h5ad and .loom are; save its matrix and labels with numpy.savez",
+    rb"\x89HDF": "an HDF5 file, which is read only as data, from an unpacked .h5ad file",
     rb"MATLAB \d": "a MATLAB file; save its table with writetable",
     rb"ARROW1|FEA1": "a Feather file; save it as Parquet",
     rb"\x80[\x02-\x05]": "a pickle, and loading one could run code; save it as Parquet or .npz",
     rb"\$FL[23]@|<stata_dta>|\0{12}\xc2\xea\x81\x60": "an SPSS, Stata or SAS file; export it as CSV",
-    rb"%%MatrixMarket": "a Matrix Market file; read it with scipy.io.mmread and save it with numpy.savez",
+    rb"%%MatrixMarket": "a Matrix Market file; give its 10x folder, or convert it with mmread and save_npz",
     rb"(?i)(%[^\n]*\n|\s)*@relation": "an ARFF file; save it from Weka as CSV",
     rb"#1\.3\s": "a GCT 1.3 file; save it as GCT 1.2, with the classes in a second file",
     rb'\s*(\[\s*)?\{\s*"': "JSON; save its table as CSV",
     rb"<\?xml|(?i:<!doctype|<html)|%PDF|SQLite format": "XML, HTML, PDF or SQLite; export its table as CSV",
     rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!|(?s:.{257})ustar": "a zstd, 7z, RAR or tar archive; unpack it first",
 }
-_DAMAGE = (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, CalamineError)
+_SCIPY = ("format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets", "_is_array")
+_DAMAGE = (
+    OSError,
+    EOFError,
+    lzma.LZMAError,
+    zlib.error,
+    zipfile.BadZipFile,
+    CalamineError,
+)
 
 
 def locate(source: Source) -> tuple[str, str | None]:
@@ -59,17 +70,41 @@ def locate(source: Source) -> tuple[str, str | None]:
 
 def parts(path: str, encoding: str | None = None) -> Parts:
     """The sheets, R objects or NumPy arrays of a file by name; the one table of a text file is named ""."""
-    try:
-        _check_size(path, size := os.path.getsize(path), MAX_BYTES)
+    with damage(path):
+        return _parse(path, *contents(path), encoding)
+
+
+def contents(path: str) -> tuple[bytes, int]:
+    """A file's bytes, unpacked, and the most to which anything in them may unpack."""
+    with damage(path):
+        check_size(path, size := os.path.getsize(path), MAX_BYTES)
         with open(path, "rb") as file:
             data = file.read() if size else _bounded(path, file, MAX_BYTES)  # a pipe has no size
         limit = min(MAX_BYTES, max(ANY_RATIO_BYTES, MAX_RATIO * len(data)))
         for magic, unpack in _PACKERS.items():
             data = _bounded(path, unpack(BytesIO(data)), limit) if re.match(magic, data) else data
-        return _parse(path, data, limit, encoding)
-    except _DAMAGE as error:
+        return data, limit
+
+
+@contextmanager
+def damage(path: str, *kinds: type[Exception]) -> Iterator[None]:
+    """Blame the file for the errors that a damaged one causes, and for other `kinds`."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, InputError) or not isinstance(error, (*_DAMAGE, *kinds)):
+            raise
         cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
         raise InputError(f"cannot read {path}: {cause}") from error
+
+
+def sound(X: Any) -> Any:
+    """A sparse matrix from a file, or `ValueError`. SciPy follows its indices without looking at them."""
+    if max(X.shape) > MAX_SIDE:
+        raise ValueError(f"its shape is {X.shape}, and the limit for a side is {MAX_SIDE:,}")
+    if hasattr(X, "check_format"):
+        X.check_format(full_check=True)
+    return X if X.format in ("csr", "csc") else X.tocoo()
 
 
 def main_part(path: str, found: Parts, part: str | None) -> Grid | Stored:
@@ -101,12 +136,14 @@ def _parse(path: str, data: bytes, limit: int, encoding: str | None) -> Parts:
         return {"": _parquet(path, data)}
     if data.startswith(b"PK\3\4"):
         archive = zipfile.ZipFile(BytesIO(data))
-        _check_size(path, sum(member.file_size for member in archive.infolist()), limit)
+        check_size(path, sum(member.file_size for member in archive.infolist()), limit)
         if "xl/workbook.xml" in (names := archive.namelist()):
             return _sheets(path, archive, data)
         if not all(name.endswith(".npy") for name in names):
             raise InputError(f"{path} is a zip archive, but neither .npz nor .xlsx; unpack it first")
-        return {name[:-4]: _array(f"{path}:{name[:-4]}", archive.open(name)) for name in names}
+        matrix = _sparse(path, data) if {"format.npy", "shape.npy", "data.npy"} <= set(names) else {}
+        names = [name for name in names if not (matrix and name[:-4] in _SCIPY)]
+        return {name[:-4]: _array(f"{path}:{name[:-4]}", archive.open(name)) for name in names} | matrix
     if re.match(rb"RD[XAB][23]\r?\n|[XB]\n[\0\2\3]\0|A\r?\n[23]\r?\n\d{6}", data):
         from sparseda.io import rfile
 
@@ -122,6 +159,13 @@ def _array(name: str, stream: Any) -> Stored:
         raise InputError(
             f"{name} {objects if 'allow_pickle' in str(error) else f'is damaged ({error})'}"
         ) from None
+
+
+def _sparse(path: str, data: bytes) -> dict[str, Stored]:
+    from scipy.sparse import load_npz
+
+    with damage(path, KeyError, TypeError, ValueError, NotImplementedError):
+        return {"X": Stored(sound(load_npz(BytesIO(data))))}  # it allows no pickles
 
 
 def _parquet(path: str, data: bytes) -> Grid:
@@ -166,11 +210,11 @@ def _bounded(path: str, stream: Any, limit: int) -> bytes:
     held = BytesIO()
     while chunk := stream.read(2**24):
         held.write(chunk)
-        _check_size(path, held.tell(), limit)
+        check_size(path, held.tell(), limit)
     return held.getvalue()
 
 
-def _check_size(path: str, size: int, limit: int) -> None:
+def check_size(path: str, size: int, limit: int) -> None:
     if size > limit:
         ratio = "" if limit == MAX_BYTES else " for a packed file of its size; unpack it first"
         raise InputError(f"{path} holds more than {limit / 10**6:,.0f} MB, which is the limit{ratio}")

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from sparseda.core.data import Array
+from sparseda.core.data import Array, is_sparse
 from sparseda.core.errors import InputError
 from sparseda.io.dataset import Dataset
 from sparseda.io.grid import Grid, any_of
@@ -49,6 +50,9 @@ def label_column(table: Table, name: str | None, guess: bool) -> int | None:
 def attach(data: Dataset, source: str, sheet: Grid, label: str | None, groups: str | None) -> Dataset:
     """The data with labels, and perhaps groups, from the rows of `sheet` that have their samples' names."""
     samples = [] if data.sample_names is None else data.sample_names.tolist()
+    if is_sparse(data.X) and not samples:  # SciPy's format has no place for names
+        table = _in_order(sheet, data.X.shape[0], source)
+        return _labelled(data, table, None, label, groups, partial(read_labels, table))
     table, namer = _by_sample(sheet, samples, {key(word) for word in (label, groups) if word})
     if namer is None:
         raise InputError(
@@ -69,16 +73,36 @@ def attach(data: Dataset, source: str, sheet: Grid, label: str | None, groups: s
                 raise InputError(f"{table.place(at[-1], j)}: sample {name!r} is labelled {listing(given)}")
         return as_labels([texts[at[0]] for at in found], lambda i: table.place(found[i][0], j))
 
+    return _labelled(data, table, namer, label, groups, column)
+
+
+def _labelled(
+    data: Dataset, table: Table, namer: int | None, label: str | None, groups: str | None,
+    column: Callable[[int], Array | None],
+) -> Dataset:  # fmt: skip
     by = table.position(groups) if groups else None
     if (chosen := label_column(table, label, guess=True)) is None:
         if len(others := set(range(len(table.names))) - {namer, by} - table.called("")) != 1:
             raise InputError(
-                f"say with --label which column of {sheet.name} has the classes: {listing(table.names)}"
+                f"say with --label which column of {table.grid.name} has the classes: {listing(table.names)}"
             )
         chosen = others.pop()
     copies = [table.names[j] for j in (chosen, by) if j is not None and table.names[j]]
     data = data.without(copies, listed=True)  # labels that are in both files must not be learnt from
     return replace(data, y=column(chosen), groups=data.groups if by is None else column(by))
+
+
+def _in_order(sheet: Grid, count: int, source: str) -> Table:
+    """The table with a row for each of `count` samples. A lone column has a header unless its top recurs."""
+    rows, columns = (np.flatnonzero(sheet.filled.any(axis=axis)) for axis in (1, 0))
+    table = Table(sheet, np.arange(rows[0], rows[-1] + 1), columns, [""] * len(columns), headed=False)
+    top = [table.texts(j)[0] for j in range(len(columns))]
+    if len(top) > 1 or top[0] not in table.texts(0)[1:]:
+        table = Table(sheet, table.rows[1:], columns, top, headed=True)
+    if (found := len(table.rows)) != count:
+        below = f" under the header {listing(top)}" if table.headed else ""
+        raise InputError(f"{source} has {count:,} rows, but {sheet.name} has {found:,} labels{below}")
+    return table
 
 
 def _by_sample(sheet: Grid, samples: list[str], words: set[str]) -> tuple[Table, int | None]:

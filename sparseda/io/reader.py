@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from sparseda.core.errors import InputError
-from sparseda.io import arrays, files, layout
+from sparseda.io import arrays, cells, files, layout
 from sparseda.io.dataset import Dataset, Request, Stored
 from sparseda.io.files import Source
 from sparseda.io.header import LABELS
@@ -29,7 +29,9 @@ def read(
     encoding: str | None = None,
     features: Sequence[str] | None = None,
 ) -> Dataset:
-    """The data in a named set, or in a text, xlsx, Parquet, NumPy or R file; `FILE:PART` picks a part.
+    """The data in a named set, a 10x folder, or a text, xlsx, Parquet, NumPy, SciPy, .h5ad or R file.
+
+    `FILE:PART` picks a part. A sparse matrix stays sparse.
 
     - `label`, `groups`: the columns or arrays with the classes, and with groups such as patients.
     - `labels`: a second file that holds those columns, matched to the data by sample name.
@@ -64,7 +66,10 @@ def _read(source: Source, want: Request, encoding: str | None) -> Dataset:
         return arrays.without_features(source, load(source), want)
     if not os.path.exists(path):
         raise InputError(f"there is no file {path}, and the named sets are {listing(NAMED_SETS)}")
-    parts = files.parts(path, encoding)
+    if cells.is_hdf5(path):
+        parts, part = cells.anndata(path, part), None
+    else:
+        parts = cells.folder(path) if os.path.isdir(path) else files.parts(path, encoding)
     main = files.main_part(path, parts, part)
     others = {name: other for name, other in parts.items() if isinstance(other, Stored) and other is not main}
     label, groups = (

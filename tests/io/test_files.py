@@ -187,7 +187,7 @@ def test_a_file_cut_short(tmp_path, name):
 @pytest.mark.parametrize(
     ("start", "message"),
     [
-        (b"\x89HDF\r\n", "HDF5.*numpy.savez"),
+        (gzip.compress(b"\x89HDF\r\n", mtime=0), "HDF5.*unpacked .h5ad"),
         (b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5\n", "Matrix Market.*mmread"),
         (b"% iris\n@RELATION iris\n@DATA\n1,2,a\n", "ARFF.*CSV"),
         (b'[{"a": 1, "b": 2}]', "JSON.*CSV"),
