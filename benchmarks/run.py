@@ -17,18 +17,19 @@ from typing import Any
 import click
 from threadpoolctl import threadpool_info
 
-from benchmarks import baseline, defaults, jobs, limits, report, shapes
+from benchmarks import baseline, counts, defaults, jobs, limits, report, shapes
 from benchmarks.timing import Check, Timing
 from sparseda.io.atomic import atomic
 
 JOBS: dict[str, tuple[Callable[[str, float], jobs.Results], tuple[str, ...]]] = {
     "path": (jobs.path, shapes.TWO_CLASS),
-    "tuning": (jobs.tuning, shapes.TWO_CLASS),
+    "tuning": (jobs.tuning, (*shapes.TWO_CLASS, "5000x5000-weak")),
     "centroids": (jobs.centroids, shapes.ANY_CLASSES),
     "scoring": (jobs.scoring, ("srbct",)),
     "msda": (jobs.msda, ("srbct",)),
     "lpd": (jobs.lpd, ("prostate",)),
     "defaults": (defaults.fits, tuple(defaults.TARGETS)),
+    "counts": (counts.tuning, ("100000x20000",)),
     "small": (jobs.small, ("20x50",)),
     "startup": (limits.startup, ("20x50",)),
     "files": (limits.files, ("200x50000-weak",)),

@@ -16,7 +16,7 @@ from rich.table import Table
 from sparseda import io
 from sparseda.cli.data import data_argument
 from sparseda.cli.output import check_outputs
-from sparseda.core.data import Array
+from sparseda.core.data import Array, dense
 from sparseda.io.atomic import atomic, together
 from sparseda.plots import COLORS, _names
 from sparseda.validation.theorems import reproduction
