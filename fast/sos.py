@@ -1,7 +1,8 @@
 """SOS: min ‖Yθ − X̃β‖² + λ·Σ_j w_j|β_j| + ridge·‖β‖², s.t. θᵀDθ = 1 and θᵀD1 = 0, a direction at a time.
 
-With two classes θ is fixed, and this is one lasso. With more, each direction is the best stationary
-point that alternation reaches from the starts. `gap` is then the largest of the last β-steps' gaps.
+With two classes θ is fixed, and this is one lasso. With three, a search of the circle of scores finds the
+global minimum. With more, or from the caller's starts, each direction is the best stationary point that
+alternation reaches. `gap` is the largest of the last β-steps' gaps.
 """
 
 from collections.abc import Iterator
@@ -19,8 +20,11 @@ from sparseda.fast.design import Design
 from sparseda.fast.grid import N_LAMS, RATIO
 from sparseda.fast.lasso import lasso
 from sparseda.fast.lasso.alternation import Alternation
+from sparseda.fast.lasso.circle import survey
 from sparseda.fast.lasso.working_set import WorkingSet
 from sparseda.fast.penalty import pulls, weighted
+
+RANDOM_STARTS = 30  # for `best_known`, with more than three classes
 
 
 class _Direction(NamedTuple):
@@ -72,6 +76,29 @@ def lambda_max(X: Any, y: Any, *, weights: Any, ridge: float, starts: Any) -> fl
     return _top(design, given["weights"], given["ridge"])
 
 
+@with_defaults
+def best_known(X: Any, y: Any, lam: float, *, weights: Any, ridge: float, starts: Any) -> dict[str, Array]:
+    """The lowest "coef" and "theta" that a thorough search finds, for the oracle. It ignores `starts`.
+
+    With three classes there is a "proof" too: rows of a score and its β, from which the certificate
+    bounds the objective of every other score. With more, random starts are added to the standard ones.
+    """
+    design, given = weighted(X, y, "sos", weights=weights, ridge=ridge, starts=None)
+    found, proof = solve(X, y, lam, weights=weights, ridge=ridge), {}
+    if design.n_classes > 3:
+        random = np.random.default_rng(0).standard_normal((RANDOM_STARTS, design.n_classes))
+        starts = np.vstack([np.asarray(found.theta), random])
+        found = solve(X, y, lam, weights=weights, ridge=ridge, starts=starts)
+    theta = np.asarray(found.theta)
+    if design.n_classes == 3:
+        members = WorkingSet(design, 1e-11, True, ridge=given["ridge"], weights=given["weights"])
+        members.start(np.abs(members.correlations(theta[0])))
+        scores, features, values, _ = survey(Alternation(members), theta, np.array([1, 0]), found.lam / 2)
+        proof["proof"] = np.hstack([scores, np.zeros((len(scores), design.p))])
+        proof["proof"][:, 3 + features] = values
+    return {"coef": found.coef, "theta": theta, **proof}
+
+
 def _top(design: Design, weights: Array | None, ridge: float) -> float:
     return 2 * float(
         np.sqrt((pulls(design, np.diag(design.priors**-0.5), weights, ridge) ** 2).sum(axis=0).max())
@@ -111,6 +138,9 @@ def _best(alternate: Alternation, basis: Array, lam: float, starts: Array | None
     if 0 < lam >= 2 * design.n * np.sqrt(strength.max()):
         return None
     profile = design.means[:, np.argmax(strength >= (1 - 1e-12) * strength.max())]
+    if design.n_classes == 3 and len(basis) == 2 and starts is None:
+        found = survey(alternate, basis, project @ profile, lam / 2)
+        starts = found.scores[None, found.lowest]
     if len(basis) == 1 or starts is None:
         starts = profile[None] if len(basis) == 1 else np.vstack([profile, np.eye(design.n_classes)])
         return _lowest(alternate, basis, lam, starts)

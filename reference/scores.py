@@ -26,11 +26,17 @@ Alternate = Callable[[Array], Round]
 
 
 def best_direction(
-    alternate: Alternate, s: Sample, earlier: list[Array], starts: Array | None, weights: Array | None
+    alternate: Alternate,
+    s: Sample,
+    earlier: list[Array],
+    starts: Array | None,
+    weights: Array | None,
+    search: Callable[[Array], Array],
 ) -> Round:
     """The best stationary point over the starts: the strongest feature's class means, then the indicators.
 
     A start at which β = 0 has stalled. That feature's start stalls only if β = 0 is best for every score.
+    With three classes, `search` goes from there to the best of all first scores, which is the only start.
     """
     priors = s.counts / s.n
     used = np.vstack([np.ones(s.K), *earlier])
@@ -52,6 +58,8 @@ def best_direction(
         strength *= (strength > 1e-18 * s.centred.var(axis=0)) / np.maximum(weights, 1e-50) ** 2
     profile = s.means.T[np.argmax(strength >= strength.max() * (1 - 2e-12))]
     standard = feasible(np.vstack([profile, np.eye(s.K)]))
+    if s.K == 3 and starts is None and not earlier:
+        standard = feasible(search(standard[0])[None]) if alternate(standard[0]).beta.any() else []
     best = None
     for scores in [standard] if starts is None else [feasible(starts), standard[:1]]:
         for end in (_settle(alternate, theta, lambda row: feasible(row[None])[0]) for theta in scores):

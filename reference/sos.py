@@ -4,8 +4,10 @@
 
 This is the problem of Mai & Zou (2012), Section 2. It is not convex, so two convex steps alternate.
 Directions come one at a time, each with a score that is D-orthogonal to the earlier ones.
+With three classes, the first starts from the best of all scores, and so ends at the global minimum.
 """
 
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -13,6 +15,7 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.solution import Solution
+from sparseda.reference.circle import best_score
 from sparseda.reference.existence import require_unique
 from sparseda.reference.inputs import checked
 from sparseda.reference.penalty import largest_ratio, norm1, removed, unpenalised_fit
@@ -50,16 +53,21 @@ def solve(X: Array, y: Array, lam: float, *, weights: Any, ridge: float, starts:
     regression = beta_step(X, y, lam, theta_fixed, weights=weights, ridge=ridge)
     found: list[Round] = []
 
-    def alternate(theta: Array) -> Round:
+    def regress(theta: Array) -> Array:
         theta_fixed.value = theta
-        beta_fixed.value = beta = run(regression).var_dict["beta"].value
+        return run(regression).var_dict["beta"].value
+
+    def alternate(theta: Array) -> Round:
+        beta_fixed.value = beta = regress(theta)
         following = run(scoring).var_dict["theta"].value if beta.any() else theta
         return Round(theta, beta, regression.value, following)
 
     for _ in range(s.K - 1):
         earlier = [done.theta for done in found]
         scoring = theta_step(X, y, beta_fixed, earlier)
-        found.append(best_direction(alternate, s, earlier, starts, weights))
+        found.append(
+            best_direction(alternate, s, earlier, starts, weights, partial(best_score, regress, s, ridge))
+        )
     theta, beta, objectives, _ = map(np.array, zip(*found, strict=True))
     return Solution(beta, lam, float(objectives.sum()), theta=theta, objectives=objectives)
 

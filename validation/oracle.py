@@ -12,6 +12,7 @@ from sparseda.core.errors import InputError, SolverError, UnboundedError
 from sparseda.core.formulations import Formulation, Name, formulation
 from sparseda.core.options import count, grid, nonnegative
 from sparseda.validation import conventions
+from sparseda.validation.best_known import ranked
 from sparseda.validation.certificates import can_judge, declared
 from sparseda.validation.certificates.answers import MalformedError, claims, layout, parse, without_dust
 from sparseda.validation.certificates.claims import with_claims
@@ -19,6 +20,7 @@ from sparseda.validation.certificates.mistakes import Neighbour
 from sparseda.validation.certificates.moments import Moments, moments
 from sparseda.validation.certificates.verdict import Certificate
 from sparseda.validation.diagnosis import diagnosed
+from sparseda.validation.standardizing import divided, standardized
 
 
 @np.errstate(all="ignore")  # an answer may be large enough to overflow, and that is a verdict too
@@ -33,6 +35,8 @@ def certify(
     convention: str | conventions.Convention | None = None,
     diagnose: bool = True,
     stationary: bool = False,
+    standardize: bool = False,
+    ddof: int = 1,
     directions: int | None = None,
     X_new: Any = None,
     **options: Any,
@@ -47,20 +51,26 @@ def certify(
 
     - `tol`: the relative gap that passes.
     - `convention`: the package on whose scale both `lam` and `answer` are, such as "glmnet".
-    - `diagnose`: whether to look for the cause of a failure. Only that may call a solver.
+    - `diagnose`: whether to look for the cause of a failure, and to prove or rank a stationary point. Only
+      that may call a solver.
     - `stationary`: whether to accept a local minimum where a lower one is known.
+    - `standardize`: whether the solver divides each column by its SD, with the divisor n − `ddof`. `lam` and
+      the options are then for those columns, and `coef` is in X's own units.
     - `directions`: judge only so many, where they come one at a time.
     - `X_new`: the rows that the predictions and probabilities are for, if not those of X.
     """
     row = formulation(name)
     if np.iterable(lam) and not isinstance(lam, str):
         settings = {"tol": tol, "convention": convention, "stationary": stationary, "directions": directions}
-        judge = partial(certify, row, X, y, X_new=X_new, **settings, **options)
+        judge = partial(
+            certify, row, X, y, X_new=X_new, standardize=standardize, ddof=ddof, **settings, **options
+        )
         return _along(judge, grid(lam), answer, diagnose)
     if directions is not None and count(directions, "directions") and not declared(row, "BY_DIRECTION"):
         raise InputError(f"{row.name.upper()} finds its directions all at once, so none can be judged alone")
     options, lam, tol = row.filled(options), nonnegative(lam), nonnegative(tol, "tol", positive=True)
-    data, factor, unit = moments(X, y, row), np.ones(()), 1.0
+    X, data, sd = standardized(row, X, y, ddof) if standardize else (X, moments(X, y, row), np.ones(()))
+    factor, unit, back = np.ones(()), 1.0, sd if row.family == "direction" else 1.0
     if convention is not None:
         if not isinstance(convention, conventions.Convention):
             convention = conventions.convention(convention, row.name)
@@ -69,13 +79,13 @@ def certify(
     failed = Certificate(row.name, lam, "wrong", False, np.inf, tol)
     try:
         if isinstance(answer, UnboundedError):
-            return _ray(failed, row, data, answer.ray, options)
+            return _ray(failed, row, data, answer.ray, back, options)
         parts, unchecked = parse(answer, row, data, layout(row, data, lam, options), directions)
     except MalformedError as error:
         return replace(failed, violations={error.condition: np.inf}, diagnosis=str(error), explained=True)
     except SolverError as error:  # a statement may decline the input
         return replace(failed, verdict="inconclusive", notes=(str(error),))
-    given = parts.pop("coef") * factor
+    given = parts.pop("coef") * factor * back
     if factor != 1 and parts.pop("intercept", None) is not None:  # it belongs to another coding of y
         unchecked.append("intercept")
 
@@ -97,6 +107,8 @@ def certify(
         float(found.objective), notes=(*found.notes, *notes), checked=("coef", *parts),
         unchecked=tuple(unchecked), spurious=spurious, distance=found.distance,
     )  # fmt: skip
+    if diagnose and ok and verdict == "stationary":
+        certificate = ranked(certificate, asked, parts, X, y)
     if not ok and verdict != "inconclusive":
         certificate = replace(
             certificate,
@@ -109,7 +121,7 @@ def certify(
         if diagnose:
             certificate = diagnosed(certificate, found, asked, X, y)
     if stated := claims(answer):
-        rows = data.rows()[0] if X_new is None else _new_rows(X_new, data)
+        rows = data.rows()[0] if X_new is None else divided(_new_rows(X_new, data), sd)
         certificate = with_claims(certificate, stated, asked, y, rows, (unit, float(factor)))
     return certificate
 
@@ -133,7 +145,12 @@ def _along(judge: Callable[..., Certificate], lams: Array, path: Any, diagnose: 
         text = f"{len(answers)} answers came for {len(lams)} values of λ"
         return replace(judge(lams[0], None), violations={"shape": np.inf}, diagnosis=text)
     each = [judge(lam, answer, diagnose=False) for lam, answer in zip(lams, answers, strict=True)]
-    ranks = [(not it.ok, it.verdict != "inconclusive", it.verdict != "optimal", it.distance) for it in each]
+    if diagnose and all(each):
+        each = [judge(lams[i], answers[i]) if it.verdict == "stationary" else it for i, it in enumerate(each)]
+    ranks = [
+        (not it.ok, it.verdict != "inconclusive", it.verdict != "optimal", it.above_best or 0, it.distance)
+        for it in each
+    ]
     worst = ranks.index(max(ranks))
     if diagnose and not each[worst].ok:
         each[worst] = judge(lams[worst], answers[worst])
@@ -151,7 +168,7 @@ def _new_rows(X_new: Any, data: Moments) -> Array:
 
 
 def _ray(
-    failed: Certificate, row: Formulation, data: Moments, ray: Any, options: dict[str, Any]
+    failed: Certificate, row: Formulation, data: Moments, ray: Any, back: Any, options: dict[str, Any]
 ) -> Certificate:
     """The verdict on a claim that there is no solution."""
     if not can_judge(row, data, None, failed.lam, **options):
@@ -159,7 +176,7 @@ def _ray(
     no_solution_below = declared(row, "no_solution_below")
     if no_solution_below is None or not row.may_lack_solution(row.checked(options, *data.means.shape)):
         return replace(failed, violations={"ray": np.inf}, diagnosis="this objective has a lower bound")
-    limit = no_solution_below(data, parse(ray, row, data)[0]["coef"], failed.tol)
+    limit = no_solution_below(data, parse(ray, row, data)[0]["coef"] * back, failed.tol)
     failed = replace(failed, checked=("ray",))
     if np.isnan(limit):
         return replace(failed, verdict="inconclusive")

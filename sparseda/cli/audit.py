@@ -13,7 +13,7 @@ from rich.console import Console
 
 from sparseda.cli.candidate import EXIT_CODES, candidate_arguments, running
 from sparseda.cli.data import labelled, reader_flags
-from sparseda.cli.options import formulation_options, named
+from sparseda.cli.options import formulation_options, named, standardizing_flags
 from sparseda.cli.output import check_outputs
 from sparseda.core.errors import InputError
 from sparseda.validation import auditing
@@ -55,6 +55,7 @@ family_option = click.option(
     "--tolerance", metavar="NAME", help="The candidate's parameter for its own tolerance, to tighten."
 )
 @click.option("--stationary", is_flag=True, help="Accept a stationary point of a problem that is not convex.")
+@standardizing_flags
 @click.option("--directions", type=int, help="Judge only the first so many, where they come one at a time.")
 @formulation_options
 @click.option(

@@ -8,7 +8,7 @@ import click
 
 from sparseda import io
 from sparseda.cli.data import data_argument
-from sparseda.cli.options import formulation_options, named
+from sparseda.cli.options import formulation_options, named, standardizing_flags, with_files
 from sparseda.io.files import locate
 from sparseda.validation.certificates.answers import layout
 from sparseda.validation.certificates.moments import moments
@@ -29,6 +29,7 @@ from sparseda.validation.oracle import certify
 )
 @click.option("--tol", type=float, default=1e-8, show_default=True, help="The relative gap that passes.")
 @click.option("--stationary", is_flag=True, help="Accept a local minimum where a lower one is known.")
+@standardizing_flags
 @click.option("--directions", type=int, help="Judge only the first so many, where they come one at a time.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 def command(
@@ -48,6 +49,8 @@ def command(
     """
     names = None if dataset.feature_names is None else [str(feature) for feature in dataset.feature_names]
     row, parts = named(name), io.read_array(answer, feature_names=names)
+    options = with_files(options, dataset)
+    settings = {key: value for key, value in settings.items() if value is not None}
     shape, transposed = layout(row, moments(dataset.X, dataset.y, row), lam, options)
     shape = shape[::-1] if transposed else shape
     if parts["coef"].shape != shape and parts["coef"].T.shape == shape:  # R puts features in rows

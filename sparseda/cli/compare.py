@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Column, Table
 
 from sparseda.cli.data import data_argument
-from sparseda.cli.options import formulation_options, methods_flag, named, standardize_flag
+from sparseda.cli.options import formulation_options, methods_flag, named, standardize_flag, with_files
 from sparseda.core.data import labels
 from sparseda.core.errors import InputError
 from sparseda.io import Dataset
@@ -61,13 +61,17 @@ def command(
             size=size,
             standardize=standardize,
             progress=progress,
-            **options,
+            **with_files(options, dataset),
         )
 
     source = click.get_current_context().params["data"]
     if as_json:
         about = {"data": source, "rows": n, "features": p, "classes": n_classes, "standardize": standardize}
-        click.echo(json.dumps({**about, "options": options, **found.to_dict()}, indent=2, allow_nan=False))
+        click.echo(
+            json.dumps(
+                {**about, "options": options, **found.to_dict()}, indent=2, allow_nan=False, default=str
+            )
+        )
     else:
         click.echo(
             f"{click.format_filename(source)}: {n:,} rows, {p:,} feature{'s' * (p > 1)}, {n_classes} classes"

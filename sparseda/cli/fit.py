@@ -13,7 +13,7 @@ import numpy as np
 
 from sparseda.cli import results
 from sparseda.cli.data import labelled, reader_flags
-from sparseda.cli.options import formulation_options
+from sparseda.cli.options import formulation_options, with_files
 from sparseda.cli.output import check_outputs, printable, table, write_csv
 from sparseda.core.data import Array, labels
 from sparseda.core.errors import InputError, SolverError
@@ -96,7 +96,7 @@ def command(
     y, names = np.asarray(dataset.y)[train], dataset.feature_names
     by = None if dataset.groups is None else dataset.groups[train]
     click.echo(_description(X, y))
-    params |= {"priors": _priors(priors, y), **options}
+    params |= {"priors": _priors(priors, y), **with_files(options, dataset)}
     model: Any = CLASSIFIERS[method](**{name: value for name, value in params.items() if value is not None})
     with _progress(f"Fitting {method.upper()}") as progress:
         model.fit(X, y, by, progress)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
 
+from sparseda.core.declaration import FILE
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import FORMULATIONS, Formulation, Option, formulation
 
@@ -31,6 +33,15 @@ standardize_flag = click.option(
     default=True,
     help="Standardise the columns for the direction methods.  [default: yes]",
 )
+
+
+def standardizing_flags(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The oracle's flags for a solver that standardises inside."""
+    about = "The solver standardises the columns inside, and returns coefficients in X's units."
+    ddof = click.option(
+        "--ddof", type=click.IntRange(0, 1), help="Its variances are over n − DDOF.  [default: 1]"
+    )
+    return click.option("--standardize", is_flag=True, default=None, help=about)(ddof(command))
 
 
 methods_flag = click.option(
@@ -61,9 +72,37 @@ def formulation_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return with_options
 
 
+def with_files(options: dict[str, Any], dataset: Any) -> dict[str, Any]:
+    """The options, with each file read as a number for each of the data's features."""
+    from sparseda.io.answers import read_weights
+
+    return {
+        name: read_weights(value, dataset.feature_names) if isinstance(value, Path) else value
+        for name, value in options.items()
+    }
+
+
+class _WordOrFile(click.Choice):
+    """Anything but one of the words is a file's name."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if str(value).lower() in self.choices:
+            return str(value).lower()
+        from sparseda.io.files import locate
+
+        if not Path(locate(value)[0]).exists():
+            self.fail(f"{value!r} is neither a file nor one of {', '.join(self.choices)}.", param, ctx)
+        return Path(value)
+
+    def get_metavar(self, *args: Any, **kwargs: Any) -> str:
+        return f"[{'|'.join([*self.choices, FILE])}]"
+
+
 def _type(owners: dict[str, Option]) -> Any:
     kinds = [option.flag for option in owners.values()]
     words = dict.fromkeys(word for kind in kinds if isinstance(kind, tuple) for word in kind)
+    if FILE in words:
+        return _WordOrFile([word for word in words if word != FILE])
     return click.Choice(list(words), case_sensitive=False) if words else kinds[0]
 
 

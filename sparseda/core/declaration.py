@@ -9,6 +9,7 @@ from sparseda.core.errors import InputError
 
 Witness = Literal["reference", "fast", "validation.certificates"]
 ANY_CLASSES = 2**31  # stands for no limit on the number of classes
+FILE = "FILE"
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,8 @@ class Option:
     """One option of a formulation, for its solvers, its certificate, its classifier, its flag and the manual.
 
     - `check(value, n_classes, n_features)` gives the value as the witnesses use it, or raises `InputError`.
-    - `flag` is the type that the shell reads, or the words that it accepts, or None for no flag.
+    - `flag` is the type that the shell reads, or the words that it accepts, or None for no flag. The word
+      `FILE` stands for a file with a number for each feature.
     - Under X → cX the value is multiplied by c^`units`, and in a fold by (n_fold/n)^`fold`.
     """
 

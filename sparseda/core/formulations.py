@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any, TypeVar
 
+from sparseda.core.declaration import FILE
 from sparseda.core.declaration import Formulation as Formulation
 from sparseda.core.declaration import Option as Option
 from sparseda.core.errors import InputError
@@ -44,7 +45,7 @@ _WEIGHTS = Option(
     None,
     lambda v, K, p: penalty_weights(v, p),
     "a factor on λ for each feature; 0 leaves it unpenalised, and infinity removes it",
-    ("unit",),
+    ("unit", FILE),
 )
 _LOADED = {
     "ridge": Option(
@@ -95,8 +96,8 @@ _ROWS = (
             "weights": Option(
                 "adaptive",
                 lambda v, K, p: feature_weights(v, p),
-                "the penalty's weights: adaptive, unit or, in Python, one for each feature",
-                ("adaptive", "unit"),
+                "the penalty's weights: adaptive, unit or one for each feature",
+                ("adaptive", "unit", FILE),
             )
         },
     ),

@@ -23,6 +23,18 @@ def read_array(source: files.Source, feature_names: Sequence[str] | None = None)
     A single row or column is a vector. A row called "(Intercept)" is "intercept". Rows or columns that
     carry `feature_names` are put in that order, along the last axis, and any that are not listed are 0.
     """
+    return _read(source, feature_names, None)
+
+
+def read_weights(source: files.Source, feature_names: Sequence[str] | None) -> Array:
+    """A number for each feature, in order or by name. One that is not listed is 1."""
+    return np.atleast_1d(_read(source, feature_names, 1.0)["coef"].squeeze())
+
+
+def _read(
+    source: files.Source, feature_names: Sequence[str] | None, default: float | None
+) -> dict[str, Array]:
+    """With a `default` for the features that are not listed, any names on the values must be the data's."""
     path, part = files.locate(source)
     parts = files.parts(path)
     main = files.main_part(path, parts, part) if part or len(parts) < 2 else files.pick(parts, "coef")
@@ -39,10 +51,14 @@ def read_array(source: files.Source, feature_names: Sequence[str] | None = None)
         others["intercept"] = np.squeeze(coef[at[0]])
         coef, rows = np.delete(coef, at[0], axis=0), rows[: at[0]] + rows[at[0] + 1 :]
     features = texts(feature_names)
-    if _are_features(rows, features):
-        coef = _spread(path, coef.T, rows, features)
+    if _are_features(rows, features) or (
+        default and rows and not is_counter(rows) and len(rows) == coef.size
+    ):
+        coef = _spread(path, coef.T, rows, features, default or 0)
     elif _are_features(columns, features) and not len(columns) < len(features) == len(coef):  # as V1 may be
-        coef = _spread(path, coef, columns, features)
+        coef = _spread(path, coef, columns, features, default or 0)
+    elif default and len(columns) == coef.size > 1 and not is_counter(columns):
+        raise InputError(f"{path} names features that the data lack: {listing(columns)}")
     if isinstance(main, Grid) and 1 in coef.shape:
         coef = coef.ravel()
     return {**others, "coef": coef}
@@ -52,10 +68,10 @@ def _are_features(names: list[str], features: list[str]) -> bool:
     return not set(names).isdisjoint(features) and (set(names) == set(features) or not is_counter(names))
 
 
-def _spread(path: str, values: Array, names: list[str], features: list[str]) -> Array:
+def _spread(path: str, values: Array, names: list[str], features: list[str], default: float) -> Array:
     if unknown := [name for name, at in zip(names, places(names, features), strict=True) if not at]:
         raise InputError(f"{path} names features that the data lack: {listing(unknown)}")
-    coef = np.zeros((*values.shape[:-1], len(features)))
+    coef = np.full((*values.shape[:-1], len(features)), float(default))
     coef[..., align(names, range(len(names)), features)] = values
     return coef
 

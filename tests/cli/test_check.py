@@ -82,7 +82,7 @@ def test_a_failure_is_explained_in_text_and_in_json(check):
     [
         ([np.nan] + [0] * 11, [], 1, "NaN"),
         ([0] * 13, [], 1, "intercept"),
-        ([0] * 12, ["--ridge", "1"], 2, "no option"),
+        ([0] * 12, ["--gamma", "1"], 2, "no option"),
         (None, [], 2, "answer.csv"),
     ],
 )
@@ -97,3 +97,26 @@ def test_an_inconclusive_check_has_a_code_of_its_own(check):
     X, y = sample(p=12)
     np.savetxt("answer.csv", fast.dsda.solve(X, y, 40.0).coef)
     assert check("dsda", X + 1e13, y, 40.0, "answer.csv").exit_code == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "words"),
+    [
+        ("gene,weight\n[b]G7,0\n[b]G0,inf\n[b]G2,3\n", 0, "optimal"),
+        ("[b]G7,[b]G2,[b]G0\n0,3,Inf\n", 0, "optimal"),
+        ("inf\n1\n3\n1\n1\n1\n1\n0\n1\n1\n1\n1\n", 0, "optimal"),
+        ("gene,weight\n[b]G7,0\n", 1, "wrong"),
+        ("gene,weight\n[b]G7,0\nTP53,2\n", 2, "features that the data lack"),
+        ("gene,weight\n" + "".join(f"other{j}x,1\n" for j in range(12)), 2, "features that the data lack"),
+        ("gene,weight\n[b]G7,NA\n", 2, "negative or NaN"),
+        ("1\n2\n", 2, "must have shape (12,)"),
+    ],
+)
+def test_weights_come_from_a_file_by_name(check, tmp_path, text, code, words):
+    (X, y), weights = sample(p=12), np.array([np.inf, 1, 3, 1, 1, 1, 1, 0, 1, 1, 1, 1])
+    sd = X.std(axis=0)
+    np.savetxt("coef.csv", fast.dsda.solve(X / sd, y, 9, weights=weights, ridge=2).coef / sd)
+    (tmp_path / "weights.csv").write_text(text)
+    flags = ["--weights", "weights.csv", "--ridge", "2", "--standardize", "--ddof", "0"]
+    result = check("dsda", X, y, 9.0, "coef.csv", *flags)
+    assert (result.exit_code, words in result.output) == (code, True), result.output

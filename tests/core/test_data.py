@@ -77,7 +77,7 @@ def test_a_bad_penalty_is_refused(lam):
 def test_an_unknown_name_or_option_lists_the_known_ones():
     with pytest.raises(InputError, match="dsda, fsda"):
         formulation("lda")
-    with pytest.raises(InputError, match="no option 'gamma'; its options are: ridge"):
+    with pytest.raises(InputError, match="no option 'gamma'; its options are: weights, ridge"):
         formulation("SOS").filled({"gamma": 1})
 
 

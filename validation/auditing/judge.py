@@ -20,9 +20,11 @@ from sparseda.validation.oracle import certify
 from sparseda.validation.protocol.call import Answer, Reply, call
 from sparseda.validation.protocol.capture import captured
 from sparseda.validation.protocol.process import Command
+from sparseda.validation.standardizing import checked_ddof
 from sparseda.validation.strategies import FAMILIES, Case, Name
 
 Candidate = Callable[..., Any] | Command
+_JUDGING = ("stationary", "directions", "standardize", "ddof")
 
 
 @dataclass(frozen=True)
@@ -79,11 +81,10 @@ class Judge:
         self.name, self.convention = self.row.name, convention
         self.options = {key: _plain(key, value) for key, value in options.items()}
         # These tell the certificate what to accept, and are no part of the problem.
-        self.problem = {
-            key: value for key, value in self.options.items() if key not in ("stationary", "directions")
-        }
+        self.problem = {key: value for key, value in self.options.items() if key not in _JUDGING}
         # Bad settings are refused now, before a candidate can be blamed for them.
         self.row.checked(self.problem, 2, 1)
+        checked_ddof(self.options.get("ddof", 1))
         if convention is not None:
             conventions.convention(convention, self.row)
 
@@ -106,6 +107,14 @@ class Judge:
         else:
             raise InputError(f"the candidate must be a function, not {candidate!r:.100}")
         return replace(self._outcome(case, reply), noise=reply.noise)
+
+    def seen(self, case: Case) -> Case:
+        """The case as the candidate solves it, which is where its λ must be in range."""
+        if not self.options.get("standardize"):
+            return case
+        ddof = self.options.get("ddof", 1)
+        sd = np.where(np.ptp(case.X, axis=0) > 0, case.X.std(axis=0, ddof=ddof), 1)
+        return replace(case, X=case.X / sd)
 
     def lam(self, case: Case) -> Any:
         """The case's λ on the candidate's scale."""

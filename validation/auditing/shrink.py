@@ -103,19 +103,19 @@ def _traits(judge: Judge, case: Case) -> set[str]:
 
 
 def _top(judge: Judge, case: Case) -> float:
-    return certificates.lambda_max(judge.row, case.X, case.y, rough=True, **judge.problem)
+    return certificates.lambda_max(judge.row, judge.seen(case).X, case.y, rough=True, **judge.problem)
 
 
 def _proposals(judge: Judge, case: Case) -> Iterator[Case]:
     """Simpler cases that still have a solution, the boldest first."""
     top = _top(judge, case)
     for simpler in _simplifications(case):
-        if sound(judge.row, simpler, **judge.problem):
+        if sound(judge.row, judge.seen(simpler), **judge.problem):
             yield simpler
             # With less data λ_max moves, and the fault may need λ to keep its place on the path.
             if simpler.X.size < case.X.size and top > 0 and 0 < (ratio := _top(judge, simpler) / top) != 1:
                 moved = replace(simpler, lam=case.lam * ratio)
-                if sound(judge.row, moved, **judge.problem):
+                if sound(judge.row, judge.seen(moved), **judge.problem):
                     yield moved
 
 

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -40,12 +40,14 @@ def trials(
 
 def _trial(judge: Judge, sent: Any, number: int, draft: Case) -> list[Attempt]:
     """A case and, if it passes or nearly does and its `number` is odd, a variant of it."""
-    case = strategies.placed(judge.row, draft, **judge.problem)
+    case = replace(strategies.placed(judge.row, judge.seen(draft), **judge.problem), X=draft.X)
     with sent.own() if isinstance(sent, _Copies) else nullcontext(sent) as candidate:
         attempts = [Attempt(case, judge(candidate, case))]
         if attempts[0].outcome.kind in ("passed", "inexact") and number % 2:
             change, changed = variant(judge.row, case, number // 2)
-            if strategies.sound(judge.row, changed, **judge.problem):
+            if judge.options.get("standardize"):  # λ then has no units
+                changed = replace(changed, lam=case.lam)
+            if strategies.sound(judge.row, judge.seen(changed), **judge.problem):
                 attempts.append(Attempt(changed, judge(candidate, changed), change))
     return attempts
 

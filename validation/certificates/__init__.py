@@ -8,7 +8,8 @@ checks them. It needs two functions:
 
 It may add any of these:
 
-- `parts(n_classes, n_features)`: the shape of each part that an answer may hold beside `coef`;
+- `parts(n_classes, n_features)`: the shape of each part that an answer may hold beside `coef`, with −1
+  for any number of rows;
 - `implied(data, coef, **options)`: the λ that each selected feature's own condition asks for. They agree
   if `coef` is optimal at any λ;
 - `MISTAKES`: functions from the problem asked to each `Neighbour` that a faulty solver may have solved;

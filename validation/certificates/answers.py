@@ -85,7 +85,7 @@ def without_dust(coef: Array, row: Formulation, data: Moments, limit: float) -> 
 
 
 def numbers(name: str, value: Any, shape: tuple[int, ...]) -> Array:
-    """`value` as a finite array of that shape."""
+    """`value` as a finite array of that shape, where a first size of −1 stands for any number of rows."""
     sparse = sys.modules.get("scipy.sparse")
     try:
         if sparse is not None and sparse.issparse(value) and np.prod(value.shape) == np.prod(shape):
@@ -97,6 +97,8 @@ def numbers(name: str, value: Any, shape: tuple[int, ...]) -> Array:
     except (TypeError, ValueError, OverflowError):
         message = f"{name} is not an array of real numbers, but this {type(value).__name__}: {value!r:.60}"
         raise MalformedError("numbers", message) from None
+    if shape[:1] == (-1,):
+        shape = (max(len(np.atleast_2d(array)), 1), *shape[1:])
     # A vector may come flat, as a row or as a column, and R has no scalars.
     if array.ndim <= 2 and array.squeeze().shape == tuple(size for size in shape if size > 1):
         array = array.reshape(shape)

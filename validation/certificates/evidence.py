@@ -35,6 +35,7 @@ class Evidence:
     condition_unresolved: bool = False  # likewise for a condition
     local_minimum: bool = False  # the answer is a stationary point, although a lower one exists
     cause: str | None = None  # the diagnosis, unless a neighbouring problem fits
+    objectives: tuple[float, ...] = ()  # of each direction, where they come one at a time
     notes: tuple[str, ...] = ()  # anything else that bears on the verdict
 
     @property

@@ -1,8 +1,9 @@
 """SOS: min ‖Yθ − X̃β‖² + λ·Σ_j w_j|β_j| + ridge·‖β‖², over orthonormal scores θ, one at a time.
 
 A direction's gap is what β could gain with θ fixed, plus what θ could gain with β fixed, over n. With two
-classes θ is fixed up to its sign, so that proves a global minimum. Scores are held as √π·θ, which makes
-the constraints those of plain orthonormal vectors.
+classes θ is fixed up to its sign, so that proves a global minimum. With three, so does a `proof` that no
+first score does better, since the second is then fixed. Scores are held as √π·θ, which makes the
+constraints those of plain orthonormal vectors.
 """
 
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.linalg import norm
 
 from sparseda.core.data import Array
-from sparseda.validation.certificates import quadratic
+from sparseda.validation.certificates import circle, quadratic
 from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Answer, Evidence
 from sparseda.validation.certificates.maps import Image, Theorem, arguments
 from sparseda.validation.certificates.mistakes import Neighbour, Neighbours, no_intercept, other_penalty
@@ -19,7 +20,7 @@ from sparseda.validation.certificates.moments import Moments
 
 
 def parts(k: int, p: int) -> dict[str, tuple[int, ...]]:
-    return {"theta": (k - 1, k)}
+    return {"theta": (k - 1, k), **({"proof": (-1, k + p)} if k == 3 else {})}
 
 
 def examine(data: Moments, lam: float, answer: Answer, tol: float, starts: Any, **penalty: Any) -> Evidence:
@@ -39,7 +40,7 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float, starts: Any, 
         found.require("θ is orthogonal", np.triu(products, 1), tol)
         given = None if found.broken else given
 
-    free = _complement(np.eye(len(roots)), roots)  # rows that span the scores still allowed
+    free = plane = _complement(np.eye(len(roots)), roots)  # rows that span the scores still allowed
     for k, beta in enumerate(coef):
         reach = free @ profiles
         fitted = reach @ beta
@@ -67,6 +68,13 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float, starts: Any, 
         _include(found, step, tol)
         if not idle:
             found.proves, free = "stationary" if len(roots) > 2 else "optimal", _complement(free, score)
+    if "proof" in answer and found.proves == "stationary":
+        scores, betas = np.hsplit(answer["proof"], [3])
+        gap = (found.objectives[0] - circle.lower_bound(shape, lam, plane, scores * roots, betas)) / data.n
+        if gap <= tol + found.allowance:
+            found.proves, found.gap = "optimal", max(found.gap, gap)
+        else:
+            found.notes = (f"the proof leaves a relative gap of {gap:.2g} to the best score",)
     # A feature is selected if any direction uses it.
     found.wrongly_out = found.wrongly_out[~coef[:, found.wrongly_out].any(axis=0)]
     found.gap_unresolved &= not found.violations
@@ -116,6 +124,7 @@ def _complement(basis: Array, vector: Array) -> Array:
 
 def _include(found: Evidence, step: Evidence, tol: float) -> None:
     found.objective += step.objective
+    found.objectives += (step.objective,)
     found.broken |= step.broken
     found.gap_unresolved |= step.gap_unresolved
     found.condition_unresolved |= step.rounding > tol + MAX_ALLOWANCE

@@ -54,6 +54,8 @@ class Certificate:
     - `notes`: anything else that bears on the verdict.
     - `checked`, `unchecked`: the parts of the answer that were judged, and those that were not.
     - `spurious`: how many entries are non-zero where the solution has zeros; None if that is not known.
+    - `above_best`: how far a stationary answer's objective is above the best known, in the first direction
+      that differs; None if none was sought.
     - `path`: for several λ, the certificate at each. The other fields are then those of the worst.
     """
 
@@ -75,6 +77,7 @@ class Certificate:
     spurious: int | None = None
     distance: float = math.inf
     explained: bool = False
+    above_best: float | None = None
     path: tuple["Certificate", ...] = ()
 
     def _repr_html_(self) -> str:

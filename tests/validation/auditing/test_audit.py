@@ -287,7 +287,7 @@ def test_an_audit_that_ran_out_of_patience_says_so():
         ({"tol": 0}, "tol"),
         ({"cases": 0}, "cases"),
         ({"patience": -1}, "patience"),
-        ({"ridge": 1}, "no option"),
+        ({"gamma": 1}, "no option"),
         ({"convention": "glmnet"}, "no convention"),
         ({"weights": [1, 2]}, "varies the size"),
         ({"weights": "even"}, "weights must be"),
