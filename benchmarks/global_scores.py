@@ -1,4 +1,4 @@
-"""How often `fast`'s SOS with three classes is proved optimal, and how often the four standard starts miss it.
+"""How often `fast` is proved optimal on SOS with three classes, and how often four fixed starts fall short.
 
 python benchmarks/global_scores.py
 """

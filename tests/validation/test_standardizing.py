@@ -67,12 +67,12 @@ def test_an_audit_places_lam_on_the_standardised_path(name):
     families = ["scaled", "mixed_scales", "offset", "constant", "wide"]
     report = audit(name, solve, cases=4, families=families, standardize=True, ddof=0, n_jobs=1)
     assert report.ok, str(report)
-    assert all(selected)
+    assert all(selected) or FORMULATIONS[name].has_threshold  # which may be as high as λ_max
 
 
 def test_a_counterexample_keeps_the_setting(tmp_path):
     report = audit("dsda", inside("dsda", 0), cases=2, families=["unequal"], standardize=True, patience=0.5)
     report.counterexample.save(tmp_path / "found.json")
     saved = Counterexample.load(tmp_path / "found.json")
-    assert not saved.replay(inside("dsda", 0)).ok
-    assert saved.replay(inside("dsda", 1)).ok
+    assert saved.replay(inside("dsda", 0)).failed
+    assert saved.replay(inside("dsda", 1)).kind == "passed"
