@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle, islice
+from types import SimpleNamespace
 from typing import Any
 
 import click
@@ -59,7 +60,10 @@ def compared(name: str, seed: int) -> Iterator[tuple[str, str]]:
     # The sizes are those of a statement's audit, but λ is placed by our own certificate, with no solver.
     for drafts in cycle([strategies.drafts(replace(row, costly=True), key, seed, False) for key in keys]):
         case = strategies.placed(row, next(drafts))
-        for label, answer in answers(row, case, rng).items():
+        # A statement fixes any class scores, so the certificate is held to the same ones.
+        scores = row.witness("fast").solve(case.X, case.y, case.lam).theta
+        for label, coef in answers(row, case, rng).items():
+            answer = SimpleNamespace(coef=coef, theta=scores)
             own, stated = (
                 validation.certify(judge, case.X, case.y, case.lam, answer, diagnose=False)
                 for judge in (row, statement)

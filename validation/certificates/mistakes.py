@@ -47,7 +47,7 @@ class Neighbour:
         clear = sizes > (1e-3 if 2 * (sizes > 1e-3).sum() < np.count_nonzero(sizes) else 1e-5)
         return implied(self.data, factor * self.coef * clear, **self._checked())
 
-    def but(self, text: str, coef: Array | None = None, **moments: Array) -> "Neighbour":
+    def but(self, text: str, coef: Array | None = None, **moments: Any) -> "Neighbour":
         data = replace(self.data, **moments) if moments else self.data
         return replace(self, text=text, data=data, coef=self.coef if coef is None else coef)
 

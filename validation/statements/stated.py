@@ -48,11 +48,11 @@ class Stated:
     @cached_property
     def features_first(self) -> bool:
         """Whether the answer has a row for each feature. If it is square, one more column of X tells."""
-        row, X, *rest = self._call
+        row, X, y, lam, options = self._call
         shape, p = self.answer.shape, X.shape[1]
         if shape == (p, p):
             with suppress(InputError, SolverError):
-                return Stated(row, np.column_stack([X, X[:, 0]]), *rest).answer.shape == (p + 1, p)
+                return Stated(row, np.column_stack([X, X[:, 0]]), y, lam, options).answer.shape == (p + 1, p)
         return shape[-1] != p
 
     @property
