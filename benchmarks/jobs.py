@@ -46,13 +46,14 @@ def path(shape: str, limit: float) -> Results:
     problem = load(shape)
     (n, p), y = problem.X.shape, problem.response
     lams = fast.dsda.path(problem.X, problem.y).lams
+    target = 10 if shape in ("prostate", "golub") else 5 if p > n else 2
     yield (mine := ours("dsda", "path", problem, fast.dsda.path))
-    for name, target in (("fsda", 1.3), ("sos", 1.3), ("road", 1.5)):
+    for name, most in (("fsda", 1.3), ("sos", 1.3), ("road", 1.5)):
         yield (other := ours(name, "path", problem, getattr(fast, name).path))
-        yield within(f"{name.upper()} path over DSDA's", other, mine, target)
+        yield within(f"{name.upper()} path over DSDA's", other, mine, most)
     if limit:  # it is compared with the peers alone
         yield (descent := ours("dsda", "descent", problem, partial(fast.dsda.path, polish=False)))
-        limit = max(allow(mine, 5 if p > n else 2, limit), allow(descent, 2, limit))
+        limit = max(allow(mine, target, limit), allow(descent, 2, limit))
 
     X, alphas = np.asfortranarray(problem.X), lams / (2 * n)
     theirs = [
@@ -77,7 +78,7 @@ def path(shape: str, limit: float) -> Results:
     if n > p:
         yield faster("DSDA path against any peer", mine, theirs, 2)
         return
-    yield faster("DSDA path against peers at 1e-8", mine, exact, 5)
+    yield faster("DSDA path against peers at 1e-8", mine, exact, target)
     yield faster("DSDA path against default peers", mine, (t for t in theirs if "tight" not in t.solver), 2)
 
 

@@ -55,6 +55,7 @@ def files(shape: str, limit: float) -> Results:
             whole = min(_python("-m", "sparseda", "fit", file, *flags) for _ in range(2))
             yield Timing(f"sparseda fit --method {method}", whole)
             rest = Timing("rest", whole - (mine.seconds or 0))
+            yield Check(f"The rest of fit --method {method}", rest.seconds, "s", 1.5, at_most=True)
             yield within(f"The rest of fit --method {method} over our reading", rest, mine, 1)
             yield within(f"The rest of fit --method {method} over pandas' reading", rest, peer, 1)
 

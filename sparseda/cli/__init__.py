@@ -4,6 +4,8 @@ Exit codes: 0 for success, 1 for an answer that fails its check, 2 for input tha
 run that cannot finish, 3 for an inconclusive check, and 130 for Ctrl-C.
 """
 
+import atexit
+import gc
 import io
 import sys
 import traceback
@@ -39,6 +41,9 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):  # the mathematics needs more letters than a code page has
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        if not args and "args" not in kwargs:  # the process is ours, and most of it is imported libraries
+            gc.set_threshold(100_000)  # searching those for garbage would take a fifth of a short command
+            atexit.register(gc.freeze)
         try:
             return super().main(*args, **kwargs)
         except Exception:  # a fault of ours; Python's own exit code for it would read as a failed check

@@ -37,10 +37,10 @@ def page(
 ) -> str:
     """The HTML for the formulations in `names`, or for all that take this many classes."""
     classes, y, counts = labels(dataset.y)
-    if len(classes) > MAX_CLASSES or dataset.X.size > MAX_VALUES:
+    if (size := len(y) * dataset.X.shape[1]) > MAX_VALUES or len(classes) > MAX_CLASSES:
         raise InputError(
             f"the explorer takes up to {MAX_CLASSES} classes and {MAX_VALUES:,} values, but the data have "
-            f"{len(classes):,} classes and {dataset.X.size:,} values"
+            f"{len(classes):,} classes and {size:,} values"
         )
     rows = chosen(names, len(classes))
     if len(rows) < 2:
