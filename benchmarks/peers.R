@@ -4,14 +4,26 @@ file_of <- function(name) file.path(arguments[2], name)
 input <- function(name) readBin(file_of(name), "double", file.size(file_of(name)) / 8)
 y <- input("y")
 lams <- input("lams")
-X <- matrix(input("X"), length(y))
+if (file.exists(file_of("classes"))) y <- matrix(y, length(input("classes")))
+X <- matrix(input("X"), NROW(y))
 
 lasso <- function(X, control = list()) list(
   call = function() glmnet::glmnet(X, y, lambda = lams, standardize = FALSE, control = control),
   coefs = function(fit) as.matrix(fit$beta)
 )
 
+grouped <- function(X, control = list()) list(
+  call = function() glmnet::glmnet(X, y, "mgaussian", lambda = lams, standardize = FALSE, control = control),
+  coefs = function(fit) aperm(simplify2array(lapply(fit$beta, as.matrix)), c(1, 3, 2))
+)
+
 peers <- list(
+  "mgaussian" = grouped,
+  "mgaussian tight" = function(X) grouped(X, list(thresh = 1e-18, maxit = 1e8)),
+  "multinomial cv.glmnet" = function(X) list(
+    call = function() glmnet::cv.glmnet(X, y, family = "multinomial", foldid = input("folds")),
+    coefs = function(fit) NULL
+  ),
   "glmnet" = lasso,
   "glmnet tight" = function(X) lasso(X, list(thresh = 1e-19, maxit = 1e8)),
   "cv.glmnet" = function(X) {
@@ -53,7 +65,7 @@ peers[[arguments[1]]](X[, varied])$call()
 peer <- peers[[arguments[1]]](X)
 say("warm")
 times <- c()
-while (length(times) < 2 || sum(times) < as.numeric(arguments[3])) {
+while (sum(times) < as.numeric(arguments[if (length(times) > 1) 3 else 4])) {
   start <- Sys.time()
   fit <- peer$call()
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))

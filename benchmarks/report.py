@@ -17,7 +17,13 @@ PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
 FIGURE = "figures/speed.svg"
 MARK = "<!-- The rest is written by benchmarks/report.py. -->"
 
-_TITLES = {"path": "Paths", "tuning": "Tuning", "centroids": "Centroids"}  # the jobs with many shapes
+_TITLES = {
+    "path": "Paths",
+    "tuning": "Tuning",
+    "centroids": "Centroids",
+    "grouped": "MGSDA's path",
+    "grouped-tuning": "MGSDA's tuning",
+}  # the jobs with many shapes
 _STYLES = {
     "sparseda DSDA path": ("black", "*"),
     "lars_path": ("#0072B2", "s"),

@@ -17,7 +17,7 @@ from typing import Any
 import click
 from threadpoolctl import threadpool_info
 
-from benchmarks import baseline, counts, defaults, jobs, limits, report, shapes
+from benchmarks import baseline, counts, defaults, grouped, jobs, limits, report, shapes
 from benchmarks.timing import Check, Timing
 from sparseda.io.atomic import atomic
 
@@ -25,6 +25,8 @@ JOBS: dict[str, tuple[Callable[[str, float], jobs.Results], tuple[str, ...]]] = 
     "path": (jobs.path, shapes.TWO_CLASS),
     "tuning": (jobs.tuning, (*shapes.TWO_CLASS, "5000x5000-weak")),
     "centroids": (jobs.centroids, shapes.ANY_CLASSES),
+    "grouped": (grouped.path, shapes.MANY_CLASSES),
+    "grouped-tuning": (grouped.tuning, shapes.MANY_CLASSES),
     "scoring": (jobs.scoring, ("srbct",)),
     "msda": (jobs.msda, ("srbct",)),
     "lpd": (jobs.lpd, ("prostate",)),

@@ -18,6 +18,7 @@ import numpy as np
 from sparseda.core.data import Array
 
 BUDGET = 0.7  # seconds for which a call is repeated; the best time counts
+LONG = 3.0  # seconds from which one run is enough
 Judge = Callable[[Any], float | None]
 
 
@@ -73,7 +74,7 @@ def within(what: str, one: Timing, other: Timing, target: float) -> Check:
 def best_of(call: Callable[[], Any], after_each: Callable[[], Any] = lambda: None) -> tuple[float, Any]:
     """The shortest time that `call` takes, and its result."""
     times: list[float] = []
-    while len(times) < 2 or sum(times) < BUDGET:
+    while sum(times) < (BUDGET if len(times) > 1 else LONG):
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)
@@ -89,7 +90,7 @@ def here(solver: str, call: Callable[[], Any], judge: Judge = lambda _: None) ->
 
 
 def twice(attempt: Callable[..., Timing]) -> Callable[..., Timing]:
-    """Give a stopped peer a second run, so that the limit is a lower bound on the best of two.
+    """Give a stopped peer a second run, so that a short limit is a lower bound on the best of two.
 
     With a limit of 0, no peer runs.
     """
@@ -99,7 +100,7 @@ def twice(attempt: Callable[..., Timing]) -> Callable[..., Timing]:
         if not limit:
             return Timing(solver, None, note="not run")
         first = attempt(solver, *args, limit=limit, **kwargs)
-        return attempt(solver, *args, limit=limit, **kwargs) if first.stopped else first
+        return attempt(solver, *args, limit=limit, **kwargs) if first.stopped and limit <= LONG else first
 
     return run
 
@@ -143,7 +144,7 @@ def program(
     with TemporaryDirectory() as folder, TemporaryFile("w+") as errors:
         for name, values in inputs.items():
             Path(folder, name).write_bytes(np.asarray(values, np.float64).tobytes(order="F"))
-        command = [interpreter, str(Path(__file__).with_name(script)), solver, folder, str(BUDGET)]
+        command = [interpreter, str(Path(__file__).with_name(script)), solver, folder, str(BUDGET), str(LONG)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as child:
             assert child.stdout is not None
             child.stdout.readline()

@@ -35,25 +35,25 @@ def path(
     The path ends early at the first solution with more than `max_features` features.
     """
     design, tol = prepare(X, y, "mgsda"), options.nonnegative(tol, "tol", positive=True)
-    most = design.p if max_features is None else options.count(max_features, "max_features")
     if design.n_classes == 2 and max_features is None:
         return sos.path(design, y, lams, ridge=ridge, n_lams=n_lams, ratio=ratio, tol=tol, polish=polish)
-    solver, theta = _solver(design, ridge=ridge), _helmert(design.counts)
+    most = design.p if max_features is None else options.count(max_features, "max_features")
+    solver = GroupLasso(problem := _problem(design, ridge=ridge), tol, polish)
     lams = grid.chosen(lams, lambda: 2 * solver.top, n_lams, ratio)
     mus, back = grid.descending(lams / 2)
-    features, values, least, gaps = solver.path(mus, tol, polish, most)
-    mus, lams, back = mus[: len(gaps)], lams[back < len(gaps)], back[back < len(gaps)]
-    objective = solver.problem.total + 2 * least
-    if (close := objective < 1e-4 * solver.problem.total).any():  # the sum above has lost digits
-        objective[close] = _objective(solver.problem, features, values[close], mus[close])
-    parts = {"objective": objective[back], "theta": [theta] * len(lams), "gap": reached(gaps[back], tol)}
+    features, values, least, gaps = solver.path(mus, most)
+    lams, back, mus = lams[back < len(gaps)], back[back < len(gaps)], mus[: len(gaps)]
+    objective = problem.total + 2 * least
+    if (close := objective < 1e-4 * problem.total).any():  # the sum above has lost digits
+        objective[close] = _objective(problem, features, values[close], mus[close])
+    parts = {"objective": objective[back], "theta": [problem.scores] * len(lams), "gap": reached(gaps[back], tol)}
     return StoredPath(lams, design.p, features, values[back], **parts)
 
 
 @with_defaults
 def lambda_max(X: Any, y: Any, *, ridge: float) -> float:
     """The smallest λ at which V = 0, which is SOS's."""
-    return 2 * _solver(prepare(X, y, "mgsda"), ridge=ridge).top
+    return 2 * GroupLasso(_problem(prepare(X, y, "mgsda"), ridge=ridge), TOL, POLISH).top
 
 
 def _helmert(counts: Array) -> Array:
@@ -63,15 +63,14 @@ def _helmert(counts: Array) -> Array:
     return theta * np.sqrt(sums[-1] / (theta**2 @ counts))[:, None]
 
 
-def _solver(design: Design, **given: Any) -> GroupLasso:
+def _problem(design: Design, **given: Any) -> Problem:
     given = formulation("mgsda").checked(given, design.n_classes, design.p)
-    targets = (_helmert(design.counts) * design.counts) @ design.means
-    return GroupLasso(Problem(design, targets, design.n * len(targets), **given))
+    return Problem(design, _helmert(design.counts), **given)
 
 
 def _objective(problem: Problem, features: Array, values: Array, mus: Array) -> Array:
     """From the residual itself."""
     design, sizes = problem.design, np.linalg.norm(values, axis=1)
-    misses = _helmert(design.counts) - values @ design.means[:, features].T
+    misses = problem.scores - values @ design.means[:, features].T
     loss = design.spread(features, values).trace(axis1=1, axis2=2) + (misses**2 @ design.counts).sum(axis=1)
     return loss + 2 * mus * (sizes @ problem.weights[features]) + problem.ridge * (sizes**2).sum(axis=1)

@@ -1,9 +1,13 @@
 """The path of a group lasso that has a solution at every μ.
 
-It moves in stages. A rough solution at a stage's last μ shows which features the stage needs, and gives its
-other values a start. They are solved together on those features, and one product with X checks them all.
+It moves in stages. A forecast of a stage's last solution shows which features the stage needs, and gives its
+other values of μ a start. They are solved on those features, and one product with X checks them all.
+
+Three solvers take turns, each on what the one before has left: `rows` where that is cheap, then `splitting`,
+then `exact`, which is slow but sure. Splitting needs a closer forecast, and makes it by a rough solve.
 """
 
+from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import NamedTuple
 
@@ -13,11 +17,12 @@ from sparseda.core.data import Array
 from sparseda.core.errors import NotUniqueError
 from sparseda.core.solution import merged
 from sparseda.fast import blas
-from sparseda.fast.group import exact
+from sparseda.fast.group import exact, rows
 from sparseda.fast.group.problem import Block, Problem, lengths
 from sparseda.fast.group.splitting import split
 
 _SPAN, _STRIDE = 0.6, 16  # a stage ends at this share of its first μ, or after this many values
+_ROWS_STRIDE = 8
 _ROUGH = 3e-3  # the tolerance of a rough solution
 _LIKELY, _NEAR = 0.85, 0.95  # the share of μ at which a forecast gradient earns a place, and a measured one
 _NEWTON = 1000  # the most features on which Newton's method finishes a lone μ that splitting has solved
@@ -47,115 +52,109 @@ class Knot(NamedTuple):
 class GroupLasso:
     """`top` is the μ from which only the unpenalised features are in use."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.d, self.polish = problem, 1.0, True
+    def __init__(self, problem: Problem, tol: float, polish: bool) -> None:
+        self.problem, self.tol, self.polish = problem, tol, polish
         free = np.flatnonzero(problem.costs == 0)
         B, g = np.zeros((len(problem.targets), len(free))), problem.targets
         if len(free):
             B = exact.Plain(block := Block(problem, free), B, 0.0).solution()
-            g = problem.gradient(block, B)
+            g = problem.pulls(block, B[None], np.zeros(1))[1][0]
             g *= lengths(g) > 50 * block.rounding(B[None])
-        self.top = float(self._reach(lengths(g)).max())
+        self.top = float(problem.reach(lengths(g)).max())
         self.start = Knot(self.top, free, B, g)
 
-    def path(self, mus: Array, tol: float, polish: bool, most: int) -> Fits:
-        """The solutions at the descending `mus`, up to the first with more than `most` features."""
-        self.polish, self.lone = polish, len(mus) == 1
+    def path(self, mus: Array, most: int) -> Fits:
+        """The solutions at the descending `mus`, as far as the first with more than `most` features."""
+        stages = []
         with blas.single_threaded() if self.problem.design.X.size <= 2**22 else nullcontext():
-            stages = self._stages(mus, tol, most)
-        features, values = merged([stage[:2] for stage in stages])
-        values *= self.problem.unit[features]
-        count = 1 + np.append(values.any(axis=1).sum(axis=1)[:-1] > most, True).argmax()
-        used = values[:count].any(axis=(0, 1))
-        objective, gap = np.hstack([stage[2:] for stage in stages])[:, :count]
-        return Fits(features[used], values[:count].compress(used, axis=2), objective, gap)
+            for features, values, *rest in self._stages(mus):
+                over = np.flatnonzero(values.any(axis=1).sum(axis=1) > most)
+                kept = slice(over[0] + 1 if len(over) else None)
+                stages.append(((features, values[kept] * self.problem.unit[features]), np.array(rest)[:, kept]))
+                if len(over):
+                    break
+        return Fits(*merged([fits for fits, _ in stages]), *np.hstack([rest for _, rest in stages]))
 
-    def _stages(self, mus: Array, tol: float, most: int) -> list[Fits]:
-        stages, knot, before, span = [], self.start, None, _SPAN
-        if above := np.count_nonzero((mus >= self.top) & (mus > 0)):
-            block, B = Block(self.problem, knot.features), np.tile(knot.B, (above, 1, 1))
-            stages.append(Fits(knot.features, B, *block.measure(B, block.gradient(B), mus[:above])))
-        last = [self._unpenalised(tol)] if mus[-1] == 0 else []
-        mus = mus[above : len(mus) - len(last)]
+    def _stages(self, asked: Array) -> Iterator[Fits]:
+        before = knot = self.start
+        if len(mus := asked[(asked >= self.top) & (asked > 0)]):
+            block, B = Block(self.problem, knot.features), np.tile(knot.B, (len(mus), 1, 1))
+            yield Fits(knot.features, B, *block.measure(B, block.gradient(B), mus))
+        mus, span = asked[(asked < self.top) & (asked > 0)], _SPAN
         while len(mus):
             count = min(np.count_nonzero(mus >= span * knot.mu), _STRIDE)
-            if most < self.problem.design.p:  # features can flood in, so a stage ends near the limit
-                full = -np.partition(-self._reach(lengths(knot.g)), most)[most]
-                count = min(count, 1 + np.count_nonzero(mus >= full))
-            end = self._scout(knot, before, mus[count - 1] if count else span * knot.mu)
+            by_rows = count > 1 and self._by_rows(knot, mus[:count])
+            count = min(count, _ROWS_STRIDE) if by_rows else count
+            end = _forecast(before, knot, mus[count - 1] if count else span * knot.mu)
+            end = end if by_rows else self._scout(knot, end)
             if count:
-                stages.append(self._fill(knot, end, mus[:count], tol))
-                if stages[-1].values[-1].any(axis=0).sum() > most:
-                    return stages
-            settled = len(np.setxor1d(knot.features, end.features)) <= len(end.features) // 50
-            span = max(span**2, 1e-3) if settled and not count else _SPAN
-            before, knot, mus = knot, end, mus[count:]
-        return stages + last
+                fits, ends = self._fill(knot, end, mus[:count], by_rows, len(asked) == 1)
+                yield fits
+                (before, knot), mus, span = [knot, *ends][-2:], mus[count:], _SPAN
+            else:  # no μ is asked for here, so hurry if little is happening
+                settled = len(np.setxor1d(knot.features, end.features)) <= len(end.features) // 50
+                before, knot, span = knot, end, max(span**2, 1e-3) if settled else _SPAN
+        if asked[-1] == 0:
+            yield self._unpenalised()
 
-    def _reach(self, pulls: Array) -> Array:
-        """The μ at which each penalised feature would come in, if its gradient's length stayed at `pulls`."""
-        costs = self.problem.costs
-        return np.divide(pulls, costs, out=np.zeros(len(costs)), where=costs > 0)
+    def _by_rows(self, knot: Knot, mus: Array) -> bool:
+        """Whether `rows` applies, and its factorisations cost less than splitting's steps."""
+        problem, n, (q, m) = self.problem, self.problem.design.n, knot.B.shape
+        plain = self.polish and not problem.ridge and not len(self.start.features)
+        m, digits = m + 30, -np.log10(self.tol)
+        steps = (m**2 / 3 + m * n + 2 * n**2 + n**3 / m) / (4 * n * q)
+        return plain and (mus > 0.85 * np.r_[knot.mu, mus[:-1]]).all() and steps < 60 + 15 * digits
 
-    def _scout(self, knot: Knot, before: Knot | None, mu: float) -> Knot:
-        """A rough solution at `mu`, which may lack a few features."""
-        g, features, B = knot.g, knot.features, knot.B
-        if before is not None:
-            g = g + (g - before.g) * ((mu - knot.mu) / (knot.mu - before.mu))
-        reach = self._reach(lengths(g))
+    def _scout(self, knot: Knot, forecast: Knot) -> Knot:
+        """A rough solution in place of the forecast. It may lack a few features."""
+        problem, mus = self.problem, np.array([forecast.mu])
+        features, B, reach = knot.features, knot.B[None], problem.reach(lengths(forecast.g))
         while True:
-            grown = _grown(features, reach, _LIKELY * mu)
-            block, B = Block(self.problem, grown), _spread(B, features, grown)[None]
-            B = self._minimise(block, B, np.array([mu]), _ROUGH, False)[0]
-            g, used = self.problem.gradient(block, B[0]), B[0].any(axis=0) | (block.costs == 0)
-            reach = self._reach(lengths(g) - 50 * block.rounding(B))
-            reach[grown] = 0
-            features, B = grown, B[0]
-            if np.count_nonzero(reach > 1.02 * mu) <= used.sum() // 10:
-                break
-        end = Knot(mu, features[used], B[:, used], g)
-        if size := lengths(end.B).sum():  # the best d follows the penalty's curvature
-            self.d = float(np.clip(0.25 * mu * block.costs[used].sum() / size, 1e-3, 0.7))
-        return end
+            block = Block(problem, _grown(features, reach, _LIKELY * forecast.mu))
+            B = self._minimise(block, _spread(B, features, block.features), mus, _ROUGH)[0]
+            (pulls,), (g,) = problem.pulls(block, B, mus)
+            features, reach, used = block.features, problem.reach(pulls), B[0].any(axis=0) | (block.costs == 0)
+            reach[features] = 0
+            if np.count_nonzero(reach > 1.02 * forecast.mu) <= used.sum() // 10:
+                return Knot(forecast.mu, features[used], B[0][:, used], g)
 
-    def _fill(self, knot: Knot, end: Knot, mus: Array, tol: float) -> Fits:
-        """The solutions at `mus`, which lie between two knots."""
-        nearness = np.maximum(*(self._reach(lengths(one.g)) / one.mu for one in (knot, end)))
-        features = _grown(np.union1d(knot.features, end.features), nearness, _NEAR)
+    def _fill(self, knot: Knot, end: Knot, mus: Array, by_rows: bool, lone: bool) -> tuple[Fits, list[Knot]]:
+        """The solutions at `mus`, which lie between two knots, and the last two of them as knots."""
+        problem, near = self.problem, _LIKELY if by_rows else _NEAR
+        nearness = problem.reach(lengths(end.g)) / end.mu
+        features = _grown(np.union1d(knot.features, end.features), nearness, near)
         share = ((mus - end.mu) / (knot.mu - end.mu))[:, None, None]
         B, left = share * knot.on(features) + (1 - share) * end.on(features), np.arange(len(mus))
-        objective, gap = np.empty((2, len(mus)))
-        while True:
-            block = Block(self.problem, features)
-            B[left], g = self._minimise(block, B[left], mus[left], tol, self.lone)
-            objective[left], gap[left] = block.measure(B[left], g, mus[left])
-            if block.sparse:
-                shares = np.hstack([share[left, 0], 1 - share[left, 0]])
-                change = B[left] - np.tensordot(shares, [knot.on(features), end.on(features)], 1)
-                pulls = self.problem.pulls_near(block, change, shares, np.array([knot.g, end.g]), mus[left])
-            else:
-                pulls = self.problem.pulls(block, B[left], mus[left])
-            pulls -= block.rounding(B[left])[:, None]
-            pulls[:, features] = 0
-            nearness = pulls / mus[left, None]
-            if not (failed := (nearness > self.problem.costs).any(axis=1)).any():
-                used = B.any(axis=(0, 1))
-                return Fits(features[used], B[..., used], objective, gap)
-            grown = _grown(features, self._reach(nearness[failed].max(axis=0)), _NEAR)
-            B, features, left = _spread(B, features, grown), grown, left[failed]
+        measures, last = np.empty((2, len(mus))), None
+        while len(left):
+            block, some = Block(problem, features), B[left]
+            if by_rows:
+                aims = np.full(len(left), 1.5 * self.tol)
+                rows.follow(block.columns, problem.T, block.costs, mus[left], aims, lengths(some), some)
+            finish = lone and len(features) <= _NEWTON
+            B[left], g = some, _ = self._minimise(block, some, mus[left], self.tol, finish)
+            measures[:, left] = block.measure(some, g, mus[left])
+            pulls, gradients = problem.pulls(block, some, mus[left])
+            pulls[:, features], last = 0, gradients if last is None else last
+            nearness = problem.reach(pulls) / mus[left, None]
+            if len(left := left[failed := nearness.max(axis=1) > 1]):
+                grown = _grown(features, nearness[failed].max(axis=0), near)
+                B, features = _spread(B, features, grown), grown
+        used = B.any(axis=1) | (problem.costs[features] == 0)
+        ends = [Knot(mus[i], features[used[i]], B[i][:, used[i]], last[i]) for i in range(-len(last), 0)]
+        return Fits(features[used.any(axis=0)], B.compress(used.any(axis=0), axis=2), *measures), ends
 
-    def _minimise(self, block: Block, B: Array, mus: Array, tol: float, finish: bool) -> tuple[Array, Array]:
-        """B and g on the block. With `finish`, Newton's method has the last word if it can be afforded."""
+    def _minimise(self, block: Block, B: Array, mus: Array, tol: float, finish: bool = False) -> tuple[Array, Array]:
+        """B and g on the block. With `finish`, Newton's method has the last word."""
         g = block.gradient(B)
         if self.polish:
-            B, g = split(block, B, g, mus, tol, self.d)
-        finish &= self.polish and len(block.features) <= _NEWTON
-        for i in np.flatnonzero(finish | (block.misfit(B, g, mus, tol) > 1)):
+            B, g = split(block, B, g, mus, tol)
+        for i in np.flatnonzero((finish and self.polish) | (block.misfit(B, g, mus, tol) > 1)):
             B[i] = (exact.newton if self.polish else exact.descent)(block, B[i], mus[i], tol)
             g[i] = block.gradient(B[i, None])[0]
         return B, g
 
-    def _unpenalised(self, tol: float) -> Fits:
+    def _unpenalised(self) -> Fits:
         """At μ = 0, which needs every feature, and independent ones unless there is a ridge."""
         problem, mus = self.problem, np.zeros(1)
         block = Block(problem, np.flatnonzero(problem.usable))
@@ -166,12 +165,19 @@ class GroupLasso:
                 f"over these {n} rows; use lam > 0"
             )
         B = np.zeros((1, q, p))
-        if block.wide and p > _NEWTON:
-            self.d = max(float(np.median(block.ridges)), 1e-3)
-            B = self._minimise(block, B, mus, tol, False)[0]
+        if block.wide:
+            outer = (block.columns.T / block.ridges) @ block.columns + np.eye(n)
+            B[0] = np.linalg.solve(outer, problem.T.T).T @ block.columns.T / block.ridges
         else:
             B[0] = exact.Plain(block, B[0], 0.0).solution()
         return Fits(block.features, B, *block.measure(B, block.gradient(B), mus))
+
+
+def _forecast(before: Knot, knot: Knot, mu: float) -> Knot:
+    """The straight line through two knots, at `mu`."""
+    ahead = (mu - knot.mu) / (knot.mu - before.mu) if before.mu > knot.mu * (1 + 1e-3) else 0.0
+    B = knot.B + ahead * (knot.B - before.on(knot.features))
+    return Knot(mu, knot.features, B * (np.vecdot(B.T, knot.B.T) > 0), knot.g + ahead * (knot.g - before.g))
 
 
 def _grown(features: Array, scores: Array, least: float) -> Array:

@@ -12,6 +12,7 @@ from sparseda.fast.design import Design
 from sparseda.fast.jit import kernel
 from sparseda.fast.vectors import EPS
 
+MOST_GRAM = 4096  # features whose Gram matrix is of a modest size: 134 MB
 _BLUR = 5e-3  # the error, as a share of μ, up to which a check is made in float32
 
 
@@ -21,126 +22,86 @@ def lengths(B: Array) -> Array:
 
 
 class Problem:
-    """min ½⟨B, BG⟩ − ⟨C, B⟩ + ½·ridge·‖B‖² + μ·Σ_j w_j‖B_j‖, where G = AᵀA for A = `design.columns(between)`.
+    """min ½‖T − BX̃ᵀ‖² + ½·ridge·‖B‖² + μ·Σ_j w_j‖B_j‖, where T gives each row its class's centred `scores`.
 
-    `targets` is C, (q, p). Gaps are relative to `total`, which bounds ⟨B, BG⟩ at a solution. The attributes
-    `targets`, `costs` (the weights) and `ridges` are in the units of columns of length 1.
+    `targets` (C = TX̃), `costs` (the weights) and `ridges` are for the columns times `unit`. `total` is ‖T‖².
     """
 
-    def __init__(
-        self, design: Design, targets: Array, total: float, ridge: float = 0.0, weights: Array | None = None,
-        between: float = 1.0,
-    ) -> None:  # fmt: skip
-        self.design, self.total, self.ridge, self.between = design, total, ridge, between
+    def __init__(self, design: Design, scores: Array, ridge: float, weights: Array | None = None) -> None:
+        self.design, self.scores, self.ridge = design, scores, ridge
+        self.T, self.total = scores.take(design.y, axis=1), float((scores**2 @ design.counts).sum())
         self.weights = np.ones(design.p) if weights is None else weights
         self.usable = (design.scale > 0) & (self.weights < np.inf)
-        norms = np.sqrt(design.norms(between) ** 2 + ridge)
+        norms = np.sqrt(design.norms() ** 2 + ridge)
         self.unit = np.divide(1, norms, out=np.zeros(design.p), where=self.usable)
-        self.targets, self.ridges = targets * self.unit, ridge * self.unit**2
-        self.costs = np.where(self.usable, self.weights, 1) * np.where(self.usable, self.unit, 1)
-        self._last = np.empty(0, dtype=np.intp), np.empty((0, 0))  # a working set, and its block of G
+        self.targets, self.ridges = (scores * design.counts) @ design.means * self.unit, ridge * self.unit**2
+        self.costs = np.multiply(self.weights, self.unit, out=np.ones(design.p), where=self.usable)
+        self._cheapness = np.divide(1, self.costs, out=np.zeros(design.p), where=self.costs > 0) * self.usable
 
     @cached_property
     def gram(self) -> Array | None:
         """All of G, if that is smaller than X and of a modest size."""
         design = self.design
-        if design.p > min(design.n, 4096):
+        if design.p > min(design.n, MOST_GRAM):
             return None
-        means = self.between * design.means
-        return (design.scatter + (means.T * design.counts) @ means) * self.unit * self.unit[:, None]
+        gram = design.scatter + (design.means.T * design.counts) @ design.means
+        gram *= self.unit
+        return np.multiply(gram, self.unit[:, None], out=gram)
 
-    def between_sets(self, features: Array, others: Array) -> Array:
-        """A block of G."""
-        gram = self.design.gram(features, others, self.between)
-        gram *= self.unit[features, None]
-        return np.multiply(gram, self.unit[others], out=gram)
+    def reach(self, pulls: Array) -> Array:
+        """The μ at which each penalised feature would come in, if ‖g_j‖ stayed at `pulls`."""
+        return pulls * self._cheapness
 
-    def on_set(self, features: Array) -> Array:
-        """G on the sorted `features`, of which only those that the last set lacked are read from X."""
-        (last, known), gram = self._last, np.empty((len(features), len(features)))
-        _, old, places = np.intersect1d(features, last, assume_unique=True, return_indices=True)
-        for i, place in zip(old, places, strict=True):
-            gram[i, old] = known[place, places]
-        new = np.delete(np.arange(len(features)), old)
-        gram[new] = rows = self.between_sets(features[new], features)
-        gram[:, new], self._last = rows.T, (features, gram)
-        return gram
-
-    def gradient(self, block: "Block", B: Array) -> Array:
-        """g on all the features, (q, p), for one solution."""
+    def pulls(self, block: "Block", B: Array, mus: Array) -> tuple[Array, Array]:
+        """From one product with X: a bound on each ‖g_j‖ less rounding, (L, p), and the last two g."""
+        (count, q, _), design, slack = B.shape, self.design, -block.rounding(B)
         if self.gram is not None:
-            return self.targets - B @ self.gram[block.features]
-        return self.targets - self.design.dot(block.fitted(B), self.between) * self.unit
-
-    def pulls(self, block: "Block", B: Array, mus: Array) -> Array:
-        """A bound on each ‖g_j‖, (L, p), from one product with X."""
-        (count, q, _), design = B.shape, self.design
-        if self.gram is not None:
-            return lengths(self.targets - (_flat(B) @ self.gram[block.features]).reshape(count, q, -1))
-        fitted = block.fitted(_flat(B))
-        sizes = np.linalg.norm(fitted.reshape(count, -1), axis=1)
-        blur = (
-            design.matrix.rough * (sizes + self.total**0.5) if self.between == 1 else np.full(count, np.inf)
-        )
-        single = count > 1 and (blur < _BLUR * mus * np.median(self.costs)).all()
-        dtype = np.float32 if single else np.float64
-        if single:
-            design.matrix.hold()
-        out = np.empty((count, design.p))
-        for part, products in design.products(fitted, self.between, dtype):
-            _distances(products, (design.scale * self.unit)[part], self.targets, part.start, out)
-        return out + blur[:, None] if single else out
-
-    def pulls_near(self, block: "Block", change: Array, shares: Array, known: Array, mus: Array) -> Array:
-        """As `pulls`, for solutions that differ by `change` from mixtures of some with `known` gradients.
-
-        No unit column's gradient moves by more than the fitted values do, so few columns need be read.
-        """
-        moves = np.linalg.eigvalsh((_flat(change) @ block.gram).reshape(change.shape) @ change.mT)[:, -1:]
-        out = shares @ lengths(known) + np.sqrt(np.abs(moves))
-        out[:, block.features] = 0
-        unsure = np.flatnonzero((out > mus[:, None] * self.costs).any(axis=0) & self.usable)
-        used = change.any(axis=(0, 1))
-        for part in np.array_split(unsure, 1 + len(unsure) * (used.sum() + 512) // 2**23):
-            moved = self.between_sets(part, block.features[used]) @ _flat(change)[:, used].T
-            g = np.tensordot(shares, known[..., part], 1)
-            out[:, part] = lengths(g - moved.T.reshape(g.shape))
-        return out * self.usable
+            g = self.targets - (_flat(B) @ self.gram[block.features]).reshape(count, q, -1)
+            return lengths(g) + slack[:, None], g[-2:]
+        residuals = self.T - block.fitted(_flat(B)).reshape(count, q, -1)
+        blur = design.matrix.rough * np.linalg.norm(residuals.reshape(count, -1), axis=1)
+        if single := not design.sparse and (self._cheapness.mean() * blur < _BLUR * mus).all():
+            slack += blur
+            if count > 1:
+                design.matrix.hold()
+        out, g = np.empty((count, design.p)), np.empty((min(count, 2), q, design.p))
+        scale = design.scale * self.unit
+        for part, products in design.products(_flat(residuals), dtype=np.float32 if single else np.float64):
+            _scan(products, scale[part], slack, part.start, out, g)
+        return out, g
 
 
 class Block:
-    """The problem on the sorted `features`. It holds their `columns` if they far outnumber the rows."""
+    """The problem on the sorted `features`. It is `wide` if they far outnumber the rows."""
 
     def __init__(self, problem: Problem, features: Array) -> None:
-        self.problem, self.features = problem, features
+        self.problem, self.features, self.unit = problem, features, problem.unit[features]
         self.targets = problem.targets.take(features, axis=1)
         self.costs, self.ridges = problem.costs[features], problem.ridges[features]
         self.wide = len(features) > 1.5 * problem.design.n
-        self.sparse = problem.design.sparse and not self.wide and problem.gram is None  # it has no `columns`
+        self._held = self.wide or len(features) * problem.design.n <= 2**21
 
     @cached_property
     def columns(self) -> Array:
-        problem = self.problem
-        columns = problem.design.columns(self.features, problem.between)
-        return np.multiply(columns, problem.unit[self.features, None], out=columns)
+        columns = self.problem.design.columns(self.features)
+        return np.multiply(columns, self.unit[:, None], out=columns)
 
     @cached_property
     def gram(self) -> Array:
         if self.problem.gram is not None:
             return self.problem.gram[self.features].take(self.features, axis=1)
-        return self.problem.on_set(self.features) if self.sparse else self.columns @ self.columns.T
+        if self._held:
+            return self.columns @ self.columns.T
+        gram = self.problem.design.gram(self.features)
+        gram *= self.unit
+        return np.multiply(gram, self.unit[:, None], out=gram)
 
     def fitted(self, B: Array) -> Array:
-        if self.sparse:
-            problem = self.problem
-            return problem.design.fitted(self.features, B * problem.unit[self.features], problem.between)
-        return B @ self.columns
+        return B @ self.columns if self._held else self.problem.design.fitted(self.features, B * self.unit)
 
     def gradient(self, B: Array) -> Array:
-        flat = _flat(B)
-        return self.targets - (
-            flat @ self.columns @ self.columns.T if self.wide else flat @ self.gram
-        ).reshape(B.shape)
+        image = self.fitted(_flat(B)) @ self.columns.T if self.wide else _flat(B) @ self.gram
+        return self.targets - image.reshape(B.shape)
 
     def rounding(self, B: Array) -> Array:
         """How far rounding can move a feature's gradient, (L,)."""
@@ -165,18 +126,22 @@ def _flat(B: Array) -> Array:
 
 
 @kernel
-def _distances(products: Array, scale: Array, targets: Array, start: int, out: Array) -> None:
-    """‖C_j − scale_j·products_j‖ into `out`, for the features from `start` on."""
-    q, stop = len(targets), start + len(scale)
+def _scan(products: Array, scale: Array, slack: Array, start: int, out: Array, last: Array) -> None:
+    """For the features from `start` on: ‖g_j‖ + `slack` into `out`, and the last few g into `last`."""
+    q, stop = last.shape[1], start + len(scale)
     for i in range(len(out)):
         squares = out[i, start:stop]
         squares[:] = 0.0
         for k in range(q):
-            target, product = targets[k, start:stop], products[i * q + k]
+            product = products[i * q + k]
             for j in range(len(scale)):
-                squares[j] += (target[j] - scale[j] * product[j]) ** 2
+                squares[j] += (scale[j] * product[j]) ** 2
+            if len(out) - i <= len(last):
+                g = last[i - len(out), k, start:stop]
+                for j in range(len(scale)):
+                    g[j] = scale[j] * product[j]
         for j in range(len(scale)):
-            squares[j] = np.sqrt(squares[j])
+            squares[j] = np.sqrt(squares[j]) + slack[i]
 
 
 @kernel

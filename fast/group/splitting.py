@@ -6,6 +6,7 @@ With B the block soft threshold of S at μ/d, each step is
 
 and the bracket is 0 just where B is optimal. The matrix is the same for every μ, so a step is one or two
 large products. They are in float32, and act on changes alone; float64 renews the bracket every few digits.
+α is 2, the most that is safe, but 1 at every fourth step, which removes what would only change sign.
 """
 
 import numpy as np
@@ -15,21 +16,21 @@ from sparseda.core.data import Array
 from sparseda.fast.group.problem import Block, lengths
 from sparseda.fast.jit import inner_kernel, kernel
 
-_RELAX = 1.8  # α, which must be under 2
 _DIGITS = 1e-5  # the fall in the error that float32 is trusted with
 _WORK = 2**33  # multiplications in one call of the kernel, which bounds the wait for Ctrl-C
 
 
-def split(block: Block, B: Array, g: Array, mus: Array, tol: float, d: float) -> tuple[Array, Array]:
+def split(block: Block, B: Array, g: Array, mus: Array, tol: float) -> tuple[Array, Array]:
     """Better B and g. Each meets `tol`, unless Newton's method would now get there sooner."""
     misfit = block.misfit(B, g, mus, tol)
     if not (misfit > 1).any():
         return B, g
-    root, (_, q, m) = _root(block, d), B.shape
+    sizes, limits, (count, q, m) = lengths(B), mus[:, None] * block.costs, B.shape
+    d = _curvature(block, sizes[count // 2], limits[count // 2])
+    root = _root(block, d)
     inverse = root.T.copy() if block.wide else root.T @ root
     cost = q * (inverse.size * (1 + block.wide) + 50 * m)
     steps = 300 + min(int((4 * m**3 + 3e7) / cost), 20_000)
-    sizes, limits = lengths(B), mus[:, None] * block.costs
     bends = np.divide(limits, sizes, out=np.zeros(sizes.shape), where=sizes > 0) + block.ridges
     inside = np.minimum(1, limits / np.maximum(lengths(g), 1e-300)) * (sizes == 0)
     S = B + (bends[:, None] * B + inside[:, None] * g) / d
@@ -45,6 +46,16 @@ def split(block: Block, B: Array, g: Array, mus: Array, tol: float, d: float) ->
         S[left], B[left], g[left] = s, b, (new := block.gradient(b))
         misfit = block.misfit(b, new, mus[left], tol)
     return B, g
+
+
+def _curvature(block: Block, sizes: Array, limits: Array) -> float:
+    """A good d: a share of the penalty's curvature, or else about the middle of G's spectrum."""
+    used = sizes > 0
+    if not used.any():
+        return 0.7
+    spare = max(1 - used.sum() / block.problem.design.n, 0.0)
+    penalty = 0.23 * limits[used].sum() / sizes.sum() + block.ridges.mean()
+    return float(np.clip(max(penalty, 0.6 * spare**1.5), 1e-3, 0.7))
 
 
 def _root(block: Block, d: float) -> Array:
@@ -74,8 +85,9 @@ def _iterate(
             np.dot(np.dot(given, inverse, middle[: len(given)]), root, out)
         else:
             np.dot(given, inverse, out)
+        alpha = 1.0 if taken % 4 == 3 else 2.0
         for i in range(first, last):
-            size = _advance(S[i], B[i], step[i], change[i], image[i], wide, limits[i], shrink, kept)
+            size = _advance(S[i], B[i], step[i], change[i], image[i], wide, limits[i], shrink, kept, alpha)
             if taken == 0:
                 goals[i] = size * falls[i] ** 2
             done[i] = size <= goals[i] and taken > 1
@@ -91,7 +103,7 @@ def _iterate(
 @inner_kernel
 def _advance(
     S: Array, B: Array, step: Array, change: Array, image: Array, wide: bool, limits: Array, shrink: Array,
-    kept: Array,
+    kept: Array, alpha: float,
 ) -> float:  # fmt: skip
     """One step for one μ, and its squared length. The next is this one plus d(G + dI)⁻¹(2ΔB − ΔS) − ΔB."""
     (q, m), size = S.shape, 0.0
@@ -99,10 +111,9 @@ def _advance(
     for k in range(q):
         for j in range(m):
             step[k, j] += change[k, j] - image[k, j] if wide else image[k, j]
-            move = _RELAX * step[k, j]
-            S[k, j] += move
+            S[k, j] += alpha * step[k, j]
             kept[j] += S[k, j] ** 2
-            size += move**2
+            size += np.float64(step[k, j]) ** 2
     for j in range(m):
         length = np.sqrt(kept[j])
         kept[j] = (1 - limits[j] / length) * shrink[j] if length > limits[j] else 0.0
@@ -110,6 +121,6 @@ def _advance(
         for j in range(m):
             new = kept[j] * S[k, j]
             moved, B[k, j] = new - B[k, j], new
-            change[k, j] = 2 * moved - _RELAX * step[k, j]
+            change[k, j] = 2 * moved - alpha * step[k, j]
             step[k, j] -= moved
     return size

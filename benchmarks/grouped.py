@@ -1,0 +1,113 @@
+"""MGSDA against the multi-response lassos, and tuned against multinomial cv.glmnet."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import lasso_path
+from sklearn.model_selection import StratifiedKFold
+
+from benchmarks import jobs
+from benchmarks.peers import MANY
+from benchmarks.shapes import Problem, load
+from benchmarks.timing import Timing, best_of, faster, forked
+from sparseda import fast, validation
+from sparseda.classifiers import CLASSIFIERS
+from sparseda.core.data import Array
+
+
+def _sklearn(X: Array, Y: Array, alphas: Array, **settings: Any) -> Array:
+    return lasso_path(X, Y, alphas=alphas, **settings)[1].transpose(2, 0, 1)
+
+
+def _skglm(X: Array, Y: Array, alphas: Array, **settings: Any) -> Array:
+    from skglm import MultiTaskLasso
+
+    return MultiTaskLasso(fit_intercept=False, **settings).path(X, Y, alphas)[1].transpose(2, 0, 1)
+
+
+PATHS: dict[str, Callable[[Array, Array, Array], Array]] = {
+    "MultiTaskLasso": _sklearn,
+    "MultiTaskLasso tight": partial(_sklearn, tol=4e-9, max_iter=MANY),
+    "skglm": _skglm,
+    "skglm tight": partial(_skglm, tol=1e-9, max_iter=1000, max_epochs=MANY),
+}
+
+
+def gap(X: Array, Y: Array, lams: Array, coefs: Array) -> float:
+    """The worst duality gap of a path, over the objective at V = 0. X is centred, and Y holds the scores."""
+    if coefs.size != len(lams) * Y.shape[1] * X.shape[1]:
+        return np.inf
+    coefs = coefs.reshape(len(lams), Y.shape[1], -1)
+    used = coefs.any(axis=(0, 1))
+    residuals = Y.T - np.tensordot(coefs[..., used], X[:, used], (2, 1))
+    pulls = 2 * np.linalg.norm(np.tensordot(residuals, X, 1), axis=1).max(axis=1)
+    duals = residuals * np.minimum(1, lams / pulls)[:, None, None]
+    gaps = (residuals**2 - 2 * duals * Y.T + duals**2).sum(axis=(1, 2))
+    return max(float((gaps + lams * np.linalg.norm(coefs, axis=1).sum(axis=1)).max() / (Y**2).sum()), 0.0)
+
+
+def path(shape: str, limit: float) -> jobs.Results:
+    """The 100-λ path. A peer whose default is too slow for the tight target is not run tight as well."""
+    if "mgsda" not in CLASSIFIERS:  # an older checkout
+        return
+    problem = load(shape)
+    seconds, found = _timed(problem, fast.mgsda.path)
+    yield (mine := Timing("sparseda MGSDA path", seconds, _certified(problem, found)))
+    X, Y, lams = np.asfortranarray(problem.X), found[0].theta.T[problem.y], found.lams
+    alphas, judge = lams / (2 * len(Y)), partial(gap, X, Y, lams)
+    limit, inputs = jobs.allow(mine, 10, limit / 3), {"X": X, "y": Y, "classes": problem.y, "lams": alphas}
+
+    def run(name: str) -> Timing:
+        if name not in PATHS:
+            program = jobs.in_r if name.startswith("mgaussian") else jobs.in_adelie
+            return program(name, inputs=inputs, judge=judge, limit=limit)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                PATHS[name](X[:20, :5].copy("F"), Y[:20], alphas[:2])  # so that no fork need compile
+        except ImportError:
+            return Timing(name, None, note="not installed")
+        return forked(name, partial(PATHS[name], X, Y, alphas), judge, limit=limit)
+
+    loose, exact = [], []
+    for name in ("mgaussian", "adelie", "skglm", "MultiTaskLasso") if limit else ():
+        yield (peer := run(name))
+        loose.append(peer)
+        if peer.seconds is not None and peer.seconds < 10 * seconds:
+            yield (peer := run(f"{name} tight"))
+        exact.append(peer)  # whatever gap it reached: a tighter run could only take longer
+    yield faster("MGSDA path against peers at 1e-8", mine, exact, 10)
+    yield faster("MGSDA path against default peers", mine, loose, 2)
+
+
+def tuning(shape: str, limit: float) -> jobs.Results:
+    """`MGSDA().fit` and multinomial cv.glmnet, each with its own defaults, on the same folds."""
+    if "mgsda" not in CLASSIFIERS:
+        return
+    problem = load(shape)
+    seconds, model = _timed(problem, lambda X, y: CLASSIFIERS["mgsda"]().fit(X, y))
+    chosen = model.path_[int(np.flatnonzero(model.path_.lams == model.lam_)[0])]
+    yield (mine := Timing("sparseda MGSDA fit", seconds, _certified(problem, [chosen])))
+    folds = np.empty(len(problem.y))
+    for i, (_, test) in enumerate(
+        StratifiedKFold(min(10, np.bincount(problem.y).min())).split(folds, problem.y)
+    ):
+        folds[test] = i + 1
+    inputs = {"X": problem.X, "y": problem.y, "lams": np.zeros(1), "folds": folds}
+    limit = jobs.allow(mine, 5, 3 * limit)
+    yield (peer := jobs.in_r("multinomial cv.glmnet", inputs=inputs, judge=lambda _: None, limit=limit))
+    yield faster("MGSDA fit against cv.glmnet", mine, [peer], 5)
+
+
+def _timed(problem: Problem, call: Callable[[Array, Array], Any]) -> tuple[float, Any]:
+    call(problem.X[:, :300], problem.y)  # this one may compile
+    return best_of(partial(call, problem.X, problem.y))
+
+
+def _certified(problem: Problem, solutions: Any) -> float:
+    certify = partial(
+        validation.assert_optimal, "mgsda", problem.moments, problem.y, tol=1e-10, diagnose=False
+    )
+    return max(certify(solution.lam, solution).gap for solution in solutions)
