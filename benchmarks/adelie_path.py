@@ -1,4 +1,4 @@
-"""adelie's (group) lasso path, as a program for `timing.program`. It needs NumPy 1, and so its own environment."""
+"""adelie's paths, as a program for `timing.program`. It needs NumPy 1, and so its own environment."""
 
 import os
 import sys

@@ -103,7 +103,7 @@ class Design:
     def spread(self, features: Array, values: Array) -> Array:
         """βᵀWᵀWβ, (L, q, q), for L sets of q directions on `features`."""
         flat = values.reshape(values.shape[0] * values.shape[1], -1)
-        if self.tall:
+        if self.tall or "scatter" in vars(self):
             return (flat @ self.scatter[np.ix_(features, features)]).reshape(values.shape) @ values.mT
         if self.sparse and len(features) ** 2 <= len(flat) * self.n:
             return (flat @ self.gram(features, between=0)).reshape(values.shape) @ values.mT

@@ -1,4 +1,4 @@
-"""MGSDA: min ‖YΘ − X̃Vᵀ‖² + λ·Σ_j‖V_·j‖₂ + ridge·‖V‖², where Θ holds Helmert's scores.
+"""MGSDA: min ‖YΘ − X̃Vᵀ‖² + λ·Σ_j w_j‖V_·j‖₂ + ridge·‖V‖², where Θ holds Helmert's scores.
 
 It is the group lasso at μ = λ/2. With two classes it is SOS, whose lasso has a quicker exact finish.
 """
@@ -9,26 +9,29 @@ import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
-from sparseda.core.formulations import formulation, with_defaults
+from sparseda.core.formulations import with_defaults
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.fast import grid, sos
 from sparseda.fast.accuracy import POLISH, TOL, reached
-from sparseda.fast.design import Design, prepare
+from sparseda.fast.design import prepare
 from sparseda.fast.grid import N_LAMS, RATIO
 from sparseda.fast.group import GroupLasso
 from sparseda.fast.group.problem import Problem
+from sparseda.fast.penalty import weighted
 
 
 @with_defaults
-def solve(X: Any, y: Any, lam: float, *, ridge: float, tol: float = TOL, polish: bool = POLISH) -> Solution:
+def solve(
+    X: Any, y: Any, lam: float, *, weights: Any, ridge: float, tol: float = TOL, polish: bool = POLISH
+) -> Solution:
     """The minimiser at `lam`, with `coef` of shape (K−1, p); by block coordinate descent unless `polish`."""
-    return path(X, y, [options.nonnegative(lam)], ridge=ridge, tol=tol, polish=polish)[0]
+    return path(X, y, [options.nonnegative(lam)], weights=weights, ridge=ridge, tol=tol, polish=polish)[0]
 
 
 @with_defaults
 def path(
-    X: Any, y: Any, lams: Any = None, *, ridge: float, n_lams: int = N_LAMS, ratio: float = RATIO,
-    max_features: int | None = None, tol: float = TOL, polish: bool = POLISH,
+    X: Any, y: Any, lams: Any = None, *, weights: Any, ridge: float, n_lams: int = N_LAMS,
+    ratio: float = RATIO, max_features: int | None = None, tol: float = TOL, polish: bool = POLISH,
 ) -> Path:  # fmt: skip
     """The minimisers at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max.
 
@@ -36,9 +39,10 @@ def path(
     """
     design, tol = prepare(X, y, "mgsda"), options.nonnegative(tol, "tol", positive=True)
     if design.n_classes == 2 and max_features is None:
-        return sos.path(design, y, lams, ridge=ridge, n_lams=n_lams, ratio=ratio, tol=tol, polish=polish)
+        settings: dict[str, Any] = {"n_lams": n_lams, "ratio": ratio, "tol": tol, "polish": polish}
+        return sos.path(design, y, lams, weights=weights, ridge=ridge, **settings)
     most = design.p if max_features is None else options.count(max_features, "max_features")
-    solver = GroupLasso(problem := _problem(design, ridge=ridge), tol, polish)
+    solver = GroupLasso(problem := _problem(design, y, weights=weights, ridge=ridge), tol, polish)
     lams = grid.chosen(lams, lambda: 2 * solver.top, n_lams, ratio)
     mus, back = grid.descending(lams / 2)
     features, values, least, gaps = solver.path(mus, most)
@@ -46,14 +50,18 @@ def path(
     objective = problem.total + 2 * least
     if (close := objective < 1e-4 * problem.total).any():  # the sum above has lost digits
         objective[close] = _objective(problem, features, values[close], mus[close])
-    parts = {"objective": objective[back], "theta": [problem.scores] * len(lams), "gap": reached(gaps[back], tol)}
+    parts = {
+        "objective": objective[back],
+        "theta": [problem.scores] * len(lams),
+        "gap": reached(gaps[back], tol),
+    }
     return StoredPath(lams, design.p, features, values[back], **parts)
 
 
 @with_defaults
-def lambda_max(X: Any, y: Any, *, ridge: float) -> float:
-    """The smallest λ at which V = 0, which is SOS's."""
-    return 2 * GroupLasso(_problem(prepare(X, y, "mgsda"), ridge=ridge), TOL, POLISH).top
+def lambda_max(X: Any, y: Any, *, weights: Any, ridge: float) -> float:
+    """The smallest λ at which every penalised feature is 0."""
+    return 2 * GroupLasso(_problem(X, y, weights=weights, ridge=ridge), TOL, POLISH).top
 
 
 def _helmert(counts: Array) -> Array:
@@ -63,8 +71,8 @@ def _helmert(counts: Array) -> Array:
     return theta * np.sqrt(sums[-1] / (theta**2 @ counts))[:, None]
 
 
-def _problem(design: Design, **given: Any) -> Problem:
-    given = formulation("mgsda").checked(given, design.n_classes, design.p)
+def _problem(X: Any, y: Any, **given: Any) -> Problem:
+    design, given = weighted(X, y, "mgsda", **given)
     return Problem(design, _helmert(design.counts), **given)
 
 

@@ -1,5 +1,7 @@
 """Multi-group sparse discriminant analysis: a group lasso on class scores (Gaynanova, Booth & Wells 2016)."""
 
+from typing import Any
+
 import cvxpy as cp
 import numpy as np
 
@@ -7,6 +9,7 @@ from sparseda.core.data import Array
 from sparseda.core.solution import Solution
 from sparseda.reference.existence import require_unique
 from sparseda.reference.inputs import checked
+from sparseda.reference.penalty import group_norm, largest_ratio, removed, unpenalised_fit
 from sparseda.reference.sample import statistics
 from sparseda.reference.solver import run
 
@@ -22,25 +25,41 @@ def helmert(counts: Array) -> Array:
 
 
 @checked
-def problem(X: Array, y: Array, lam: float, *, ridge: float) -> cp.Problem:
-    """min ‖YΘ − X̃Vᵀ‖² + λΣ_j‖V_·j‖₂ + ridge·‖V‖², where Θ holds Helmert's scores."""
+def problem(X: Array, y: Array, lam: float, *, weights: Any, ridge: float) -> cp.Problem:
+    """min ‖YΘ − X̃Vᵀ‖² + λΣ_j w_j‖V_·j‖₂ + ridge·‖V‖², where Θ holds Helmert's scores."""
     s = statistics(X, y)
     V = cp.Variable((s.K - 1, s.p), name="V")
     loss = cp.sum_squares(s.Y @ helmert(s.counts) - s.centred @ V.T)
-    return cp.Problem(cp.Minimize(loss + lam * cp.sum(cp.norm(V, 2, axis=0)) + ridge * cp.sum_squares(V)))
+    penalty = lam * group_norm(V, weights) + ridge * cp.sum_squares(V)
+    return cp.Problem(cp.Minimize(loss + penalty), removed(V, weights))
 
 
 @checked
-def solve(X: Array, y: Array, lam: float, *, ridge: float) -> Solution:
+def published(X: Array, y: Array, lam: float, *, weights: Any, ridge: float) -> Solution:
+    """The paper's form, ½‖WVᵀ‖²/n + ½‖VD − I‖² + λΣ_j‖V_·j‖₂ with D = X̃ᵀYΘ/n. It is `problem` over 2n."""
+    s = statistics(X, y)
+    V = cp.Variable((s.K - 1, s.p), name="V")
+    D = s.means.T @ (s.counts[:, None] * helmert(s.counts)) / s.n
+    loss = cp.sum_squares(s.W @ V.T) / (2 * s.n) + cp.sum_squares(V @ D - np.eye(s.K - 1)) / 2
+    penalty = lam * group_norm(V, weights) + ridge * cp.sum_squares(V)
+    solved = run(cp.Problem(cp.Minimize(loss + penalty), removed(V, weights)))
+    return Solution(V.value, lam, float(solved.value))
+
+
+@checked
+def solve(X: Array, y: Array, lam: float, *, weights: Any, ridge: float) -> Solution:
     """The minimiser V, a row for each of the scores in the rows of `theta`."""
     s = statistics(X, y)
-    require_unique(s, s.centred, lam + ridge)
-    solved = run(problem(X, y, lam, ridge=ridge))
+    require_unique(s, s.centred, lam, weights, ridge)
+    solved = run(problem(X, y, lam, weights=weights, ridge=ridge))
     return Solution(solved.var_dict["V"].value, lam, float(solved.value), theta=helmert(s.counts).T)
 
 
 @checked
-def lambda_max(X: Array, y: Array, *, ridge: float) -> float:
-    """The smallest λ at which V = 0: 2·max_j ‖X̃_jᵀYΘ‖."""
+def lambda_max(X: Array, y: Array, *, weights: Any, ridge: float) -> float:
+    """The smallest λ at which every penalised V_·j is 0. With no weights it is 2·max_j ‖X̃_jᵀYΘ‖."""
     s = statistics(X, y)
-    return float(2 * np.linalg.norm((helmert(s.counts).T * s.counts) @ s.means, axis=0).max())
+    theta = helmert(s.counts)
+    fitted = s.centred @ unpenalised_fit(s.centred, s.Y @ theta, weights, ridge)
+    slopes = 2 * ((theta.T * s.counts) @ s.means - fitted.T @ s.centred)
+    return largest_ratio(np.linalg.norm(slopes, axis=0), weights)

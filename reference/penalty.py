@@ -18,6 +18,13 @@ def norm1(beta: cp.Variable, weights: Array | None) -> cp.Expression:
     return weights[penalised] @ cp.abs(beta[penalised]) if penalised.any() else cp.Constant(0)
 
 
+def group_norm(V: cp.Variable, weights: Array | None) -> cp.Expression:
+    """Σ_j w_j‖V_·j‖₂. State `removed` beside it."""
+    weights = np.ones(V.shape[1]) if weights is None else weights
+    penalised = np.flatnonzero((weights > 0) & (weights < np.inf))
+    return weights[penalised] @ cp.norm(V[:, penalised], 2, axis=0) if len(penalised) else cp.Constant(0)
+
+
 def removed(beta: cp.Variable, weights: Array | None) -> list[cp.Constraint]:
     """The constraint that β_j = 0 where w_j is infinite."""
     return [] if weights is None else zero_where_infinite(weights, beta)

@@ -70,7 +70,9 @@ class GroupLasso:
             for features, values, *rest in self._stages(mus):
                 over = np.flatnonzero(values.any(axis=1).sum(axis=1) > most)
                 kept = slice(over[0] + 1 if len(over) else None)
-                stages.append(((features, values[kept] * self.problem.unit[features]), np.array(rest)[:, kept]))
+                stages.append(
+                    ((features, values[kept] * self.problem.unit[features]), np.array(rest)[:, kept])
+                )
                 if len(over):
                     break
         return Fits(*merged([fits for fits, _ in stages]), *np.hstack([rest for _, rest in stages]))
@@ -113,7 +115,11 @@ class GroupLasso:
             block = Block(problem, _grown(features, reach, _LIKELY * forecast.mu))
             B = self._minimise(block, _spread(B, features, block.features), mus, _ROUGH)[0]
             (pulls,), (g,) = problem.pulls(block, B, mus)
-            features, reach, used = block.features, problem.reach(pulls), B[0].any(axis=0) | (block.costs == 0)
+            features, reach, used = (
+                block.features,
+                problem.reach(pulls),
+                B[0].any(axis=0) | (block.costs == 0),
+            )
             reach[features] = 0
             if np.count_nonzero(reach > 1.02 * forecast.mu) <= used.sum() // 10:
                 return Knot(forecast.mu, features[used], B[0][:, used], g)
@@ -144,7 +150,9 @@ class GroupLasso:
         ends = [Knot(mus[i], features[used[i]], B[i][:, used[i]], last[i]) for i in range(-len(last), 0)]
         return Fits(features[used.any(axis=0)], B.compress(used.any(axis=0), axis=2), *measures), ends
 
-    def _minimise(self, block: Block, B: Array, mus: Array, tol: float, finish: bool = False) -> tuple[Array, Array]:
+    def _minimise(
+        self, block: Block, B: Array, mus: Array, tol: float, finish: bool = False
+    ) -> tuple[Array, Array]:
         """B and g on the block. With `finish`, Newton's method has the last word."""
         g = block.gradient(B)
         if self.polish:

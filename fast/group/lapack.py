@@ -40,7 +40,9 @@ def square(words: Array, Z: Array, of_rows: bool, out: Array) -> None:
     """The lower triangle of ZZᵀ, or else of ZᵀZ, into the corner of `out`."""
     m, n = Z.shape
     size, depth = (m, n) if of_rows else (n, m)
-    uplo, trans, a, b, lda, ldc, one, zero = _place(words, _U, _T if of_rows else _N, size, depth, n, len(out))
+    uplo, trans, a, b, lda, ldc, one, zero = _place(
+        words, _U, _T if of_rows else _N, size, depth, n, len(out)
+    )
     _syrk(uplo, trans, a, b, one, Z.ctypes.data, lda, zero, out.ctypes.data, ldc)
 
 
@@ -55,7 +57,9 @@ def cholesky(words: Array, matrix: Array, size: int) -> bool:
 @inner_kernel
 def divide(words: Array, L: Array, rows: Array, transposed: bool) -> None:
     """Replace each of `rows` by L⁻¹ times it, or by L⁻ᵀ times it."""
-    left, uplo, trans, diag, n, m, one, _ = _place(words, _L, _U, _N if transposed else _T, _N, len(L), len(rows))
+    left, uplo, trans, diag, n, m, one, _ = _place(
+        words, _L, _U, _N if transposed else _T, _N, len(L), len(rows)
+    )
     _trsm(left, uplo, trans, diag, n, m, one, L.ctypes.data, n, rows.ctypes.data, n)
 
 

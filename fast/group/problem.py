@@ -13,6 +13,7 @@ from sparseda.fast.jit import kernel
 from sparseda.fast.vectors import EPS
 
 MOST_GRAM = 4096  # features whose Gram matrix is of a modest size: 134 MB
+_MOST_CELLS = 2**21  # in the columns that a block holds although it is not wide
 _BLUR = 5e-3  # the error, as a share of μ, up to which a check is made in float32
 
 
@@ -31,7 +32,7 @@ class Problem:
         self.design, self.scores, self.ridge = design, scores, ridge
         self.T, self.total = scores.take(design.y, axis=1), float((scores**2 @ design.counts).sum())
         self.weights = np.ones(design.p) if weights is None else weights
-        self.usable = (design.scale > 0) & (self.weights < np.inf)
+        self.usable = design.scale > 0
         norms = np.sqrt(design.norms() ** 2 + ridge)
         self.unit = np.divide(1, norms, out=np.zeros(design.p), where=self.usable)
         self.targets, self.ridges = (scores * design.counts) @ design.means * self.unit, ridge * self.unit**2
@@ -79,7 +80,7 @@ class Block:
         self.targets = problem.targets.take(features, axis=1)
         self.costs, self.ridges = problem.costs[features], problem.ridges[features]
         self.wide = len(features) > 1.5 * problem.design.n
-        self._held = self.wide or len(features) * problem.design.n <= 2**21
+        self._held = self.wide or len(features) * problem.design.n <= _MOST_CELLS
 
     @cached_property
     def columns(self) -> Array:

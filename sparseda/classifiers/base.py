@@ -12,7 +12,8 @@ from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sparseda.classifiers import calibration, folds, inputs, scoring, tuning
+from sparseda.classifiers import folds, inputs, scoring, tuning
+from sparseda.classifiers.calibration import calibrated
 from sparseda.classifiers.cross_validation import cross_validate
 from sparseda.classifiers.method import Fit, Method
 from sparseda.classifiers.rule import log_odds
@@ -37,7 +38,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     lam : the penalty, on the papers' scale. With neither this nor `n_features`, cross-validation picks it.
     n_features : the most features to keep.
     cv : a number of stratified folds, each row's fold number, a splitter, or pairs of train and test rows.
-    scoring : "accuracy", "gmean" (the geometric mean of class accuracies), or any scikit-learn scorer.
+    scoring : "accuracy", "gmean" (the geometric mean of class accuracies), "likelihood" (minus the log-loss
+        of the calibrated probabilities), or any scikit-learn scorer.
     one_se : take the sparsest model within one standard error of the best.
     priors : "uniform", a list in the order of `classes_` or a mapping from class. By default they are
         the classes' shares of y, or uniform with scoring="gmean", which values the classes equally.
@@ -176,8 +178,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             i, fit = tuning.by_score(method, design, path, held, self.one_se)
             results = held.results
             if self.calibrate and len(fit.rule.features):
-                temperature = calibration.temperature(held.at(i), data.y[held.rows], method.priors, design.n)
-        self._adopt(design, fit, temperature)
+                (temperature,), _ = calibrated(held.at(i)[None], data.y[held.rows], method.priors, design.n)
+        self._adopt(design, fit, float(temperature))
         self.path_, self.cv_results_ = method.in_given_units(design, path), results
         return self
 

@@ -1,34 +1,43 @@
 """Temperature scaling: one divisor for all scores, so that held-out rows get honest probabilities."""
 
-from math import exp, log
-
 import numpy as np
-from scipy.optimize import brentq
 
 from sparseda.core.data import Array
 
 _FLATTEST = 1e-3  # the least mean distance of a score from its row's best, which keeps the classes in order
 
 
-def temperature(scores: Array, y: Array, priors: Array, n: int) -> float:
-    """The T that minimises the log-loss of softmax(scores/T), for scores of `n` distinct held-out rows.
+def calibrated(scores: Array, y: Array, priors: Array, n: int) -> tuple[Array, Array]:
+    """For each λ of `scores`, (L, rows, K), the T that minimises the log-loss of softmax(scores/T); and
+    each row's loss at that T, weighted so that their mean is the whole.
 
-    Classes count by their priors. The wrong ones share 1/(n + 2) of each target, or a perfect
-    separation would send T to 0.
+    The scores are those of `n` distinct held-out rows. Classes count by their priors. The wrong ones share
+    1/(n + 2) of each target, or a perfect separation would send T to 0.
     """
     possible, weights = np.flatnonzero(priors), priors[y] / np.bincount(y)[y]
-    gaps = scores.T[possible]
-    gaps -= gaps.max(axis=0)
+    gaps = np.ascontiguousarray(scores.mT[:, possible])
+    gaps -= gaps.max(axis=1, keepdims=True)
     doubt, others = 1 / (n + 2), max(len(possible) - 1, 1)
-    observed = (np.where(y == possible[:, None], 1 - doubt, doubt / others) * gaps).sum(axis=0) @ weights
-    if observed == 0:  # no score differs from another
-        return 1.0
-
-    def slope(log_t: float) -> float:
-        """The loss's derivative in 1/T, in which it is convex."""
-        odds = np.exp(gaps * exp(-log_t))
-        return (odds * gaps).sum(axis=0) / odds.sum(axis=0) @ weights - observed
-
-    # As |g|·exp(g/T) < T for a gap g, and the weights sum to 1 or less, the slope is positive at `coldest`.
-    coldest, hottest = log(-observed / others), log(-gaps.mean() / _FLATTEST)
-    return exp(hottest if slope(hottest) >= 0 else brentq(slope, coldest, hottest, xtol=1e-8))
+    observed = np.einsum("lkr,kr->lr", gaps, np.where(y == possible[:, None], 1 - doubt, doubt / others))
+    aims, log_t = observed @ weights, np.zeros(len(gaps))
+    left = np.flatnonzero(aims < 0)  # elsewhere no score differs from another
+    # As |g|·exp(g/T) < T for a gap g, and the weights sum to 1 or less, the loss still falls at `low`.
+    low, high = np.log(-aims[left] / others), np.log(-gaps[left].mean(axis=(1, 2)) / _FLATTEST)
+    at = np.minimum(np.log(-aims[left]) + 1, high)
+    while len(left):  # Newton's method makes the expected gap the observed one, in logs and in the bracket
+        some = gaps[left] * np.exp(-at)[:, None, None]
+        odds = np.exp(some)
+        total, odds = odds.sum(axis=1), odds * some
+        mean = odds.sum(axis=1) / total
+        variance = np.einsum("lkr,lkr->lr", odds, some) / total - mean**2
+        with np.errstate(all="ignore"):
+            excess = np.log(mean @ weights / aims[left]) + at
+            new = at + excess * (mean @ weights) / (variance @ weights)
+        low, high = np.where(excess < 0, at, low), np.where(excess < 0, high, at)
+        inside = (low < new) & (new < high) | (np.abs(new - at) <= 1e-9)
+        log_t[left] = new = np.where(inside, new, (low + high) / 2)
+        going = np.abs(new - at) > 1e-9
+        left, at, low, high = left[going], new[going], low[going], high[going]
+    t = np.exp(log_t)
+    losses = np.log(np.exp(gaps / t[:, None, None]).sum(axis=1)) - observed / t[:, None]
+    return t, losses * weights * len(y)

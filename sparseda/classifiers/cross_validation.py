@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparseda.classifiers import scoring
+from sparseda.classifiers.calibration import calibrated
 from sparseda.classifiers.folds import Fold
 from sparseda.classifiers.method import Fit, Method
 from sparseda.classifiers.rule import log
@@ -54,6 +55,9 @@ def cross_validate(
     if pooled:
         numbers = np.repeat(np.arange(len(tests)), tested.sum(axis=1))
         mean, error = pooled.pooled(np.hstack(scores), y[rows], rows, numbers)
+    elif by == "likelihood":
+        losses = calibrated(np.hstack(scores), y[rows], method.priors, design.n)[1]
+        mean, error = -losses.mean(axis=1), losses.std(axis=1) / np.sqrt(max(len(np.unique(rows)) - 1, 1))
     elif by == "gmean":
         mean, values = scoring.gmean(values, tested)
         error = scoring.standard_error(values, tests)

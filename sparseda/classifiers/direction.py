@@ -1,7 +1,7 @@
 """Direction methods classify by ordinary LDA on the projected data."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -11,8 +11,10 @@ from sparseda.classifiers.method import Fit, Method
 from sparseda.classifiers.rule import Rule, log, project
 from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution
+from sparseda.fast.accuracy import TOL
 from sparseda.fast.design import Design
 
+FOLD_TOL = 1e-4  # the relative duality gap of a fold of `RoughFolds`
 FLOOR = 1e-9  # the least within-class variance, as a share of the total; a perfect separator has none
 
 
@@ -39,6 +41,20 @@ class Directions(Method):
 
     def in_given_units(self, design: Design, path: Path) -> Path:
         return _Rescaled(path, design.scale) if self.standardize else path
+
+
+@dataclass(frozen=True, eq=False)
+class RoughFolds(Directions):
+    """For a solver that pays for each digit. Folds only rank the values of λ, so they stop sooner."""
+
+    tol: float = TOL
+
+    def in_fold(self, share: float) -> tuple[float, Self]:
+        factor, method = super().in_fold(share)
+        return factor, replace(method, tol=FOLD_TOL)
+
+    def path(self, design: Design, lams: Any, **grid: Any) -> Path:
+        return super().path(design, lams, tol=self.tol, **grid)
 
 
 class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Classifier):

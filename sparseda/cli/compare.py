@@ -115,7 +115,7 @@ def _render(found: Comparison) -> None:
         console.print("\nOne formulation's cvxpy solution, mapped, against the other's own:")
     for theorem in found.theorems:
         arrow = f"{theorem.source.upper()} → {theorem.name.upper()}"
-        console.print(f"  {theorem.title:<16}{arrow:<13}error {_small(theorem.error)}")
+        console.print(f"  {theorem.title:<16}{arrow:<15}error {_small(theorem.error)}")
     console.print()
     for row in found.rows:
         for note in row.notes:

@@ -40,7 +40,9 @@ _PICTURE = click.Choice(["png", "svg", "pdf"], case_sensitive=False)
 @click.option(
     "--outer-folds", type=click.IntRange(0), default=5, help="The folds that estimate the error, or 0."
 )
-@click.option("--scoring", default="accuracy", help="What to tune: accuracy, gmean or a scikit-learn scorer.")
+@click.option(
+    "--scoring", help="accuracy, gmean, likelihood or a scikit-learn scorer.  [default: the method's]"
+)
 @click.option("--one-se", is_flag=True, help="Take the sparsest model within one standard error of the best.")
 @click.option("--groups", metavar="COLUMN", help="Samples with the same value here stay in one fold.")
 @click.option(
@@ -102,7 +104,7 @@ def command(
         model.fit(X, y, by, progress)
     click.echo(_summary(model))
     if model.cv_results_ and model.predicts_one_class(X):
-        _one_class(model, X, refuse=bool(out) and params["scoring"] != "accuracy")
+        _one_class(model, X, refuse=bool(out) and model.scoring not in ("accuracy", "likelihood"))
 
     tables = {"features": results.features(model, names)}
     if model.cv_results_:

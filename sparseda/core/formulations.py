@@ -131,7 +131,7 @@ _ROWS = (
         "Multi-group sparse discriminant analysis",
         "direction",
         fold=1,
-        options={"ridge": _ridge(fold=1)},
+        options={"weights": _WEIGHTS, "ridge": _ridge(fold=1)},
     ),
     Formulation(
         "road",

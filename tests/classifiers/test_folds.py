@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from samples import sample
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sparseda import AHP, DSDA, PAM
+from sparseda import AHP, DSDA, MGSDA, PAM
 
 
 def scores(kind, **params):
@@ -75,6 +75,48 @@ def test_a_dask_cluster_runs_the_folds():
         model.fit(*sample(), progress=lambda done, _: steps.append(done))
     assert_array_equal(model.cv_results_["mean_score"], [1, 1])
     assert steps == [1, 2, 3]
+
+
+@pytest.mark.slow
+def test_two_dask_workers_tune_mgsda_alike_and_each_gets_x_once():
+    from distributed import Client, LocalCluster, WorkerPlugin
+
+    X, y = sample((12, 15, 13), p=3000)
+    size, expected = X.nbytes, MGSDA(n_jobs=1).fit(X, y)
+
+    class Ledger(WorkerPlugin):
+        """Counts the bytes that a worker reads, by any route, and the tasks that it runs."""
+
+        def setup(self, worker):
+            from distributed.comm import tcp
+
+            worker.received, worker.ran, self.worker, decode = 0, 0, worker, tcp.from_frames
+
+            def counted(frames, *args, **kwargs):
+                worker.received += sum(memoryview(frame).nbytes for frame in frames)
+                return decode(frames, *args, **kwargs)
+
+            tcp.from_frames = counted
+
+        def transition(self, key, start, finish, **_):
+            self.worker.ran += finish == "executing"
+
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        LocalCluster(scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **settings) as cluster,
+        Client(cluster) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
+        client.register_plugin(Ledger())
+        model = MGSDA().fit(X, y)
+        ledgers = list(client.run(lambda dask_worker: (dask_worker.ran, dask_worker.received)).values())
+    assert len(ledgers) == 2
+    for ran, received in ledgers:
+        assert ran > 0
+        assert size <= received < 1.5 * size
+    assert model.lam_ == expected.lam_
+    assert_array_equal(model.cv_results_["mean_score"], expected.cv_results_["mean_score"])
+    assert_array_equal(model.predict_proba(X), expected.predict_proba(X))
 
 
 @pytest.mark.slow

@@ -39,6 +39,13 @@ def test_a_lasso_stops_early_by_default_and_is_exact_on_request(peer):
     assert set(tight.families["wide"].failures) <= ({"inexact"} if peer == "skglm" else set())
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("peer", ["sklearn", "glmnet"], indirect=True)
+def test_a_multi_response_lasso_solves_mgsda_on_request(peer):
+    assert "stopped early" in run(peer, "mgsda", patience=0).counterexample.outcome.message
+    assert run(f"{peer}-tight", "mgsda", families=["unequal", "many_classes"]).ok
+
+
 @pytest.mark.parametrize("peer", ["sklearn", pytest.param("pamr", marks=pytest.mark.slow)], indirect=True)
 def test_centroids_are_exact_unless_most_columns_are_constant(peer):
     report = run(peer, "pam", families=["unequal", "wide", "many_classes", "constant"], cases=20)

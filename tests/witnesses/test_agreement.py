@@ -17,6 +17,7 @@ VARIANTS = [
     ("sos", {"ridge": 2.0}),
     ("msda", {"ridge": 0.3}),
     ("lpd", {"ridge": 0.3}),
+    ("mgsda", {"ridge": 2.0}),
     ("alp", {"weights": "unit"}),
     ("ahp", {"weights": "unit", "lam_gamma": 0.3}),
     ("ahp", {"lam_gamma": 0.0}),

@@ -50,6 +50,12 @@ def test_the_witnesses_agree(name, seed):
     agree(name, *drawn(name, seed))
 
 
+@examples(0.6)
+@given(seed=st.integers(0, 2**32 - 1), classes=st.integers(2, 5))
+def test_the_witnesses_agree_on_the_group_penalty(seed, classes):
+    agree("mgsda", *drawn("mgsda", seed, classes))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("classes", [3, 4])
 @examples(0.3)

@@ -17,6 +17,8 @@ It may add any of these:
 - `BY_DIRECTION`: if directions come one at a time, the parts with a row for each.
   `examine` must then take the first few alone;
 - `no_solution_below(data, ray, tol)`: the λ under which `ray` proves that there is no solution;
+- `IDENTITIES`: by title, functions `(reference, X, y, solution, **options)` that reach a solution's `coef` by
+  another route, for `compare` to try with more than two classes;
 - `THEOREM`: the map to its path from another formulation's. A function `a_to_b` in the module of either
   formulation is public as `validation.theorems.a_to_b`.
 

@@ -1,4 +1,4 @@
-"""MGSDA: min ‖YΘ − X̃Vᵀ‖² + λ·Σ_j ‖V_·j‖ + ridge·‖V‖². The gap is over the objective at V = 0, n(K − 1).
+"""MGSDA: min ‖YΘ − X̃Vᵀ‖² + λ·Σ_j w_j‖V_·j‖ + ridge·‖V‖². The gap is over the objective at 0, n(K − 1).
 
 Any scores with (YΘ)ᵀYΘ = nI and mean 0 give the same problem, rotated. An answer is judged against its own
 `theta`, or else against the scores that suit it best. Scores are held as rows √π·θ, which are orthonormal.
@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
+from sparseda.core.solution import Solution
 from sparseda.validation.certificates import quadratic
 from sparseda.validation.certificates.evidence import Answer, Evidence
 from sparseda.validation.certificates.maps import Image, Theorem, arguments
-from sparseda.validation.certificates.mistakes import Neighbour, Neighbours, no_intercept
+from sparseda.validation.certificates.mistakes import Neighbour, Neighbours, no_intercept, other_penalty
 from sparseda.validation.certificates.moments import Moments
 
 
@@ -34,8 +35,8 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float, **options: An
     return found
 
 
-def lambda_max(data: Moments, ridge: float) -> float:
-    return 2 * float(np.sqrt(data.n * (data.counts @ data.means**2).max()))
+def lambda_max(data: Moments, **options: Any) -> float:
+    return _problem(data, _any_scores(data), **options).lambda_max()
 
 
 def implied(data: Moments, coef: Array, **options: Any) -> Array:
@@ -48,17 +49,20 @@ def dsda_to_mgsda(X: Any, y: Any, lam: float, coef: Any) -> Image:
     return Image(data.balance**0.5 * lam, data.balance**0.5 * beta[None])
 
 
+def _any_scores(data: Moments) -> Array:
+    return np.linalg.qr(np.sqrt(data.counts)[:, None], mode="complete")[0][:, 1:].T
+
+
 def _best_scores(data: Moments, coef: Array) -> Array:
     """The scores nearest to the fitted class means, which is a Procrustes problem."""
-    roots = np.sqrt(data.counts / data.n)
-    basis = np.linalg.qr(roots[:, None], mode="complete")[0][:, 1:].T
+    roots, basis = np.sqrt(data.counts / data.n), _any_scores(data)
     fitted = np.nan_to_num(coef / (np.abs(coef).max() or 1) @ data.means.T * roots @ basis.T)
     left, _, right = np.linalg.svd(fitted)
     return left @ right @ basis
 
 
-def _problem(data: Moments, scores: Array, ridge: float) -> quadratic.Quadratic:
-    return quadratic.Quadratic(data, 1.0, np.diag(np.sqrt(data.counts)), data.n**0.5 * scores, ridge=ridge)
+def _problem(data: Moments, scores: Array, **options: Any) -> quadratic.Quadratic:
+    return quadratic.Quadratic(data, 1.0, np.diag(np.sqrt(data.counts)), data.n**0.5 * scores, **options)
 
 
 def _unit_scores(asked: Neighbour) -> Neighbours:
@@ -68,5 +72,18 @@ def _unit_scores(asked: Neighbour) -> Neighbours:
     yield asked.but(text, asked.coef * data.n, within=data.within / root, means=data.means / root)
 
 
-MISTAKES = (no_intercept, _unit_scores)
+def _published(reference: Any, X: Array, y: Array, solution: Solution, **options: Any) -> Array:
+    """The paper's objective is ours over 2n."""
+    options["ridge"] /= 2 * len(y)
+    return reference.published(X, y, solution.lam / (2 * len(y)), **options).coef
+
+
+def _reordered(reference: Any, X: Array, y: Array, solution: Solution, **options: Any) -> Array:
+    """Another order of the classes gives other scores, and V rotates with them."""
+    other, theta = reference.solve(X, y.max() - y, solution.lam, **options), np.asarray(solution.theta)
+    return theta[:, y] @ other.theta[:, y.max() - y].T / len(y) @ other.coef
+
+
+IDENTITIES = {"Published form": _published, "Class order": _reordered}
+MISTAKES = (no_intercept, other_penalty, _unit_scores)
 THEOREM = Theorem("Two-class MGSDA", "dsda", dsda_to_mgsda, lambda n: 1)

@@ -9,14 +9,14 @@ from sparseda.validation.protocol.process import Command
 # peer -> formulation -> adapter. A peer's name is also that of its convention, and "-tight" after it
 # means a far smaller stopping tolerance than the peer's default.
 PEERS = {
-    "sklearn": {"dsda": "sklearn:default", "pam": "sklearn:centroids"},
-    "sklearn-tight": {"dsda": "sklearn:tight"},
+    "sklearn": {"dsda": "sklearn:default", "pam": "sklearn:centroids", "mgsda": "sklearn:grouped"},
+    "sklearn-tight": {"dsda": "sklearn:tight", "mgsda": "sklearn:grouped_tight"},
     "celer": {"dsda": "celer:default"},
     "celer-tight": {"dsda": "celer:tight"},
     "skglm": {"dsda": "skglm:default"},
     "skglm-tight": {"dsda": "skglm:tight"},
-    "glmnet": {"dsda": "glmnet.R:default"},
-    "glmnet-tight": {"dsda": "glmnet.R:tight"},
+    "glmnet": {"dsda": "glmnet.R:default", "mgsda": "glmnet.R:grouped"},
+    "glmnet-tight": {"dsda": "glmnet.R:tight", "mgsda": "glmnet.R:grouped_tight"},
     "pamr": {"pam": "pamr.R:default"},
     "tulip": {"dsda": "tulip.R:direct", "sos": "tulip.R:scoring"},
     "sparselda": {"sos": "sparselda.R:default"},

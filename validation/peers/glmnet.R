@@ -1,14 +1,28 @@
-# DSDA by glmnet, which is told not to standardise.
+# DSDA and MGSDA by glmnet, which is told not to standardise.
 library(glmnet)
 
-default <- function(X, y, lam, control = list()) {
+fitted <- function(X, response, family, lam, control) {
   if (ncol(X) < 2) decline("glmnet needs two columns")
-  codes <- length(y) / tabulate(y + 1) * c(-1, 1)
   # glmnet 4 takes these settings as arguments, and would ignore `control` without a word.
   if ("control" %in% names(formals(glmnet))) control <- list(control = control)
-  fit <- do.call("glmnet", c(alist(X, codes[y + 1], lambda = lam, standardize = FALSE), control))
+  fit <- do.call("glmnet", c(alist(X, response, family = family, lambda = lam, standardize = FALSE), control))
   if (fit$jerr != 0) stop("glmnet did not converge")
+  fit
+}
+
+default <- function(X, y, lam, control = list()) {
+  codes <- length(y) / tabulate(y + 1) * c(-1, 1)
+  fit <- fitted(X, codes[y + 1], "gaussian", lam, control)
   list(coef = as.vector(fit$beta), intercept = fit$a0)
 }
 
-tight <- function(X, y, lam) default(X, y, lam, list(thresh = 1e-24, maxit = 1e7))
+# Any centred scores with orthogonal columns of length sqrt(n) will do.
+grouped <- function(X, y, lam, control = list()) {
+  scores <- sqrt(length(y)) * qr.Q(qr(model.matrix(~ factor(y))))[, -1]
+  if (max(y) == 1) return(as.vector(fitted(X, scores, "gaussian", lam, control)$beta))
+  do.call(rbind, lapply(fitted(X, scores, "mgaussian", lam, control)$beta, as.vector))
+}
+
+exactly <- list(thresh = 1e-24, maxit = 1e7)
+tight <- function(X, y, lam) default(X, y, lam, exactly)
+grouped_tight <- function(X, y, lam) grouped(X, y, lam, exactly)

@@ -1,4 +1,4 @@
-"""DSDA by any lasso with scikit-learn's interface."""
+"""DSDA and MGSDA by any lasso with scikit-learn's interface."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,5 +17,17 @@ def dsda(lasso: Any, **settings: Any) -> Callable[[Array, Array, float], dict[st
         codes = len(y) / np.bincount(y) * [-1, 1]
         model = lasso(alpha=alpha, **settings).fit(X, codes[y])
         return {"coef": model.coef_, "intercept": model.intercept_}
+
+    return solve
+
+
+def mgsda(lasso: Any, **settings: Any) -> Callable[[Array, Array, float], Array]:
+    """A candidate that fits the multi-task `lasso(alpha, **settings)` to one basis of class scores."""
+
+    def solve(X: Array, y: Array, alpha: float) -> Array:
+        if alpha == 0:
+            raise NotImplementedError("the lasso solvers are not meant for alpha = 0")
+        dummies = np.c_[np.ones(len(y)), np.eye(y.max() + 1)[y, 1:]]
+        return lasso(alpha=alpha, **settings).fit(X, len(y) ** 0.5 * np.linalg.qr(dummies)[0][:, 1:]).coef_
 
     return solve

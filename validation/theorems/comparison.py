@@ -139,6 +139,10 @@ def compare(
         if image:
             error = job.map_error(image, literal, carried or {})
             theorems.append(Mapped(theorem.title, theorem.source, name, image.lam, *error))
+        for title, route in declared(job.row, "IDENTITIES", {}).items() if job.y.max() > 1 else ():
+            coef = route(job.reference, job.X, job.y, literal, **job.row.filled(job.options))
+            error = _distance(coef, literal.coef), job.same_fit(coef, literal.coef)
+            theorems.append(Mapped(title, name, name, lam, *error))
     groups: dict[tuple[int, ...], list[str]] = {}
     for name, (solution, _) in solved.items():
         groups.setdefault(tuple(solution.support), []).append(name)

@@ -1,0 +1,128 @@
+"""MGSDA's three solvers, the stages of its path, and its theorems."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from samples import sample
+from scipy import sparse
+from witness import certified, distance
+
+from sparseda import MGSDA, fast, reference, validation
+from sparseda.fast import group
+from sparseda.fast.group import problem
+from sparseda.validation.theorems.comparison import compare
+
+WIDE = sample((9, 14, 11, 8), 400)
+
+
+def certified_path(X, y, **options):
+    path = fast.mgsda.path(X, y, **options)
+    for solution in path[::9]:
+        certified("mgsda", X, y, solution, 1e-10, ridge=options.get("ridge", 0.0))
+        assert solution.gap <= 1e-10
+    return path
+
+
+def forbid(monkeypatch, owner, name):
+    monkeypatch.setattr(owner, name, lambda *_: pytest.fail(f"{name} was called"))
+
+
+def test_newton_on_the_rows_needs_no_help(monkeypatch):
+    forbid(monkeypatch, group.splitting, "_root")
+    forbid(monkeypatch, group.exact, "newton")
+    assert certified_path(*WIDE).sizes[-1] > 1.5 * len(WIDE[1])
+
+
+@pytest.mark.parametrize(("p", "ridge"), [(400, 0.0), (400, 20.0), (12, 0.0)])
+def test_splitting_needs_no_help(monkeypatch, p, ridge):
+    monkeypatch.setattr(group.GroupLasso, "_by_rows", lambda *_: False)
+    forbid(monkeypatch, group.exact, "newton")
+    certified_path(WIDE[0][:, :p], WIDE[1], ridge=ridge)
+
+
+def test_a_solver_that_gives_up_costs_only_time(monkeypatch):
+    monkeypatch.setattr(group.rows, "follow", lambda *_: None)
+    monkeypatch.setattr(group, "split", lambda block, B, g, mus, tol: (B, g))
+    certified_path(*WIDE, n_lams=28, ratio=0.1)
+
+
+def test_features_that_the_forecast_misses_come_in(monkeypatch):
+    expected = fast.mgsda.path(*WIDE)
+    monkeypatch.setattr(group, "_forecast", lambda before, knot, mu: knot._replace(mu=mu, g=0 * knot.g))
+    assert distance(certified_path(*WIDE)[-1].coef, expected[-1].coef) <= 1e-7
+
+
+def test_duplicate_and_nearly_equal_columns_on_a_fine_path():
+    X, y = WIDE
+    certified_path(np.c_[X, -X[:, :5], X[:, :5] + 1e-6 * X[:, 5:10]], y, n_lams=46, ratio=0.05)
+
+
+def test_a_tall_sparse_x_is_read_through_its_products(monkeypatch):
+    X, y = sample((300, 200, 250), 60)
+    X[np.random.default_rng(0).random(X.shape) < 0.8] = 0
+    dense = fast.mgsda.path(X, y, n_lams=30)
+    monkeypatch.setattr(problem, "MOST_GRAM", 10)
+    monkeypatch.setattr(problem, "_MOST_CELLS", 0)
+    monkeypatch.setattr(group.GroupLasso, "_by_rows", lambda *_: False)
+    monkeypatch.setattr(problem.Block, "columns", property(lambda _: pytest.fail("it gathered columns")))
+    found = certified_path(sparse.csr_array(X), y, n_lams=30)
+    assert_allclose(found.coefs(np.arange(60)), dense.coefs(np.arange(60)), rtol=0, atol=1e-10)
+
+
+def test_the_path_ends_at_the_first_solution_over_max_features():
+    whole, cut = fast.mgsda.path(*WIDE), fast.mgsda.path(*WIDE, max_features=30)
+    assert cut.sizes.tolist() == whole.sizes[: np.argmax(whole.sizes > 30) + 1].tolist()
+
+
+def test_a_ridge_at_lam_zero_on_wide_data():
+    certified("mgsda", *WIDE, fast.mgsda.solve(*WIDE, 0, ridge=3.0), 1e-10, ridge=3.0)
+
+
+def test_any_basis_of_scores_is_certified_but_no_other_map():
+    X, y = sample((6, 9, 7, 5), 20)
+    solution = fast.mgsda.solve(X, y, 8.0)
+    Q = np.linalg.qr(np.random.default_rng(0).standard_normal((3, 3)))[0]
+    for answer, ok in [
+        (Q @ solution.coef, True),
+        ({"coef": Q @ solution.coef, "theta": Q @ solution.theta}, True),
+        ({"coef": Q @ solution.coef, "theta": solution.theta}, False),
+        ({"coef": solution.coef, "theta": solution.theta + 0.01}, False),
+        (np.diag([1, 1, 1.001]) @ Q @ solution.coef, False),
+    ]:
+        assert validation.certify("mgsda", X, y, 8.0, answer, diagnose=False).ok == ok
+    short = fast.mgsda.solve(X, y, 8.0 * 27**0.5).coef / 27**0.5
+    assert validation.certify("mgsda", X, y, 8.0, short).diagnosis
+
+
+@pytest.mark.parametrize("options", [{}, {"ridge": 2.0, "weights": [0, 1, 2, np.inf, 1, 0.5, 1, 1]}], ids=str)
+def test_its_theorems_hold_in_reference(options):
+    X, y = sample((7, 12), 8)
+    ours, theirs = (module.solve(X, y, 5.0, **options) for module in (reference.mgsda, reference.sos))
+    assert distance(ours.coef, theirs.coef) <= 1e-9
+    X, y = sample((6, 9, 7, 5), 8)
+    assert reference.mgsda.lambda_max(X, y) == pytest.approx(reference.sos.lambda_max(X, y), rel=1e-12)
+    theorems = compare(X, y, ["mgsda"], **options).theorems
+    assert [(one.title, one.error < 1e-8) for one in theorems] == [
+        ("Published form", True),
+        ("Class order", True),
+    ]
+
+
+def test_the_classifier_ignores_the_order_of_classes():
+    (X, y), code, folds = WIDE, np.array([2, 0, 3, 1]), np.arange(42) % 3
+    one, other = (MGSDA(cv=folds).fit(X, labels) for labels in (y, code[y]))
+    assert one.lam_ == pytest.approx(other.lam_)
+    assert_allclose(other.predict_proba(X)[:, code], one.predict_proba(X), atol=1e-4)
+
+
+def test_likelihood_is_that_of_the_calibrated_out_of_fold_probabilities():
+    (X, y), n = WIDE, len(WIDE[1])
+    folds = np.arange(n) % 3
+    model, losses = MGSDA(cv=folds).fit(X, y), []
+    for k in range(3):
+        train = folds != k
+        fold = MGSDA(model.lam_ * train.mean(), priors=model.priors_).fit(X[train], y[train])
+        scores = fold.decision_function(X[~train]) / model.temperature_
+        targets = np.where(np.eye(4)[y[~train]], 1 - 1 / (n + 2), 1 / (n + 2) / 3)
+        losses += list(np.logaddexp.reduce(scores, axis=1) - (targets * scores).sum(axis=1))
+    assert model.best_score_ == pytest.approx(-np.mean(losses), rel=1e-3)
