@@ -67,7 +67,7 @@ class GroupLasso:
         """The solutions at the descending `mus`, as far as the first with more than `most` features."""
         stages = []
         with blas.single_threaded() if self.problem.design.X.size <= 2**22 else nullcontext():
-            for features, values, *rest in self._stages(mus):
+            for features, values, *rest in self._stages(mus, most):
                 over = np.flatnonzero(values.any(axis=1).sum(axis=1) > most)
                 kept = slice(over[0] + 1 if len(over) else None)
                 stages.append(
@@ -77,7 +77,7 @@ class GroupLasso:
                     break
         return Fits(*merged([fits for fits, _ in stages]), *np.hstack([rest for _, rest in stages]))
 
-    def _stages(self, asked: Array) -> Iterator[Fits]:
+    def _stages(self, asked: Array, most: int) -> Iterator[Fits]:
         before = knot = self.start
         if len(mus := asked[(asked >= self.top) & (asked > 0)]):
             block, B = Block(self.problem, knot.features), np.tile(knot.B, (len(mus), 1, 1))
@@ -85,6 +85,9 @@ class GroupLasso:
         mus, span = asked[(asked < self.top) & (asked > 0)], _SPAN
         while len(mus):
             count = min(np.count_nonzero(mus >= span * knot.mu), _STRIDE)
+            if most < self.problem.design.p:  # features can flood in, so a stage ends near the limit
+                full = -np.partition(-self.problem.reach(lengths(knot.g)), most)[most]
+                count = min(count, 1 + np.count_nonzero(mus >= full))
             by_rows = count > 1 and self._by_rows(knot, mus[:count])
             count = min(count, _ROWS_STRIDE) if by_rows else count
             end = _forecast(before, knot, mus[count - 1] if count else span * knot.mu)
@@ -102,7 +105,7 @@ class GroupLasso:
     def _by_rows(self, knot: Knot, mus: Array) -> bool:
         """Whether `rows` applies, and its factorisations cost less than splitting's steps."""
         problem, n, (q, m) = self.problem, self.problem.design.n, knot.B.shape
-        plain = self.polish and not problem.ridge and not len(self.start.features)
+        plain = self.polish and not (problem.ridge or problem.design.sparse or len(self.start.features))
         m, digits = m + 30, -np.log10(self.tol)
         steps = (m**2 / 3 + m * n + 2 * n**2 + n**3 / m) / (4 * n * q)
         return plain and (mus > 0.85 * np.r_[knot.mu, mus[:-1]]).all() and steps < 60 + 15 * digits
@@ -125,30 +128,41 @@ class GroupLasso:
                 return Knot(forecast.mu, features[used], B[0][:, used], g)
 
     def _fill(self, knot: Knot, end: Knot, mus: Array, by_rows: bool, lone: bool) -> tuple[Fits, list[Knot]]:
-        """The solutions at `mus`, which lie between two knots, and the last two of them as knots."""
+        """The solutions at `mus`, which lie between two knots, and one or two knots to go on from."""
         problem, near = self.problem, _LIKELY if by_rows else _NEAR
         nearness = problem.reach(lengths(end.g)) / end.mu
         features = _grown(np.union1d(knot.features, end.features), nearness, near)
-        share = ((mus - end.mu) / (knot.mu - end.mu))[:, None, None]
-        B, left = share * knot.on(features) + (1 - share) * end.on(features), np.arange(len(mus))
-        measures, last = np.empty((2, len(mus))), None
+        shares = np.column_stack([mus - end.mu, knot.mu - mus]) / (knot.mu - end.mu)
+
+        def line(shares: Array) -> Array:
+            return np.tensordot(shares, [knot.on(features), end.on(features)], 1)
+
+        B, left, measures, last = line(shares), np.arange(len(mus)), np.empty((2, len(mus))), None
         while len(left):
             block, some = Block(problem, features), B[left]
             if by_rows:
-                aims = np.full(len(left), 1.5 * self.tol)
+                aims = np.full(len(left), 2 * self.tol)
                 rows.follow(block.columns, problem.T, block.costs, mus[left], aims, lengths(some), some)
-            finish = lone and len(features) <= _NEWTON
-            B[left], g = some, _ = self._minimise(block, some, mus[left], self.tol, finish)
-            measures[:, left] = block.measure(some, g, mus[left])
-            pulls, gradients = problem.pulls(block, some, mus[left])
-            pulls[:, features], last = 0, gradients if last is None else last
+            some, g = self._minimise(block, some, mus[left], self.tol, lone and len(features) <= _NEWTON)
+            B[left], measures[:, left] = some, block.measure(some, g, mus[left])
+            if block.sparse:
+                change, known = some - line(shares[left]), np.array([knot.g, end.g])
+                pulls = problem.pulls_near(block, change, shares[left], known, mus[left])
+            else:
+                pulls, gradients = problem.pulls(block, some, mus[left])
+                last = gradients if last is None else last
+            pulls[:, features] = 0
             nearness = problem.reach(pulls) / mus[left, None]
             if len(left := left[failed := nearness.max(axis=1) > 1]):
                 grown = _grown(features, nearness[failed].max(axis=0), near)
                 B, features = _spread(B, features, grown), grown
         used = B.any(axis=1) | (problem.costs[features] == 0)
-        ends = [Knot(mus[i], features[used[i]], B[i][:, used[i]], last[i]) for i in range(-len(last), 0)]
-        return Fits(features[used.any(axis=0)], B.compress(used.any(axis=0), axis=2), *measures), ends
+        fits = Fits(features[used.any(axis=0)], B.compress(used.any(axis=0), axis=2), *measures)
+        if last is None or problem.design.sparse:  # `pulls_near` needs a g that is exactly that of its B
+            return fits, [end]
+        return fits, [
+            Knot(mus[i], features[used[i]], B[i][:, used[i]], last[i]) for i in range(-len(last), 0)
+        ]
 
     def _minimise(
         self, block: Block, B: Array, mus: Array, tol: float, finish: bool = False

@@ -12,8 +12,7 @@ from sparseda.fast.design import Design
 from sparseda.fast.jit import kernel
 from sparseda.fast.vectors import EPS
 
-MOST_GRAM = 4096  # features whose Gram matrix is of a modest size: 134 MB
-_MOST_CELLS = 2**21  # in the columns that a block holds although it is not wide
+_MOST_GRAM = 4096  # features whose Gram matrix is of a modest size: 134 MB
 _BLUR = 5e-3  # the error, as a share of μ, up to which a check is made in float32
 
 
@@ -38,16 +37,34 @@ class Problem:
         self.targets, self.ridges = (scores * design.counts) @ design.means * self.unit, ridge * self.unit**2
         self.costs = np.multiply(self.weights, self.unit, out=np.ones(design.p), where=self.usable)
         self._cheapness = np.divide(1, self.costs, out=np.zeros(design.p), where=self.costs > 0) * self.usable
+        self._last = np.empty(0, dtype=np.intp), np.empty((0, 0))  # a working set, and its block of G
 
     @cached_property
     def gram(self) -> Array | None:
         """All of G, if that is smaller than X and of a modest size."""
         design = self.design
-        if design.p > min(design.n, MOST_GRAM):
+        if design.p > min(design.n, _MOST_GRAM):
             return None
         gram = design.scatter + (design.means.T * design.counts) @ design.means
         gram *= self.unit
         return np.multiply(gram, self.unit[:, None], out=gram)
+
+    def between_sets(self, features: Array, others: Array) -> Array:
+        """A block of G."""
+        gram = self.design.gram(features, others)
+        gram *= self.unit[features, None]
+        return np.multiply(gram, self.unit[others], out=gram)
+
+    def on_set(self, features: Array) -> Array:
+        """G on the sorted `features`, of which only those that the last set lacked are read from X."""
+        (last, known), gram = self._last, np.empty((len(features), len(features)))
+        _, old, places = np.intersect1d(features, last, assume_unique=True, return_indices=True)
+        for i, place in zip(old, places, strict=True):
+            gram[i, old] = known[place, places]
+        new = np.delete(np.arange(len(features)), old)
+        gram[new] = rows = self.between_sets(features[new], features)
+        gram[:, new], self._last = rows.T, (features, gram)
+        return gram
 
     def reach(self, pulls: Array) -> Array:
         """The μ at which each penalised feature would come in, if ‖g_j‖ stayed at `pulls`."""
@@ -71,6 +88,22 @@ class Problem:
             _scan(products, scale[part], slack, part.start, out, g)
         return out, g
 
+    def pulls_near(self, block: "Block", change: Array, shares: Array, known: Array, mus: Array) -> Array:
+        """Bounds as from `pulls`, for solutions that are `change` from mixtures of some with `known` g.
+
+        No unit column's gradient moves by more than the fitted values do, so few columns need be read.
+        """
+        moves = np.linalg.eigvalsh((_flat(change) @ block.gram).reshape(change.shape) @ change.mT)[:, -1:]
+        out = shares @ lengths(known) + np.sqrt(np.abs(moves))
+        out[:, block.features] = 0
+        unsure = np.flatnonzero((self.reach(out) > mus[:, None]).any(axis=0))
+        used = change.any(axis=(0, 1))
+        for part in np.array_split(unsure, 1 + len(unsure) * (used.sum() + 512) // 2**23):
+            moved = self.between_sets(part, block.features[used]) @ _flat(change)[:, used].T
+            g = np.tensordot(shares, known[..., part], 1)
+            out[:, part] = lengths(g - moved.T.reshape(g.shape))
+        return out
+
 
 class Block:
     """The problem on the sorted `features`. It is `wide` if they far outnumber the rows."""
@@ -80,7 +113,7 @@ class Block:
         self.targets = problem.targets.take(features, axis=1)
         self.costs, self.ridges = problem.costs[features], problem.ridges[features]
         self.wide = len(features) > 1.5 * problem.design.n
-        self._held = self.wide or len(features) * problem.design.n <= _MOST_CELLS
+        self.sparse = problem.design.sparse and not self.wide and problem.gram is None  # it has no `columns`
 
     @cached_property
     def columns(self) -> Array:
@@ -91,14 +124,10 @@ class Block:
     def gram(self) -> Array:
         if self.problem.gram is not None:
             return self.problem.gram[self.features].take(self.features, axis=1)
-        if self._held:
-            return self.columns @ self.columns.T
-        gram = self.problem.design.gram(self.features)
-        gram *= self.unit
-        return np.multiply(gram, self.unit[:, None], out=gram)
+        return self.problem.on_set(self.features) if self.sparse else self.columns @ self.columns.T
 
     def fitted(self, B: Array) -> Array:
-        return B @ self.columns if self._held else self.problem.design.fitted(self.features, B * self.unit)
+        return self.problem.design.fitted(self.features, B * self.unit) if self.sparse else B @ self.columns
 
     def gradient(self, B: Array) -> Array:
         image = self.fitted(_flat(B)) @ self.columns.T if self.wide else _flat(B) @ self.gram

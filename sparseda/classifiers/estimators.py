@@ -9,7 +9,6 @@ from sparseda.classifiers.direction import DirectionClassifier, RoughFolds
 from sparseda.classifiers.singular import SingularClassifier
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.fast.design import Design
-from sparseda.fast.group.problem import MOST_GRAM
 
 
 class DSDA(DirectionClassifier):
@@ -49,11 +48,6 @@ class MGSDA(DirectionClassifier):
     formulation = FORMULATIONS["mgsda"]
     _family = RoughFolds
     scoring: Any = "likelihood"
-
-    def _default_grid(self, design: Design) -> dict[str, Any]:
-        # The solver holds a matrix of features by features, or by rows if those are fewer.
-        most = max(MOST_GRAM, MOST_GRAM**2 // design.n)
-        return {"max_features": most} if design.p > most and self.ratio is None else {}
 
     def _default_grid(self, design: Design) -> dict[str, Any]:
         # With this many rows the path would go on to take in every feature, and their p × p matrix.

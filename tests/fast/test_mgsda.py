@@ -4,12 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from samples import sample
-from scipy import sparse
 from witness import certified, distance
 
 from sparseda import MGSDA, fast, reference, validation
 from sparseda.fast import group
-from sparseda.fast.group import problem
 from sparseda.validation.theorems.comparison import compare
 
 WIDE = sample((9, 14, 11, 8), 400)
@@ -55,18 +53,6 @@ def test_features_that_the_forecast_misses_come_in(monkeypatch):
 def test_duplicate_and_nearly_equal_columns_on_a_fine_path():
     X, y = WIDE
     certified_path(np.c_[X, -X[:, :5], X[:, :5] + 1e-6 * X[:, 5:10]], y, n_lams=46, ratio=0.05)
-
-
-def test_a_tall_sparse_x_is_read_through_its_products(monkeypatch):
-    X, y = sample((300, 200, 250), 60)
-    X[np.random.default_rng(0).random(X.shape) < 0.8] = 0
-    dense = fast.mgsda.path(X, y, n_lams=30)
-    monkeypatch.setattr(problem, "MOST_GRAM", 10)
-    monkeypatch.setattr(problem, "_MOST_CELLS", 0)
-    monkeypatch.setattr(group.GroupLasso, "_by_rows", lambda *_: False)
-    monkeypatch.setattr(problem.Block, "columns", property(lambda _: pytest.fail("it gathered columns")))
-    found = certified_path(sparse.csr_array(X), y, n_lams=30)
-    assert_allclose(found.coefs(np.arange(60)), dense.coefs(np.arange(60)), rtol=0, atol=1e-10)
 
 
 def test_the_path_ends_at_the_first_solution_over_max_features():
