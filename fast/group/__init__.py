@@ -141,7 +141,7 @@ class GroupLasso:
         while len(left):
             block, some = Block(problem, features), B[left]
             if by_rows:
-                aims = np.full(len(left), 2 * self.tol)
+                aims = np.full(len(left), 0.7 * self.tol)
                 rows.follow(block.columns, problem.T, block.costs, mus[left], aims, lengths(some), some)
             some, g = self._minimise(block, some, mus[left], self.tol, lone and len(features) <= _NEWTON)
             B[left], measures[:, left] = some, block.measure(some, g, mus[left])
