@@ -89,7 +89,7 @@ class Dense:
             block = X[:, features] - self.center[features] if self._excess > _FAR else X[:, features]
             block = block if direct else block.astype(dtype)
             # BLAS copies a block before a matrix product, which costs as much as a few reads from the cache.
-            singly = 1 < len(padded) <= (4 if block.nbytes <= 2**24 else 2)
+            singly = 1 < len(padded) <= (4 if block.nbytes <= 2**23 else 2)
             yield features, (padded[:, None] @ block)[:, 0] if singly else padded @ block
 
     def gram(self) -> Array | None:

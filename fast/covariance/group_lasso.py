@@ -80,7 +80,7 @@ class GroupLasso:
             return False
         for theta in steps(cov, self.theta, lam):
             errors, allowed, rounding = self._errors(theta, lam)
-            worst = (errors / (0.1 * allowed + rounding)).max()
+            worst = (errors / (allowed / 2 + rounding)).max()
             if worst <= 1 or (worst > before / 2 and (errors <= allowed + 50 * rounding).all()):
                 self.lam, self.theta = lam, theta
                 return True

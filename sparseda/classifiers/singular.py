@@ -65,7 +65,7 @@ class SingularClassifier(DirectionClassifier):
     def _default_grid(self, design: Design) -> dict[str, Any]:
         if self.ridge == 0 or not _wide(design.data):
             return {"n_lams": 25}  # with p > n and no ridge, the path spans less than a factor of 10
-        return {"ratio": 0.03, "max_features": max(self._enough, design.n)} if self.ratio is None else {}
+        return {"ratio": 0.1, "max_features": max(self._enough, design.n)} if self.ratio is None else {}
 
 
 def _wide(data: Data) -> bool:
