@@ -27,7 +27,7 @@ def guesses(asked: Neighbour, lam: float, tol: float, exact: Array | None) -> Gu
         for scaling in (Scaling(), *(peers if problem.row is asked.row else ())):
             yield problem, scaling
 
-    size = np.count_nonzero(asked.effects)
+    size = int(np.count_nonzero(asked.effects))
     yield from _refitted(asked, lam, 1.0)
     yield from _other_options(asked, lam, size)
     yield from _rescaled(asked, lam, exact, size)

@@ -34,8 +34,8 @@ class Fit(NamedTuple):
 def best_fit(asked: Neighbour, failed: Evidence, lam: float, tol: float, exact: Array | None) -> Fit | None:
     """The simplest neighbouring problem that fits far better than the one asked, which `exact` solves."""
     features, best = _independent_features(asked), None
-    # Without `implied`, a gap may be the excess objective itself, which is the square of an error.
-    power = 1 if declared(asked.row, "implied") else 2
+    # Without `implied`, or with one feature, a gap may be the square of an error.
+    power = 1 if declared(asked.row, "implied") and features > 1 else 2
     # At a small λ every gap is small, and it is the implied λ that shows the problem asked to be far off.
     far = _misfit(asked, 1, lam) > 0.5
     constrained = bool(asked.examine(lam, tol, coef=0 * asked.coef).broken)
@@ -54,11 +54,11 @@ def best_fit(asked: Neighbour, failed: Evidence, lam: float, tol: float, exact: 
         # A constraint that a solver meets exactly takes up one feature, unless only the scale is in question.
         scale_only = scaling.lam == 1 and problem.options is asked.options
         spare = features - fitted - (constrained and fitted > 0 and not scale_only)
-        sure = plain or share < _needed(min(spare, 1) if change < _CLOSE else spare) ** power
+        sure = plain or share < _needed(min(spare, 1) if change < _CLOSE else spare, fitted) ** power
         if failed.distance >= NEAR:  # the answer is wrong in any case, and only the cause is in doubt
             sure |= (found.passes(tol) and change >= _CLOSE) or (features > fitted and share < 30**-power)
         if best and sure <= best.sure:
-            gain = _needed(spare) if fitted > best.fitted else 1 / 10 if fitted else 1 / 2
+            gain = _needed(spare, fitted) if fitted > best.fitted else 1 / 10 if fitted else 1 / 2
             if sure < best.sure or found.distance >= gain * best.distance:
                 continue
         # It is no evidence if anything small enough fits this neighbour as well, or if the right answer does.
@@ -75,9 +75,12 @@ def best_fit(asked: Neighbour, failed: Evidence, lam: float, tol: float, exact: 
     return best
 
 
-def _needed(spare: int) -> float:
-    """The share of the gap that a neighbour may leave, if `spare` features bear it out."""
-    return min(_CHANCE ** (1 / spare), 1 / 25) if spare > 0 else 0.0
+def _needed(spare: int, fitted: int) -> float:
+    """The share of the gap that a neighbour may leave, if `spare` features bear it out.
+
+    A fit is held to more, since an early stop shrinks the answer along slow directions much as a ridge does.
+    """
+    return min(_CHANCE ** (1 / spare), 1 / 100 if fitted else 1 / 25) if spare > 0 else 0.0
 
 
 def _independent_features(asked: Neighbour) -> int:
