@@ -61,7 +61,12 @@ def certify(
     """
     row = formulation(name)
     if np.iterable(lam) and not isinstance(lam, str):
-        settings = {"tol": tol, "convention": convention, "stationary": stationary, "directions": directions}
+        settings: Any = {
+            "tol": tol,
+            "convention": convention,
+            "stationary": stationary,
+            "directions": directions,
+        }
         judge = partial(
             certify, row, X, y, X_new=X_new, standardize=standardize, ddof=ddof, **settings, **options
         )
