@@ -140,7 +140,7 @@ def _best(alternate: Alternation, basis: Array, lam: float, starts: Array | None
     profile = design.means[:, np.argmax(strength >= (1 - 1e-12) * strength.max())]
     if design.n_classes == 3 and len(basis) == 2 and starts is None:
         found = survey(alternate, basis, project @ profile, lam / 2)
-        starts = found.scores[None, found.lowest]
+        starts = found.scores[None, found.minima.argmin()]
     if len(basis) == 1 or starts is None:
         starts = profile[None] if len(basis) == 1 else np.vstack([profile, np.eye(design.n_classes)])
         return _lowest(alternate, basis, lam, starts)
