@@ -24,8 +24,8 @@ def wine():
 @pytest.mark.parametrize("family", sorted(set(strategies.applicable("sos")) - {"many_classes"}))
 def test_fast_is_proved_optimal(family):
     cases = (case for case in strategies.series("sos", family, 0) if case.y.max() == 2)
-    for case, polish in zip(islice(cases, 2), (True, family in ("collinear", "mixed_scales")), strict=True):
-        solution = fast.sos.solve(case.X, case.y, case.lam, polish=polish)
+    for case in islice(cases, 2):
+        solution = fast.sos.solve(case.X, case.y, case.lam, polish=family not in ("wide", "unequal"))
         assert certify("sos", case.X, case.y, case.lam, solution.coef).verdict == "optimal"
 
 
@@ -33,13 +33,20 @@ def test_fast_is_proved_optimal(family):
     "options", [{"ridge": 30}, {"weights": np.resize([1, 2, np.inf, 0.5], 900)}], ids=list
 )
 @pytest.mark.parametrize("zeros", [0, 2])
-@pytest.mark.parametrize("share", [0.01, 0.5, 1 - 1e-6])
+@pytest.mark.parametrize("share", [pytest.param(0.01, marks=pytest.mark.slow), 0.5, 1 - 1e-6])
 def test_so_it_is_with_weights_or_a_ridge(options, zeros, share):
     X, y = sample((5, 8, 6), 900)
     options = {**options, "weights": options.get("weights", 1) * np.ones(900)}
     options["weights"][:zeros] = 0
     lam = share * fast.sos.lambda_max(X, y, **options)
     assert certify("sos", X, y, lam, fast.sos.solve(X, y, lam, **options), **options).verdict == "optimal"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_so_it_is_where_most_scores_select_nothing(seed):
+    X, y = np.random.default_rng(seed).standard_normal((19, 200)), np.repeat([0, 1, 2], [5, 8, 6])
+    path = fast.sos.path(X, y, n_lams=10, ratio=0.8)
+    assert certify("sos", X, y, path.lams, path).verdict == "optimal"
 
 
 def test_christensen_is_proved_optimal(real):

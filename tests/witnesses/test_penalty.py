@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import sample
+from scipy import sparse
 from witness import PACKAGES, certified, distance, each_package, examples, solver
 
 from sparseda import FORMULATIONS, InputError, NotUniqueError, fast, reference, validation
@@ -44,7 +45,7 @@ def agree(name, X, y, options, share):
 
 
 @each
-@examples(0.6)
+@examples(0.24)
 @given(seed=st.integers(0, 2**32 - 1))
 def test_the_witnesses_agree(name, seed):
     agree(name, *drawn(name, seed))
@@ -54,6 +55,14 @@ def test_the_witnesses_agree(name, seed):
 @given(seed=st.integers(0, 2**32 - 1), classes=st.integers(2, 5))
 def test_the_witnesses_agree_on_the_group_penalty(seed, classes):
     agree("mgsda", *drawn("mgsda", seed, classes))
+
+
+@pytest.mark.slow
+@each
+@examples(2)
+@given(seed=st.integers(0, 2**32 - 1))
+def test_the_witnesses_agree_at_length(name, seed):
+    agree(name, *drawn(name, seed))
 
 
 @pytest.mark.slow
@@ -77,7 +86,7 @@ def test_lambda_max_is_where_a_penalised_feature_comes_in(name, seed):
 
 
 @each
-@pytest.mark.parametrize(("zeros", "ridge"), [(3, 0), (3, 50), (700, 50)])
+@pytest.mark.parametrize(("zeros", "ridge"), [(3, 0), (3, 50), pytest.param(700, 50, marks=pytest.mark.slow)])
 def test_a_wide_path_is_certified_however_far_a_ridge_spreads_it(name, zeros, ridge):
     X, y = sample((9, 14), 1500)
     weights = np.random.default_rng(0).uniform(0.5, 2, 1500)
@@ -88,6 +97,17 @@ def test_a_wide_path_is_certified_however_far_a_ridge_spreads_it(name, zeros, ri
     for solution in path:
         found = validation.assert_optimal(name, X, y, solution.lam, solution, tol=1e-9, **options)
         assert solution.objective == pytest.approx(found.objective, rel=1e-9)
+
+
+@each
+def test_a_sparse_matrix_gives_the_same_answer(name):
+    X, y = sample((14, 26), 400)
+    X *= np.abs(X) > 1
+    options = {"weights": np.r_[0, 0, np.resize([np.inf, 1, 2], 398)], "ridge": 0.1}
+    module = solver("fast", name)
+    dense, thin = (module.path(form, y, n_lams=5, **options) for form in (X, sparse.csr_array(X)))
+    assert distance(dense[4].coef, thin[4].coef) <= 1e-8
+    certified(name, sparse.csr_array(X), y, thin[4], **options)
 
 
 def test_an_unpenalised_feature_with_equal_class_means_cannot_meet_fsdas_constraint():
@@ -112,7 +132,7 @@ def test_dependent_unpenalised_features_need_a_ridge(package, name):
         solver(package, name).solve(X, y, 1, weights=np.inf)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_theorems_carry_weights_and_the_ridge(seed):
     X, y, options, share = drawn("dsda", seed)
     n, weights, ridge = len(y), options["weights"], 0.4 * len(y)

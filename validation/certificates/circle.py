@@ -34,10 +34,13 @@ def lower_bound(problem: Quadratic, lam: float, plane: Array, scores: Array, bet
     dip = first - (first - middle) ** 2 / ((first - middle) + (last - middle))
     bounds = np.where(least >= 0, np.where(middle < np.minimum(first, last), dip, np.minimum(first, last)), 0)
 
-    # Where β = 0 is best at an arc's ends and where its tangents meet, it is best on all of it.
+    # β = 0 is best on an arc if each feature is too weak for any score, or at the arc's ends and where its
+    # tangents meet.
+    limits = (1 + 1e-12) * problem.limits(lam) / 2
+    rivals = problem.kept & (n**0.5 * np.linalg.norm(plane @ problem.rows, axis=0) > limits)
     for i in np.flatnonzero(~betas[:-1].any(axis=1) & ~betas[1:].any(axis=1) & (cosines > 0)):
         corners = np.array([t[i], t[i + 1], (t[i] + t[i + 1]) / (1 + cosines[i])])
-        if (2 * np.abs(corners @ problem.rows) * problem.kept <= (1 + 1e-12) * problem.limits(lam)).all():
+        if (np.abs(corners @ problem.rows[:, rivals]) <= limits[rivals]).all():
             bounds[i] = n
     return max(float(np.nan_to_num(bounds, nan=0, posinf=0).min()), 0.0)
 
