@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from sparseda.classifiers import *  # noqa: F403
     from sparseda.classifiers.estimators import *  # noqa: F403
     from sparseda.core.errors import *  # noqa: F403
+    from sparseda.pathways import Pathway as Pathway
+    from sparseda.pathways import pathway_test as pathway_test
 
 __version__ = "0.2.0"
 
@@ -32,5 +34,6 @@ __getattr__, __dir__, __all__ = exports(
             "UnboundedError",
         ],
         "core.solution": ["Path", "Solution"],
+        "pathways": ["Pathway", "pathway_test"],
     },
 )

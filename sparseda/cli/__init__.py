@@ -25,6 +25,7 @@ COMMANDS = {
     "vectors": "Export certified test cases.",
     "fit": "Tune and save a classifier, and rank its features.",
     "predict": "Classify new samples with a saved model.",
+    "pathways": "Test which gene sets tell two classes apart.",
     "show": "Print formulations side by side.",
     "explore": "Write a page on which one slider moves several formulations.",
     "lessons": "Copy out the course, as Jupyter notebooks.",
