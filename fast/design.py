@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import (
+    LEAST_VARIANCE,
     MAX_MAGNITUDE,
     Array,
     Data,
@@ -69,6 +70,16 @@ class Design:
     def norms(self, between: float = 1.0) -> Array:
         """The length of each of `columns`."""
         return np.sqrt(self.within + between**2 * (self.counts @ self.means**2))
+
+    def floored(self, variances: Array) -> Array:
+        """Within-class variances that can be divided by. A constant column gets 1."""
+        least = LEAST_VARIANCE / self.n * self.norms() ** 2
+        return np.where(least > 0, np.maximum(variances, least), 1)
+
+    def within_class(self, k: int) -> Array:
+        """One class's part of `within`, from a pass over its rows."""
+        counts = self.counts * (np.arange(self.n_classes) == k)
+        return type(self.matrix)(self.X, self.data.y, self.rows[self.y == k], counts).within * self.scale**2
 
     @property
     def tall(self) -> bool:

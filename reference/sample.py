@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparseda.core.data import Array
+from sparseda.core.data import LEAST_VARIANCE, Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,11 @@ class Sample:
     def delta(self) -> Array:
         """δ = μ₂ − μ₁."""
         return self.means[1] - self.means[0]
+
+    def floored(self, variances: Array) -> Array:
+        """Within-class variances that can be divided by. A constant column gets 1."""
+        least = LEAST_VARIANCE * (self.centred**2).mean(axis=0)
+        return np.where(least > 0, np.maximum(variances, least), 1)
 
 
 def statistics(X: Array, y: Array) -> Sample:

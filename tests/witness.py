@@ -10,6 +10,12 @@ from samples import sample
 from sparseda import FORMULATIONS, validation
 
 PACKAGES = ("reference", "fast")
+# The direction methods that are a penalty on Fisher's problem with the whole covariance.
+FISHERS = [
+    name
+    for name, row in FORMULATIONS.items()
+    if row.family == "direction" and name not in ("fair", "plda", "tlda")
+]
 
 each_name = pytest.mark.parametrize("name", FORMULATIONS)
 each_package = pytest.mark.parametrize("package", PACKAGES)

@@ -457,3 +457,78 @@ def pam_path_shrinks_the_last_answer(X, y, lams):
     for lam in lams:
         coef, last = soft(coef, lam - last), lam
         yield coef
+
+
+def deviations(X, y, lost=0):
+    """Within-class standard deviations, with the divisor n − `lost`, or 1 in place of 0."""
+    s = np.sqrt(((X - class_means(X, y)[y]) ** 2).sum(axis=0) / (len(y) - lost))
+    return np.where(s > 0, s, 1)
+
+
+@wrong
+def dalass_is_fsda_at_the_same_lam(X, y, lam):
+    beta = right("fsda", X, y, lam)
+    return beta / max(deviations(X @ beta[:, None], y, 2)[0], lam * np.abs(beta).sum())
+
+
+@wrong
+def dalass_divides_by_n(X, y, lam):
+    means = class_means(X, y)[y]
+    return right("dalass", means + (X - means) * np.sqrt(1 - 2 / len(y)), y, lam)
+
+
+@wrong
+def dalass_forces_unit_variance(X, y, lam):
+    a = right("dalass", X, y, lam)
+    return a / deviations(X @ a[:, None], y, 2)
+
+
+@wrong
+def fair_pools_the_variances(X, y, lam):
+    s = deviations(X, y, 2)
+    return delta(X, y) / s**2 * (np.abs(delta(X, y)) > lam * s * np.sqrt((1 / np.bincount(y)).sum()))
+
+
+@wrong
+def fair_shrinks(X, y, lam):
+    return right("fair", X, y, lam) * (1 - lam / max(fast.fair.lambda_max(X, y), lam, 1e-300))
+
+
+@wrong
+def fair_threshold_off_by_a_hundredth(X, y, lam):
+    return right("fair", X, y, 1.01 * lam)
+
+
+@wrong
+def plda_published_iteration(X, y, lam):
+    return right("plda", X, y, lam, rounds=5000)
+
+
+@wrong
+def plda_for_the_scaled_columns(X, y, lam):
+    return right("plda", X, y, lam) * deviations(X, y)
+
+
+@wrong
+def plda_thresholds_at_lam(X, y, lam):
+    return right("plda", X, y, 2 * lam)
+
+
+@wrong
+def plda_repeats_its_first_direction(X, y, lam):
+    return right("plda", X, y, lam)[[0] * y.max()]
+
+
+@wrong
+def tlda_keeps_only_the_diagonal(X, y, lam):
+    return right("tlda", X, y, lam, cut=1e300)
+
+
+@wrong
+def tlda_solves_on_the_kept_features(X, y, lam):
+    return right("tlda", X, y, lam) * (np.abs(delta(X, y)) > lam)
+
+
+@wrong
+def tlda_divides_by_n(X, y, lam):
+    return right("tlda", X, y, lam) * len(y) / (len(y) - 2)

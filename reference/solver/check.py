@@ -29,7 +29,7 @@ def checked(conic: Conic, point: Point, tolerance: float, floor: float) -> Point
         closed = gap <= max(GAP, tolerance) * value + ROUNDING * conic.total(np.abs(w * conic.c))
         # Each equation holds to `tolerance` of its own terms, which no change of units alters. Or it is off
         # by under `floor`, in these units and as a share of the objective however far its unknown may move.
-        allowed = np.maximum(tolerance * terms, floor * np.fmin(1, cost / conic.reach(terms)))
+        allowed = np.maximum(tolerance * terms, floor * (cost > 0) * np.fmin(1, cost / conic.reach(terms)))
         if closed.all() and (residual <= allowed).all():
             rounding = conic.largest(conic.cone, residual)[conic.cone] > terms / 10  # what is left of 0 = 0
             noise = conic.largest(conic.col, 1.0 * rounding[conic.row]) > 0

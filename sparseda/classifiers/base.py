@@ -36,6 +36,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     lam : the penalty, on the papers' scale. With neither this nor `n_features`, cross-validation picks it.
+        "paper" asks for the formulation's own rule, if it has one.
     n_features : the most features to keep.
     cv : a number of stratified folds, each row's fold number, a splitter, or pairs of train and test rows.
     scoring : "accuracy", "gmean" (the geometric mean of class accuracies), "likelihood" (minus the log-loss
@@ -59,7 +60,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _family: ClassVar[type[Method]]
     _scanned = cast(Any, None)  # a fold's test rows, which a scorer passes again for every λ
 
-    lam: float | None = None
+    lam: float | str | None = None
     _: KW_ONLY
     n_features: int | None = None
     cv: Any = 10
@@ -193,6 +194,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _candidates(self, method: Method, design: Design) -> Path:
         """The path to choose from, in descending order."""
+        solver = self.formulation.witness("fast")
+        if isinstance(self.lam, str) and self.lam == "paper":
+            if not hasattr(solver, "paper_lam"):
+                raise InputError(f"the paper of {type(self).__name__} has no rule for lam; give a number")
+            return method.path(design, [solver.paper_lam(design, None, **method.options)])
         if self.lam is not None:
             return method.path(design, [options.nonnegative(self.lam)])
         if self.lams is not None:

@@ -22,7 +22,7 @@ class Directions(Method):
     def fit(self, design: Design, path: Path, solution: Solution) -> Fit:
         features, importances = solution.support, np.zeros(design.p)
         values = np.atleast_2d(solution.coef)[:, features]
-        slopes, bias = _lda(design, features, values[None])
+        slopes, bias = self._lda(design, features, values[None])
         spread = design.within[features] + design.counts @ design.means[:, features] ** 2
         importances[features] = np.sqrt((values**2).sum(axis=0) * spread / (design.n - 1))
         weights = slopes[0].T @ values * design.scale[features]
@@ -34,13 +34,28 @@ class Directions(Method):
     def log_densities(self, design: Design, path: Path, rows: Array) -> Array:
         features, values = path.features, path.coefs(path.features)
         values = values[:, None] if values.ndim == 2 else values
-        slopes, bias = _lda(design, features, values)
+        slopes, bias = self._lda(design, features, values)
         weights = values.reshape(len(values) * values.shape[1], -1) * design.scale[features]
         z = project(design.X, rows, features, design.center[features], weights).reshape(*values.shape[:2], -1)
         return z.mT @ slopes + bias[:, None]
 
     def in_given_units(self, design: Design, path: Path) -> Path:
         return _Rescaled(path, design.scale) if self.standardize else path
+
+    def _lda(self, design: Design, features: Array, values: Array) -> tuple[Array, Array]:
+        means = values @ design.means[:, features].T
+        return _lda(means, design.spread(features, values) / (design.n - design.n_classes), design.priors)
+
+
+class NearestCentroid(Directions):
+    """LDA with one variance for all the axes, so that the distance between projections is the plain one."""
+
+    def _lda(self, design: Design, features: Array, values: Array) -> tuple[Array, Array]:
+        means, axes = values @ design.means[:, features].T, np.maximum(values.any(axis=2).sum(axis=1), 1)
+        within = np.linalg.trace(design.spread(features, values)) / (design.n - design.n_classes)
+        variance = np.maximum(within, FLOOR * (means**2 @ design.priors).sum(axis=1)) / axes
+        slopes = means / np.where(variance > 0, variance, 1)[:, None, None]
+        return slopes, -(slopes * means).sum(axis=1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +98,11 @@ class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cla
         return float(np.diff(bias + log(priors))[0] / slope - center @ beta)
 
 
-def _lda(design: Design, features: Array, values: Array) -> tuple[Array, Array]:
-    """LDA's slopes, (L, q, K), and biases, (L, K), on L sets of q directions in the design's units."""
-    means = values @ design.means[:, features].T
-    within = design.spread(features, values) / (design.n - design.n_classes)
-    total = (within.diagonal(axis1=1, axis2=2) + means**2 @ design.priors)[..., None]
+def _lda(means: Array, within: Array, shares: Array) -> tuple[Array, Array]:
+    """LDA's slopes, (L, q, K), and biases, (L, K), from the means and covariances of L sets of q axes."""
+    total = (within.diagonal(axis1=1, axis2=2) + means**2 @ shares)[..., None]
     total[total == 0] = 1
-    if values.shape[1] == 1:
+    if means.shape[1] == 1:
         slopes = means / np.maximum(within, FLOOR * total)
     else:
         unit = total**-0.5

@@ -1,11 +1,12 @@
 """The classifiers. Each names its row of the table of formulations, whose options become its parameters."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from sparseda.classifiers.base import Classifier
 from sparseda.classifiers.centroid import CentroidClassifier
-from sparseda.classifiers.direction import DirectionClassifier, RoughFolds
+from sparseda.classifiers.direction import DirectionClassifier, NearestCentroid, RoughFolds
 from sparseda.classifiers.singular import SingularClassifier
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.fast.design import Design
@@ -65,6 +66,37 @@ class LPD(SingularClassifier):
 
     formulation = FORMULATIONS["lpd"]
     _enough = 200  # each one costs several pivots
+
+
+class DALASS(DirectionClassifier):
+    """Fisher's direction in an ℓ₁ ball, for two classes. It always keeps at least one feature."""
+
+    formulation = FORMULATIONS["dalass"]
+
+
+class FAIR(DirectionClassifier):
+    """The features annealed independence rule, for two classes. `lam="paper"` is its own choice of size."""
+
+    formulation = FORMULATIONS["fair"]
+
+
+@dataclass(eq=False, repr=False)
+class PLDA(DirectionClassifier):
+    """Penalised Fisher's LDA. It predicts the nearest centroid of the projections, so priors are uniform."""
+
+    formulation = FORMULATIONS["plda"]
+    _family = NearestCentroid
+
+    priors: Any = field(default="uniform", kw_only=True)
+
+    def _default_grid(self, design: Design) -> dict[str, Any]:
+        return {"n_lams": 40}  # with several classes, each λ is a search from two starts
+
+
+class TLDA(DirectionClassifier):
+    """Thresholded LDA, for two classes. It selects the features that S̃ links to a large mean difference."""
+
+    formulation = FORMULATIONS["tlda"]
 
 
 class PAM(CentroidClassifier):

@@ -50,7 +50,7 @@ def held_out_proba(
 
 def _fold(model: Classifier, groups: Any, data: Data, train: Array, test: Array) -> Array:
     factor, method = model._method(data).in_fold(len(train) / len(data.y))
-    lam = None if model.lam is None else options.nonnegative(model.lam) * factor
+    lam = model.lam if model.lam in (None, "paper") else options.nonnegative(model.lam) * factor
     lams = None if model.lams is None else options.grid(model.lams) * factor
     fitted = replace(model, lam=lam, lams=lams, **method.options)._fit(data, train, groups, None)
     return softmax(fitted._rule.scores(data.X, test), axis=1)

@@ -65,7 +65,9 @@ def by_size(method: Method, design: Design, path: Path, most: int) -> Fit:
         if path.sizes[last] == most or high - low <= 1e-9 * high:
             if not 0 < path.sizes[last] <= most:
                 least = path.sizes[over[0]]
-                raise InputError(f"n_features is {most}, but the smallest model has {least}, which tie")
+                raise InputError(
+                    f"n_features is {most}, but the smallest model has {least}, which enter together"
+                )
             return method.fit(design, path, path[last])
         path = method.path(design, np.linspace(high, low, 9))
     sizes = path.sizes

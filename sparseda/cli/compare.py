@@ -95,7 +95,7 @@ def _lams(texts: tuple[str, ...], names: list[str]) -> dict[str, float]:
 
 def _render(found: Comparison) -> None:
     console = Console(highlight=False, markup=False, emoji=False, width=100)
-    headers = "λ", "objective", "features\nselected", "objective\ndiff.", "coef.\ndiff.", "certified\ngap"
+    headers = "λ", "objective", "features\nselected", "obj.\ndiff.", "coef.\ndiff.", "certified\ngap"
     right = (Column(header, justify="right") for header in (*headers, "cvxpy\ntime", "fast\ntime"))
     table = Table("", *right, box=None, padding=(0, 0, 0, 2), pad_edge=False)
     for row in found.rows:

@@ -1,9 +1,7 @@
 """`sparseda fit`: from a data file to a tuned classifier, an honest error and a list of features."""
 
 import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,7 @@ import numpy as np
 from sparseda.cli import results
 from sparseda.cli.data import labelled, reader_flags
 from sparseda.cli.options import formulation_options, with_files
-from sparseda.cli.output import check_outputs, printable, table, write_csv
+from sparseda.cli.output import check_outputs, printable, progress_bar, table, write_csv
 from sparseda.core.data import Array, labels
 from sparseda.core.errors import InputError, SolverError
 from sparseda.core.formulations import FORMULATIONS
@@ -32,7 +30,12 @@ _PICTURE = click.Choice(["png", "svg", "pdf"], case_sensitive=False)
 @click.option("--report", type=_PATH, metavar="FOLDER", help="Write CSV tables and plots in this folder.")
 @click.option("--plot-format", type=_PICTURE, default="png", help="The format of the report's plots.")
 @click.option("--top", type=click.IntRange(0), default=20, help="The number of features to print.")
-@click.option("--lam", type=float, help="Use this λ, and do not tune.")
+@click.option(
+    "--lam",
+    type=lambda text: text if text == "paper" else float(text),
+    metavar="NUMBER|paper",
+    help="Use this λ, or the formulation's own rule for it, and do not tune.",
+)
 @click.option(
     "--n-features", type=click.IntRange(1), help="Keep at most this many features, and do not tune."
 )
@@ -100,7 +103,7 @@ def command(
     click.echo(_description(X, y))
     params |= {"priors": _priors(priors, y), **with_files(options, dataset)}
     model: Any = CLASSIFIERS[method](**{name: value for name, value in params.items() if value is not None})
-    with _progress(f"Fitting {method.upper()}") as progress:
+    with progress_bar(f"Fitting {method.upper()}") as progress:
         model.fit(X, y, by, progress)
     click.echo(_summary(model))
     if model.cv_results_ and model.predicts_one_class(X):
@@ -149,6 +152,8 @@ def _description(X: Array, y: Array) -> str:
 
 def _summary(model: Any) -> str:
     how = "as given" if model.n_features is None else f"for at most {model.n_features:,} features"
+    if model.lam == "paper":
+        how = "by its paper's rule"
     if model.cv_results_:
         rule = " with the one-standard-error rule" if model.one_se else ""
         how = f"tuned on {model.scoring} ({model.best_score_:.3g} in its folds){rule}"
@@ -174,7 +179,7 @@ def _outer_folds(model: Any, X: Array, y: Array, groups: Any, folds: int) -> tup
         return "No estimate of the error was asked for.", None
     inner = replace(model, cv=min(model.cv, max(folds - 1, 2)))  # inner folds as large as the outer ones
     try:
-        with _progress("Estimating the error") as progress:
+        with progress_bar("Estimating the error") as progress:
             proba = held_out_proba(inner, X, y, cv=folds, groups=groups, progress=progress)
     except (InputError, SolverError) as error:
         return f"No estimate of the error is possible: {error}", None
@@ -197,10 +202,3 @@ def _priors(text: str | None, y: Array) -> Any:
         return [float(share) for share in text.split(",")]
     example = ",".join(f"{name}=1" for name in classes)
     raise InputError(f"--priors is uniform, or a number for each class as in {example!r}, not {text!r}")
-
-
-@contextmanager
-def _progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    with click.progressbar(length=100, label=label, file=sys.stderr, show_eta=False) as bar:
-        yield lambda done, total: bar.update(100 * done // total - bar.pos)
-        bar.update(100 - bar.pos)

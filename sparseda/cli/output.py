@@ -3,8 +3,10 @@
 import csv
 import os
 import re
+import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -75,3 +77,11 @@ def table(rows: Rows, left: int = 1) -> str:
 def printable(value: Any) -> str:
     """Text that cannot steer a terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(value))
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on standard error, and the `progress(done, total)` that moves it."""
+    with click.progressbar(length=100, label=label, file=sys.stderr, show_eta=False) as bar:
+        yield lambda done, total: bar.update(100 * done // total - bar.pos)
+        bar.update(100 - bar.pos)

@@ -15,6 +15,8 @@ SparseArray = Any  # SciPy's `csc_array`, with sorted rows and no duplicates
 
 MAX_DENSE_BYTES = 4 * 2**30  # the most that a sparse matrix may need where it has to be dense
 MAX_MAGNITUDE = 1e100  # sums of squares, and their products, stay finite below this
+LEAST_VARIANCE = 1e-6  # where a method divides by a within-class variance, its least share of the total one
+MARGIN = 1 + 1e-12  # the factor by which a value must pass a hard threshold, so that rounding decides no tie
 
 
 @dataclass(frozen=True, eq=False)

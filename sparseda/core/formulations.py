@@ -56,6 +56,13 @@ _LOADED = {
     )
 }
 
+_ROUNDS = Option(
+    None,
+    lambda v, K, p: None if v is None else count(v, "rounds"),
+    "this many rounds of the published iteration, in place of the minimum",
+    int,
+)
+
 _ROWS = (
     Formulation(
         "dsda",
@@ -115,12 +122,7 @@ _ROWS = (
                 "the penalties' weights: adaptive, unit or, in Python, a pair (w_gamma, w_theta)",
                 ("adaptive", "unit"),
             ),
-            "rounds": Option(
-                None,
-                lambda v, K, p: None if v is None else count(v, "rounds"),
-                "this many rounds of the published iteration, in place of the minimum",
-                int,
-            ),
+            "rounds": _ROUNDS,
         },
     ),
     Formulation(
@@ -153,6 +155,39 @@ _ROWS = (
         two_class=True,
         has_threshold=True,
         options=_LOADED,
+    ),
+    Formulation("dalass", "Fisher's direction in an ℓ₁ ball", "direction", two_class=True),
+    Formulation(
+        "fair",
+        "Features annealed independence rule",
+        "direction",
+        fold=0.5,
+        two_class=True,
+        convex=False,
+        units=0,
+    ),
+    Formulation(
+        "plda",
+        "Penalised Fisher's linear discriminant",
+        "direction",
+        convex=False,
+        units=0,
+        options={"rounds": _ROUNDS},
+    ),
+    Formulation(
+        "tlda",
+        "Thresholded linear discriminant analysis",
+        "direction",
+        two_class=True,
+        options={
+            "cut": Option(
+                None,
+                lambda v, K, p: None if v is None else nonnegative(v, "cut"),
+                "the size that a covariance must exceed; by default 4√(log p/n) times the mean variance",
+                units=2,
+                fold=-0.5,
+            )
+        },
     ),
 )
 

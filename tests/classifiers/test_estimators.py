@@ -1,4 +1,4 @@
-"""The nine classifiers as scikit-learn estimators, and their decision rules."""
+"""The classifiers as scikit-learn estimators, and their decision rules."""
 
 import inspect
 import pickle
@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from sparseda import DSDA, MSDA, PAM, SOS, Solution, fast, load_model, save_model
+from sparseda import DSDA, MSDA, PAM, PLDA, SOS, Solution, fast, load_model, save_model
 from sparseda.classifiers import CLASSIFIERS
 from sparseda.classifiers.direction import DirectionClassifier
 from sparseda.core.formulations import FORMULATIONS
@@ -69,9 +69,9 @@ def test_a_row_added_to_the_table_has_a_classifier(name, options, monkeypatch, t
 @every
 def test_in_a_grid_search_over_a_pipeline(kind):
     X, y = sample(p=12)
-    grid = {f"{kind.__name__.lower()}__n_features": [2, 4]}
+    grid = {f"{kind.__name__.lower()}__n_features": [8, 10] if kind is PLDA else [2, 4]}
     search = GridSearchCV(make_pipeline(StandardScaler(), kind()), grid, cv=2, error_score="raise").fit(X, y)
-    assert search.best_estimator_[-1].get_support().sum() in (2, 4)
+    assert search.best_estimator_[-1].get_support().sum() in next(iter(grid.values()))
     assert_array_equal(pickle.loads(pickle.dumps(search)).predict_proba(X), search.predict_proba(X))
 
 
@@ -181,7 +181,7 @@ def test_defaults_classify_the_srbct_test_rows(name, real):
 
 
 @every
-@pytest.mark.parametrize("params", [{"n_features": 3}, {"lam": 1e9}], ids=["three", "empty"])
+@pytest.mark.parametrize("params", [{"n_features": 4}, {"lam": 1e9}], ids=["four", "empty"])
 def test_a_restricted_model_predicts_from_the_selected_columns_alone(kind, params):
     X, y = sample(p=12)
     frame = pd.DataFrame(X[:, ::-1]).add_prefix("g")

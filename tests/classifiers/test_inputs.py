@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import sample
 from scipy import sparse
 
-from sparseda import DSDA, FSDA, PAM, InputError
+from sparseda import DALASS, DSDA, FSDA, PAM, InputError
 from sparseda.classifiers import CLASSIFIERS
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -157,7 +157,7 @@ def test_bad_parameters_are_named(params, message):
         PAM(**params).fit(*sample())
 
 
-@pytest.mark.parametrize("kind", [kind for kind in CLASSIFIERS.values() if kind is not FSDA])
+@pytest.mark.parametrize("kind", [kind for kind in CLASSIFIERS.values() if kind not in (FSDA, DALASS)])
 @pytest.mark.parametrize(
     ("priors", "expected"),
     [

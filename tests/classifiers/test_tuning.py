@@ -35,7 +35,9 @@ def refits(model, X, y, lam, exponent, cv=4):
 @pytest.mark.parametrize(
     ("model", "exponent"),
     [
-        *((CLASSIFIERS[name](), 0) for name in ("fsda", "msda", "road", "lpd")),
+        *((CLASSIFIERS[name](), 0) for name in ("fsda", "msda", "road", "lpd", "dalass", "tlda")),
+        (CLASSIFIERS["fair"](), 0.5),
+        (CLASSIFIERS["plda"](), 0),
         (DSDA(priors="uniform"), 1),
         (SOS(ridge=30), 1),
         (PAM(), 0.5),
@@ -154,7 +156,8 @@ def test_a_lam_with_no_solution_in_some_fold_is_dropped(kind):
 @pytest.mark.parametrize("kind", CLASSIFIERS.values())
 def test_n_features_is_met_exactly_where_a_model_has_that_many(kind):
     X, y = sample(p=20)
-    assert [kind(n_features=k).fit(X, y).get_support().sum() for k in (1, 7, 20, 50)] == [1, 7, 20, 20]
+    few = 6 if kind is CLASSIFIERS["plda"] else 1  # its path starts with a jump
+    assert [kind(n_features=k).fit(X, y).get_support().sum() for k in (few, 7, 20, 50)] == [few, 7, 20, 20]
 
 
 def test_n_features_among_tied_features():

@@ -83,7 +83,7 @@ def test_lam_options_and_raw_columns_reach_the_solvers(saved):
 @pytest.mark.parametrize("lam", [0, 1e6])
 def test_both_ends_of_the_path(saved, lam):
     found, _ = report(saved(*sample(p=5)), "--lam", lam)
-    assert len(found["theorems"]) == (0 if lam else 5)
+    assert len(found["theorems"]) == (1 if lam else 6)  # FSDA alone is never 0
 
 
 @pytest.mark.parametrize("separator", [False, True])

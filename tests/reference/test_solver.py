@@ -1,10 +1,13 @@
 """`run`, on problems that are not ours."""
 
+from contextlib import suppress
+
 import cvxpy as cp
 import numpy as np
 import pytest
 from samples import sample
 from scipy.special import expit
+from witnesses.grid import cases
 
 from sparseda import InfeasibleError, InputError, SolverError, UnboundedError, reference
 from sparseda.reference import solver
@@ -167,3 +170,11 @@ def test_data_that_are_mere_rounding_select_nothing(penalty):
     response, B = np.where(y[:, None] == [0, 1], 1.0, 1e-17) * (y < 2)[:, None] + 1e-18, cp.Variable((10, 2))
     reference.run(cp.Problem(cp.Minimize(cp.sum_squares(response - X @ B) + 100 * penalty(B))))
     assert not B.value.any()
+
+
+def test_a_problem_with_no_objective_gets_a_feasible_point_or_an_error():
+    """Clarabel can diverge on an indefinite system, and the units of its answer then excuse anything."""
+    case = cases("tlda", "tall", 7)[6]
+    stated = reference.tlda.problem(case.X, case.y, case.lam)
+    with suppress(SolverError):
+        assert reference.run(cp.Problem(cp.Minimize(0), stated.constraints)).constraints[0].violation() < 1e-8

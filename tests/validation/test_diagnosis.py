@@ -1,5 +1,7 @@
 """Each mistake is made for real, with changed data or another solver, and must be named."""
 
+import re
+
 import numpy as np
 import pytest
 from samples import sample, standardized
@@ -45,13 +47,17 @@ def test_the_glmnet_convention():
 @pytest.mark.parametrize(("factor", "words"), [(2, "2 times"), (0.5, "1/2 times"), (1.37, "1.37 times")])
 def test_a_rescaled_lambda(name, factor, words):
     lam = factor * mid(name)
+    if name in ("fair", "tlda") and factor == 1.37:  # a hard threshold gives one answer over a range of λ
+        found = float(re.search(r"optimal at λ = ([\d.]+)", diagnosis(name, solve(name, lam)))[1])
+        assert np.array_equal(solve(name, found), solve(name, lam))
+        return
     assert f"optimal at λ = {lam:.6g}, which is {words} the λ given" in diagnosis(name, solve(name, lam))
 
 
 @each
 @pytest.mark.parametrize(("factor", "words"), [(-1, "negated"), (3.3, " 3.3"), (-0.4, "0.4")])
 def test_rescaled_coefficients(name, factor, words):
-    if name in ("sos", "mgsda") and factor == -1:
+    if name in ("sos", "mgsda", "plda") and factor == -1:
         assert certify(name, X, y, mid(name), -solve(name)).ok
     else:
         assert words in diagnosis(name, factor * solve(name))
@@ -72,7 +78,9 @@ def test_standardised_columns(name, ddof):
     sd = X.std(axis=0, ddof=ddof)
     coef = solve(name, data=X / sd)
     assert diagnosis(name, coef) == f"optimal for standardised columns (ddof {ddof})"
-    if FORMULATIONS[name].family == "direction":
+    if FORMULATIONS[name].units == 0:  # it scales the columns itself
+        assert certify(name, X, y, mid(name), coef / sd).ok
+    elif FORMULATIONS[name].family == "direction":
         assert "put back in X's units" in diagnosis(name, coef / sd)
 
 
@@ -100,7 +108,9 @@ def test_another_coding_of_y(codes, words):
 
 @pytest.mark.parametrize("name", [name for name in FORMULATIONS if name not in ("dsda", "sos", "mgsda")])
 def test_the_covariance_divisor(name):
-    ours, theirs = (N, N - 2) if name == "fsda" else (N - 2, N)
+    ours, theirs = (N, N - 2) if name in ("fsda", "plda") else (N - 2, N)
+    if name == "fair":  # each class has its own
+        ours, theirs = np.bincount(y)[y, None] - 1, np.bincount(y)[y, None]
     data = MEANS[y] + WITHIN * (ours / theirs) ** 0.5
     assert "covariance divisor n" in diagnosis(name, solve(name, data=data))
 

@@ -11,6 +11,7 @@ import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import sample
+from witness import FISHERS
 
 from sparseda import InputError, fast
 from sparseda.core.formulations import FORMULATIONS
@@ -78,7 +79,7 @@ def test_a_column_far_larger_than_lambda_does_not_fail_a_right_answer(name):
     assert not certify(name, X, y, lam, coef * (1 + 1e-3)).ok
 
 
-@pytest.mark.parametrize("name", DIRECTIONS)
+@pytest.mark.parametrize("name", FISHERS)
 @pytest.mark.parametrize("share", [0, 0.3, 1])
 def test_any_split_between_duplicates_passes_unless_its_signs_differ(name, share):
     X, y = sample(p=12)

@@ -39,6 +39,14 @@ def test_each_theorem_holds_in_reverse(name, back):
     check()
 
 
+@examples(0.8)
+@given(problems("fsda", FAMILIES))
+def test_fsda_maps_to_dalass(case):
+    fsda = reference.fsda.solve(case.X, case.y, case.lam)
+    lam, coef = theorems.fsda_to_dalass(case.X, case.y, case.lam, fsda)
+    assert distance(reference.dalass.solve(case.X, case.y, lam).coef, coef) <= 1e-8
+
+
 def test_sos_may_come_with_either_sign():
     X, y = sample()
     coef = reference.sos.solve(X, y, 10).coef

@@ -23,6 +23,7 @@ VARIANTS = [
     ("ahp", {"lam_gamma": 0.0}),
     ("ahp", {"weights": "unit", "rounds": 3}),
     ("ahp", {"lam_gamma": 0.0, "rounds": 2}),
+    ("tlda", {"cut": 0.5}),
     ("road", {"gamma": 0.1}),
     ("road", {"gamma": 1000.0}),
 ]
@@ -86,7 +87,7 @@ def test_lambda_max_is_tight_from_both_sides(package, name, options):
         below, at, above, far = (
             module.solve(case.X, case.y, share * top, **options) for share in (1 - 1e-6, 1, 1 + 1e-6, 1e3)
         )
-        assert len(far.support) == (name == "fsda")  # its constraint keeps one feature in
+        assert len(far.support) == (name in ("fsda", "dalass"))  # a constraint keeps one feature in
         assert at.support.tolist() == above.support.tolist() == far.support.tolist()
         assert len(below.support) > len(far.support) or top == 0  # AHP's λ_γ alone can drop everything
 

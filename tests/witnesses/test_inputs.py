@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from samples import sample
 from scipy import sparse
-from witness import PACKAGES, certified, distance, each_name, each_package, middle, small, solver
+from witness import FISHERS, PACKAGES, certified, distance, each_name, each_package, middle, small, solver
 
 from sparseda import FORMULATIONS, InfeasibleError, InputError, NoSolutionError
 
@@ -47,7 +47,7 @@ def test_awkward_columns_give_a_certified_optimum(name, kind):
     assert bool(len(literal.support)) == bool(len(quick.support))
 
 
-@pytest.mark.parametrize("name", [name for name in DIRECTIONS if not FORMULATIONS[name].has_threshold])
+@pytest.mark.parametrize("name", [name for name in FISHERS if not FORMULATIONS[name].has_threshold])
 def test_a_support_that_reaches_n_minus_one(name):
     X, y = sample((4, 6), 60)
     for solution in solved(name, X, y, middle(name, X, y, 1e-4)):
@@ -135,7 +135,7 @@ def test_classes_with_one_mean(name):
 
 
 @each_package
-@pytest.mark.parametrize("name", DIRECTIONS)
+@pytest.mark.parametrize("name", FISHERS)
 def test_lam_zero_is_classical_lda_or_a_named_error(package, name):
     X, y = sample((9, 14), 5)
     X *= np.logspace(-3, 3, 5)

@@ -6,7 +6,7 @@ from witness import certified, middle, solver
 
 from sparseda import FORMULATIONS
 
-PAIRS = [("colon", name) for name in FORMULATIONS]
+PAIRS = [("colon", name) for name in FORMULATIONS if name != "tlda"]  # for which its duplicates are singular
 PAIRS += [("penicillium", name) for name, row in FORMULATIONS.items() if not row.two_class]
 
 

@@ -115,12 +115,12 @@ def test_no_dense_copy_is_made(name):
     X, y = counts(3000, 12, classes_of(name))
     S = sparse.hstack([X, sparse.random_array((3000, 20_000), density=1e-3, random_state=0)], format="csr")
     fast, kind = solver("fast", name), getattr(sparseda, name.upper())
-    lam = 0.7 * fast.lambda_max(S, y)
-    fast.solve(S, y, lam)  # compiling takes memory too
+    lam, options = 0.7 * fast.lambda_max(S, y), {"cut": 1.5} if name == "tlda" else {}
+    fast.solve(S, y, lam, **options)  # compiling takes memory too
     tracemalloc.start()
     try:
-        assert certify(name, S, y, lam, fast.solve(S, y, lam)).ok
-        assert len(kind(cv=2, n_lams=3, ratio=0.5, n_jobs=1).fit(S, y).predict(S)) == 3000
+        assert certify(name, S, y, lam, fast.solve(S, y, lam, **options), **options).ok
+        assert len(kind(cv=2, n_lams=3, ratio=0.5, n_jobs=1, **options).fit(S, y).predict(S)) == 3000
         assert tracemalloc.get_traced_memory()[1] < 3000 * 20_000
     finally:
         tracemalloc.stop()

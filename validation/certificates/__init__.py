@@ -19,6 +19,7 @@ It may add any of these:
 - `no_solution_below(data, ray, tol)`: the λ under which `ray` proves that there is no solution;
 - `IDENTITIES`: by title, functions `(reference, X, y, solution, **options)` that reach a solution's `coef` by
   another route, for `compare` to try with more than two classes;
+- `well_posed(data, **options)`: whether the data suit an audit, if some have no one answer at any λ;
 - `THEOREM`: the map to its path from another formulation's. A function `a_to_b` in the module of either
   formulation is public as `validation.theorems.a_to_b`.
 

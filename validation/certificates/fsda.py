@@ -59,7 +59,7 @@ def lambda_max(data: Moments, weights: Array | None, ridge: float) -> float:
     ratios = np.where(w > 0, delta / w, 0)
     ratios /= np.inf if differs[free].any() else np.abs(ratios).max()
     tied = np.abs(ratios) >= 1 - 1e-12
-    beta, rest = _least_variance(data, tied, free, ridge), kept & (w > 0) & ~tied
+    beta, rest = least_variance(data, tied, free, ridge), kept & (w > 0) & ~tied
     slopes = _slopes(data, beta, ridge)
     slopes[np.abs(slopes) <= data.noise * (data.spread @ np.abs(beta))] = 0
     return float(np.max((np.abs(slopes) / (w * (1 + np.sign(slopes) * ratios)))[rest], initial=0.0))
@@ -117,7 +117,7 @@ def _slopes(data: Moments, beta: Array, ridge: float) -> Array:
     )
 
 
-def _least_variance(data: Moments, tied: Array, free: Array, ridge: float) -> Array:
+def least_variance(data: Moments, tied: Array, free: Array, ridge: float) -> Array:
     """The β with δᵀβ = 1 and the least q that has δ's signs on the `tied` features, and any on the `free`.
 
     It is a multiple of the best mix z ≥ 0 of those steps for q ≈ 0 and δᵀβ ≈ 1.

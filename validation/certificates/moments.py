@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.core.data import Array, checked, is_sparse, refuse_constant, scan, unscanned
+from sparseda.core.data import LEAST_VARIANCE, Array, checked, is_sparse, refuse_constant, scan, unscanned
 from sparseda.core.formulations import Formulation, formulation
 from sparseda.validation.certificates.sparse import Within, centred
 
@@ -52,8 +52,16 @@ class Moments:
     @cached_property
     def squares(self) -> Array:
         """Each column's within-class sum of squares."""
-        W = self.within
-        return W.squares() if isinstance(W, Within) else np.einsum("ij,ij->j", W, W)
+        return self.class_squares.sum(axis=0)
+
+    @cached_property
+    def class_squares(self) -> Array:
+        """Each class's part of that, as (K, p)."""
+        if isinstance(W := self.within, Within):
+            return W.squares()
+        return np.array(
+            [np.einsum("ij,ij->j", rows, rows) for rows in np.split(W, self.counts.cumsum()[:-1])]
+        )
 
     def total(self) -> Any:
         """Centred X, in the form of `within`."""
@@ -64,6 +72,12 @@ class Moments:
     def spread(self) -> Array:
         """Each column's standard deviation, with divisor n."""
         return np.sqrt((self.squares + self.counts @ self.means**2) / self.n)
+
+    def floored(self, variances: Array) -> Array:
+        """Within-class variances that can be divided by. A constant column gets the largest of any."""
+        return np.where(
+            self.spread > 0, np.maximum(variances, LEAST_VARIANCE * self.spread**2), self.spread.max() ** 2
+        )
 
     @cached_property
     def noise(self) -> Array:

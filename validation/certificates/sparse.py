@@ -62,14 +62,14 @@ class Within:
         return replace(self, offsets=self.offsets - by_class)
 
     def squares(self) -> Array:
-        """Each column's sum of squares."""
-        total = np.zeros(self.shape[1])
+        """Each column's sum of squares in each class."""
+        found = []
         for stop, count, offset in zip(np.cumsum(self.counts), self.counts, self.offsets, strict=True):
             block = self.stored[stop - count : stop]
             filled = np.diff(block.indptr)
             block.data = (block.data - np.repeat(offset, filled)) ** 2
-            total += block.sum(axis=0) + (count - filled) * offset**2
-        return total
+            found.append(block.sum(axis=0) + (count - filled) * offset**2)
+        return np.array(found)
 
     def _by_row(self, by_class: Array) -> Array:
         return np.repeat(by_class, self.counts, axis=0)

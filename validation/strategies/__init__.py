@@ -14,6 +14,7 @@ from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation, formulation
 from sparseda.core.formulations import Name as Name
 from sparseda.validation import certificates
+from sparseda.validation.certificates.moments import moments
 from sparseda.validation.strategies.families import FAMILIES, OWN, Family, class_means
 
 __all__ = ["FAMILIES", "Case", "applicable", "paths", "problems"]
@@ -137,7 +138,7 @@ def _thresholds(name: Name, X: Array, y: Array, options: dict[str, Any]) -> tupl
 
 def sound(row: Formulation, case: Case, **options: Any) -> bool:
     """Whether a changed case is still a problem that has a solution, or none if its family says so."""
-    if not _informative(case.X, case.y):
+    if not (_informative(case.X, case.y) and _well_posed(row, case.X, case.y, options)):
         return False
     try:
         if not certificates.can_judge(row, case.X, case.y, case.lams, **options):
@@ -146,6 +147,13 @@ def sound(row: Formulation, case: Case, **options: Any) -> bool:
         return False
     lower, upper = _thresholds(row, case.X, case.y, options)
     return bool(case.lams.min() >= upper if FAMILIES[case.family].solvable else case.lams.max() <= lower > 0)
+
+
+def _well_posed(row: Formulation, X: Array, y: Array, options: dict[str, Any]) -> bool:
+    if (well_posed := certificates.declared(row, "well_posed")) is None or X.shape[1] == 1:
+        return True
+    data = moments(X, y, row)
+    return well_posed(data, **row.checked(options, *data.means.shape))
 
 
 def _informative(X: Array, y: Array) -> bool:
@@ -198,6 +206,8 @@ def _draft(choose: Choose, row: Formulation, key: str, path: bool, given: Data |
 def placed(row: Formulation, draft: Case, **options: Any) -> Case:
     """The case of a draft. If the certificate cannot judge its least λ, the range starts higher."""
     X, y = draft.X, draft.y
+    while not _well_posed(row, X, y, options):  # every other column goes, but the strongest stays
+        X = X[:, np.ptp(class_means(X, y), axis=0).argmax() % 2 :: 2].copy()
     lower, upper = _thresholds(row, X, y, options)
     # λ_max is 0 when the sparsest point is always optimal; any λ on the scale of X then serves.
     top = certificates.lambda_max(row, X, y, rough=True, **options) or float(np.ptp(X, axis=0).max())
@@ -206,7 +216,7 @@ def placed(row: Formulation, draft: Case, **options: Any) -> Case:
         lams = _lams(draft, lower, least, top)
         if certificates.can_judge(row, X, y, lams.min(), **options) or FAMILIES[draft.family].may_refuse:
             break
-    return replace(draft, lam=lams if np.ndim(draft.lam) else float(lams[0]))
+    return replace(draft, X=X, lam=lams if np.ndim(draft.lam) else float(lams[0]))
 
 
 def _lams(draft: Case, lower: float, upper: float, top: float) -> Array:
