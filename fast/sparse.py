@@ -5,6 +5,7 @@ hardly any zeros, so it is centred entry by entry at little cost.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -104,7 +105,7 @@ def _moments(
     for j in range(len(origin)):
         for at in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
             i = np.uint64(rows[at])
-            k = np.uint64(y[i])
+            k: Any = np.uint64(y[i])
             if seen[k] == 0:
                 base[k] = values[at]
             step = values[at] - base[k]

@@ -39,7 +39,9 @@ def from_arrays(path: str, stored: Stored, parts: Parts, want: Request) -> Datas
     data = Dataset(X, None, np.array(features) if features else None, np.array(samples) if samples else None)
     if (others := _vector(parts, NOT_GENES)) is not None:
         kept = want.known_features | want.words
-        data = data.less([j for j in np.flatnonzero(others) if key(features[j]) not in kept], listed=True)
+        data = data.less(
+            [j for j in np.flatnonzero(others).tolist() if key(features[j]) not in kept], listed=True
+        )
     data = without_features(path, data, want)
     try:
         scan(X := matrix(data.X), data.feature_names)
