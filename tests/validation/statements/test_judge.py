@@ -221,6 +221,10 @@ def test_our_formulations_as_statements_get_their_own_verdicts(name, number, mon
     script = import_module("benchmarks.statements")
     found = list(islice(script.compared(name, seed=1), number))
     counts = Counter(kind for kind, _ in found)
-    # A certificate's gap is a bound, so the two may differ on how bad a failure is.
-    assert [about for kind, about in found if kind in (script.LENIENT, script.STRICT)] == []
-    assert counts[script.OPEN] < 0.02 * number < counts[script.SAME]
+    assert [about for kind, about in found if kind == script.STRICT] == []
+    # A certificate's gap only bounds the excess, so it may call inexact what is within the tolerance.
+    lenient = [about for kind, about in found if kind == script.LENIENT]
+    assert len(lenient) <= 0.01 * number
+    assert all("verdict='inexact'" in about for about in lenient)
+    assert counts[script.OPEN] < 0.02 * number
+    assert counts[script.SAME] >= 0.8 * number
