@@ -41,6 +41,7 @@ class MSDA(SingularClassifier):
 
     formulation = FORMULATIONS["msda"]
     _enough = 2000
+    scoring: Any = "likelihood"
 
 
 class MGSDA(DirectionClassifier):
