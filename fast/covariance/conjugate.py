@@ -31,7 +31,7 @@ def on_features(cov: Covariance, theta: Array, lam: float) -> Iterator[Array]:
     for rtol in (0.1, 0.03, *[0.003] * 12):  # the first steps are spoilt by changes to the support
         g = np.ascontiguousarray(targets - theta @ gram)
         block_sweep(gram, g, theta, np.full(len(gram), lam), np.flatnonzero(gram.diagonal()))
-        used = theta.any(axis=0)
+        used = np.asarray(theta.any(axis=0))
         sizes, spread = np.where(used, lengths(theta.T), np.inf), np.where(used, norms**2, np.inf)
         axes, bend = theta / sizes, lam / sizes
         inverse = partial(_stretched, axes, 1 / spread, 1 / (spread + bend))

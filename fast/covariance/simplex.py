@@ -35,7 +35,7 @@ def pivots(tableau: Tableau, t: float, most: int) -> float:
     A turn is a feature and a sign: 0 if its value leaves the basis, or that of the bound which is met.
     """
     gram, _, values, images, bounds, signs, basic, inverse = tableau
-    m, size = len(gram), np.count_nonzero(signs[0])
+    m, size = len(gram), int(np.count_nonzero(signs[0]))
     rays, packed, effects = np.empty((2, m)), np.empty((2, m + 1)), np.empty((2, m))
     turns, met, sizes = np.empty(2, np.intp), np.empty(2), np.empty(2, np.intp)
     for _ in range(most):

@@ -113,7 +113,7 @@ class WorkingSet:
         """t − Xβ for each row of class `scores` and of `betas`."""
         if self.design.sparse:
             return scores[:, self.design.y] - self.design.fitted(self.features, betas, self.between)
-        used = betas.any(axis=0).nonzero()[0]
+        used = np.flatnonzero(betas.any(axis=0))
         return scores[:, self.design.y] - betas.take(used, axis=1) @ self._columns[used]
 
     def resume(self) -> None:
