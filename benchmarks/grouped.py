@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,8 @@ from benchmarks.timing import Timing, best_of, faster, forked
 from sparseda import fast, validation
 from sparseda.classifiers import CLASSIFIERS
 from sparseda.core.data import Array
+
+_PATIENCE = 10
 
 
 def _sklearn(X: Array, Y: Array, alphas: Array, **settings: Any) -> Array:
@@ -50,7 +53,7 @@ def gap(X: Array, Y: Array, lams: Array, coefs: Array) -> float:
 
 
 def path(shape: str, limit: float) -> jobs.Results:
-    """The 100-λ path. A peer whose default is too slow for the tight target is not run tight as well."""
+    """The 100-λ path. A peer is run tight only if that can settle the target, within `_PATIENCE` limits."""
     if "mgsda" not in CLASSIFIERS:  # an older checkout
         return
     problem = load(shape)
@@ -58,7 +61,11 @@ def path(shape: str, limit: float) -> jobs.Results:
     yield (mine := Timing("sparseda MGSDA path", seconds, _certified(problem, found)))
     X, Y, lams = np.asfortranarray(problem.X), found[0].theta.T[problem.y], found.lams
     alphas, judge = lams / (2 * len(Y)), partial(gap, X, Y, lams)
-    limit, inputs = jobs.allow(mine, 10, limit / 3), {"X": X, "y": Y, "classes": problem.y, "lams": alphas}
+    settles = 11 * seconds <= _PATIENCE * limit
+    limit, inputs = (
+        jobs.allow(mine, 10 if settles else 2, limit / 3),
+        {"X": X, "y": Y, "classes": problem.y, "lams": alphas},
+    )
 
     def run(name: str) -> Timing:
         if name not in PATHS:
@@ -75,9 +82,10 @@ def path(shape: str, limit: float) -> jobs.Results:
     for name in ("mgaussian", "adelie", "skglm", "MultiTaskLasso") if limit else ():
         yield (peer := run(name))
         loose.append(peer)
-        if peer.seconds is not None and peer.seconds < 10 * seconds:
+        if peer.seconds is not None and peer.seconds < 10 * seconds and settles:
             yield (peer := run(f"{name} tight"))
-        exact.append(peer)  # whatever gap it reached: a tighter run could only take longer
+        # A run that falls short of the gap is a lower bound on one that would reach it.
+        exact.append(replace(peer, stopped=peer.stopped or (peer.gap or 0) > jobs.TIGHT))
     yield faster("MGSDA path against peers at 1e-8", mine, exact, 10)
     yield faster("MGSDA path against default peers", mine, loose, 2)
 
@@ -96,9 +104,14 @@ def tuning(shape: str, limit: float) -> jobs.Results:
     ):
         folds[test] = i + 1
     inputs = {"X": problem.X, "y": problem.y, "lams": np.zeros(1), "folds": folds}
-    limit = jobs.allow(mine, 5, 3 * limit)
-    yield (peer := jobs.in_r("multinomial cv.glmnet", inputs=inputs, judge=lambda _: None, limit=limit))
-    yield faster("MGSDA fit against cv.glmnet", mine, [peer], 5)
+    run = partial(jobs.in_r, inputs=inputs, judge=lambda _: None)
+    if 5.5 * seconds <= _PATIENCE * limit:
+        yield (peer := run("multinomial cv.glmnet", limit=jobs.allow(mine, 5, 3 * limit)))
+        yield faster("MGSDA fit against cv.glmnet", mine, [peer], 5)
+    else:  # ten folds of nine tenths, and all the rows, are about ten paths
+        yield (peer := run("multinomial glmnet", limit=jobs.allow(mine, 0.5, 5 * limit)))
+        tenfold = replace(peer, seconds=peer.seconds and 10 * peer.seconds)
+        yield faster("MGSDA fit against ten glmnet paths, in place of cv.glmnet", mine, [tenfold], 5)
 
 
 def _timed(problem: Problem, call: Callable[[Array, Array], Any]) -> tuple[float, Any]:

@@ -44,7 +44,7 @@ def ours(name: str, X: Array, y: Array, new: Array) -> Array:
     return CLASSIFIERS[name]().fit(X, y).predict_proba(new)
 
 
-def scores(predict: Predict, name: str, seed: int = 0) -> tuple[float, float]:
+def scores(predict: Predict, name: str, seed: int) -> tuple[float, float]:
     """The accuracy and the log-loss over all the outer folds of one set."""
     problem = real(name)
     kept = np.bincount(problem.y)[problem.y] >= FEWEST
@@ -59,6 +59,6 @@ if __name__ == "__main__":
     methods = {name.upper(): partial(ours, name) for name in sys.argv[1:] or ["mgsda"]}
     print("| |", " | ".join(SETS), "| mean |\n" + "|---" * (len(SETS) + 2) + "|")
     for title, predict in {**methods, "`cv.glmnet`": glmnet}.items():
-        table = [scores(predict, name) for name in SETS]
+        table = [scores(predict, name, seed=0) for name in SETS]
         cells = [f"{a:.2f}, {b:.2f}" for a, b in table] + ["{:.3f}, {:.3f}".format(*np.mean(table, axis=0))]
         print(f"| {title} |", " | ".join(cells), "|", flush=True)

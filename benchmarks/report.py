@@ -131,6 +131,7 @@ def main(source: Path, page: Path) -> None:
 
 def _name(row: Row) -> str:
     size, _, strength = row["shape"].partition("-")
+    strength = f"({strength} classes)" if strength.isdigit() else strength
     return (
         f"{'×'.join(f'{int(k):,}' for k in size.split('x'))} {strength}".strip()
         if size[0].isdigit()
@@ -143,7 +144,7 @@ def _target(check: Check) -> str:
 
 
 def _marked(check: Check) -> str:
-    suffix = {"met": ", met", "missed": ", **missed**"}.get(check.verdict, "")
+    suffix = {"met": ", met", "not settled": ", not settled", "missed": ", **missed**"}.get(check.verdict, "")
     return measured(check) + suffix
 
 

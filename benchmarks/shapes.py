@@ -24,6 +24,7 @@ TWO_CLASS = (
 ANY_CLASSES = ("prostate", "colon", "srbct", "penicillium", "gds1615", *(f"{size}-weak" for size in SIZES))
 # A synthetic shape with a number after the dash has that many classes.
 MANY_CLASSES = ("srbct", "su", "nakayama", "200x10000-5", "600x15000-14", "5000x2000-10")
+UNSEEN = ("150x6000-7", "700x2000-4")  # no solver is tuned on these
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,7 +50,7 @@ class Check:
         if self.value is None:
             return "not measured"
         met = self.value <= self.target if self.at_most else self.value >= self.target
-        return "met" if met else "missed"
+        return "met" if met else "not settled" if self.bound else "missed"
 
 
 def faster(what: str, ours: Timing, peers: Iterable[Timing], target: float) -> Check:

@@ -18,7 +18,12 @@ from sparseda.core.solution import Path
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS, _DASHES, _GREY = "os^Dv", ("-", "--", ":", "-."), "#B0B0B0"
 _MOST_CURVES = 300
-_SCORES = {"accuracy": "accuracy", "gmean": "g-mean of class accuracies", "likelihood": "mean log-likelihood"}
+_SCORES = {
+    "accuracy": "accuracy",
+    "gmean": "g-mean of class accuracies",
+    "likelihood": "mean log-likelihood",
+    "brier": "minus the Brier score",
+}
 
 
 def coefficient_paths(source: Any, ax: Axes | None = None, *, names: Any = None, top: int = 7) -> Axes:

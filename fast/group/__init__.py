@@ -25,7 +25,7 @@ _SPAN, _STRIDE = 0.6, 16  # a stage ends at this share of its first μ, or after
 _ROWS_STRIDE = 8
 _ROUGH = 3e-3  # the tolerance of a rough solution
 _LIKELY, _NEAR = 0.85, 0.95  # the share of μ at which a forecast gradient earns a place, and a measured one
-_NEWTON = 1000  # the most features on which Newton's method finishes a lone μ that splitting has solved
+_NEWTON = 1000  # the most features on which Newton's method is a choice, and not the last resort
 
 
 class Fits(NamedTuple):
@@ -84,10 +84,10 @@ class GroupLasso:
             yield Fits(knot.features, B, *block.measure(B, block.gradient(B), mus))
         mus, span = asked[(asked < self.top) & (asked > 0)], _SPAN
         while len(mus):
-            count = min(np.count_nonzero(mus >= span * knot.mu), _STRIDE)
+            count = min(int(np.count_nonzero(mus >= span * knot.mu)), _STRIDE)
             if most < self.problem.design.p:  # features can flood in, so a stage ends near the limit
                 full = -np.partition(-self.problem.reach(lengths(knot.g)), most)[most]
-                count = min(count, 1 + np.count_nonzero(mus >= full))
+                count = min(count, 1 + int(np.count_nonzero(mus >= full)))
             by_rows = count > 1 and self._by_rows(knot, mus[:count])
             count = min(count, _ROWS_STRIDE) if by_rows else count
             end = _forecast(before, knot, mus[count - 1] if count else span * knot.mu)
@@ -108,7 +108,8 @@ class GroupLasso:
         plain = self.polish and not (problem.ridge or problem.design.sparse or len(self.start.features))
         m, digits = m + 30, -np.log10(self.tol)
         steps = (m**2 / 3 + m * n + 2 * n**2 + n**3 / m) / (4 * n * q)
-        return plain and (mus > 0.85 * np.r_[knot.mu, mus[:-1]]).all() and steps < 60 + 15 * digits
+        fine = (mus > 0.85 * np.r_[knot.mu, mus[:-1]]).all()
+        return plain and fine and m <= _NEWTON and steps < 35 + 8 * digits
 
     def _scout(self, knot: Knot, forecast: Knot) -> Knot:
         """A rough solution in place of the forecast. It may lack a few features."""

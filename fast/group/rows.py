@@ -240,7 +240,7 @@ def _forward(L: Array, y: Array, start: int) -> None:
 
 
 @inner_kernel
-def _dot(a: Array, b: Array) -> float:
+def _dot(a: Array, b: Array) -> np.float32:
     total = np.float32(0)
     for i in range(len(a)):
         total += a[i] * b[i]

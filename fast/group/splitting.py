@@ -10,7 +10,7 @@ large products. They are in float32, and act on changes alone; float64 renews th
 """
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import get_lapack_funcs
 
 from sparseda.core.data import Array
 from sparseda.fast.group.problem import Block, lengths
@@ -60,12 +60,13 @@ def _curvature(block: Block, sizes: Array, limits: Array) -> float:
 
 def _root(block: Block, d: float) -> Array:
     """Z in float32, where d·(G + dI)⁻¹ is ZᵀZ, or by Woodbury's identity I − ZᵀZ if the block is wide."""
-    matrix = block.columns.T @ block.columns if block.wide else block.gram.copy()
+    matrix = block.columns.T @ block.columns if block.wide else block.gram
+    matrix = matrix.astype(np.float64 if block.wide or d < 0.05 else np.float32)
     matrix.flat[:: len(matrix) + 1] += d
-    root = dtrtri(dpotrf(matrix.T, overwrite_a=True)[0], overwrite_c=True)[0].T
-    root[np.abs(root) < 1e-12] = 0  # products of such numbers underflow, which is slow
-    single = root.astype(np.float32)
-    return single @ block.columns.T.astype(np.float32) if block.wide else single * np.float32(d**0.5)
+    factor, invert = get_lapack_funcs(["potrf", "trtri"], [matrix])
+    root = invert(factor(matrix.T, overwrite_a=True)[0], overwrite_c=True)[0].T.astype(np.float32, copy=False)
+    root *= np.abs(root) > 1e-12  # products of smaller numbers underflow, which is slow
+    return root @ block.columns.T.astype(np.float32) if block.wide else root * np.float32(d**0.5)
 
 
 @kernel

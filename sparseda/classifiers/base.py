@@ -39,8 +39,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         "paper" asks for the formulation's own rule, if it has one.
     n_features : the most features to keep.
     cv : a number of stratified folds, each row's fold number, a splitter, or pairs of train and test rows.
-    scoring : "accuracy", "gmean" (the geometric mean of class accuracies), "likelihood" (minus the log-loss
-        of the calibrated probabilities), or any scikit-learn scorer.
+    scoring : "accuracy", "gmean" (the geometric mean of class accuracies), "likelihood" or "brier" (minus the
+        log-loss or the Brier score of the calibrated probabilities), or any scikit-learn scorer.
     one_se : take the sparsest model within one standard error of the best.
     priors : "uniform", a list in the order of `classes_` or a mapping from class. By default they are
         the classes' shares of y, or uniform with scoring="gmean", which values the classes equally.

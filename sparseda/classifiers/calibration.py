@@ -7,9 +7,9 @@ from sparseda.core.data import Array
 _FLATTEST = 1e-3  # the least mean distance of a score from its row's best, which keeps the classes in order
 
 
-def calibrated(scores: Array, y: Array, priors: Array, n: int) -> tuple[Array, Array]:
+def calibrated(scores: Array, y: Array, priors: Array, n: int) -> tuple[Array, dict[str, Array]]:
     """For each λ of `scores`, (L, rows, K), the T that minimises the log-loss of softmax(scores/T); and
-    each row's loss at that T, weighted so that their mean is the whole.
+    by the name of its scoring, each row's loss at that T, weighted so that their mean is the whole.
 
     The scores are those of `n` distinct held-out rows. Classes count by their priors. The wrong ones share
     1/(n + 2) of each target, or a perfect separation would send T to 0.
@@ -39,5 +39,10 @@ def calibrated(scores: Array, y: Array, priors: Array, n: int) -> tuple[Array, A
         going = np.abs(new - at) > 1e-9
         left, at, low, high = left[going], new[going], low[going], high[going]
     t = np.exp(log_t)
-    losses = np.log(np.exp(gaps / t[:, None, None]).sum(axis=1)) - observed / t[:, None]
-    return t, losses * weights * len(y)
+    odds = np.exp(gaps / t[:, None, None])
+    total = odds.sum(axis=1)
+    losses = {
+        "likelihood": np.log(total) - observed / t[:, None],
+        "brier": ((odds / total[:, None] - (y == possible[:, None])) ** 2).sum(axis=1),
+    }
+    return t, {name: loss * weights * len(y) for name, loss in losses.items()}

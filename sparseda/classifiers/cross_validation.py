@@ -55,8 +55,8 @@ def cross_validate(
     if pooled:
         numbers = np.repeat(np.arange(len(tests)), tested.sum(axis=1))
         mean, error = pooled.pooled(np.hstack(scores), y[rows], rows, numbers)
-    elif by == "likelihood":
-        losses = calibrated(np.hstack(scores), y[rows], method.priors, design.n)[1]
+    elif by in ("likelihood", "brier"):
+        losses = calibrated(np.hstack(scores), y[rows], method.priors, design.n)[1][by]
         mean, error = -losses.mean(axis=1), losses.std(axis=1) / np.sqrt(max(len(np.unique(rows)) - 1, 1))
     elif by == "gmean":
         mean, values = scoring.gmean(values, tested)

@@ -49,7 +49,7 @@ class MGSDA(DirectionClassifier):
 
     formulation = FORMULATIONS["mgsda"]
     _family = RoughFolds
-    scoring: Any = "likelihood"
+    scoring: Any = "brier"
 
     def _default_grid(self, design: Design) -> dict[str, Any]:
         # With this many rows the path would go on to take in every feature, and their p × p matrix.

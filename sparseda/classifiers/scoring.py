@@ -11,7 +11,7 @@ from sparseda.classifiers.rule import log_odds
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 
-BUILT_IN = (None, "accuracy", "gmean", "likelihood")  # these score a whole path at once
+BUILT_IN = (None, "accuracy", "gmean", "likelihood", "brier")  # these score a whole path at once
 _BLOCKS = 10  # in the jackknife of a pooled scorer, which is called for each
 
 
@@ -20,9 +20,8 @@ class Scorer:
 
     def __init__(self, scoring: Any, classes: Array) -> None:
         if not callable(scoring) and scoring not in get_scorer_names():
-            raise InputError(
-                f'scoring must be "accuracy", "gmean", "likelihood" or a scikit-learn scorer, not {scoring!r}'
-            )
+            named = ", ".join(map(repr, BUILT_IN[1:]))
+            raise InputError(f"scoring must be {named} or a scikit-learn scorer, not {scoring!r}")
         self.scoring, self.function = scoring, get_scorer(scoring)
         self.needs_model = not isinstance(self.function, type(get_scorer("accuracy")))
         # Named scorers such as "f1" look for the label 1. If there is none, the second class stands for it.

@@ -44,7 +44,7 @@ _PICTURE = click.Choice(["png", "svg", "pdf"], case_sensitive=False)
     "--outer-folds", type=click.IntRange(0), default=5, help="The folds that estimate the error, or 0."
 )
 @click.option(
-    "--scoring", help="accuracy, gmean, likelihood or a scikit-learn scorer.  [default: the method's]"
+    "--scoring", help="accuracy, gmean, likelihood, brier or a scorer's name.  [default: the method's]"
 )
 @click.option("--one-se", is_flag=True, help="Take the sparsest model within one standard error of the best.")
 @click.option("--groups", metavar="COLUMN", help="Samples with the same value here stay in one fold.")
@@ -107,7 +107,7 @@ def command(
         model.fit(X, y, by, progress)
     click.echo(_summary(model))
     if model.cv_results_ and model.predicts_one_class(X):
-        _one_class(model, X, refuse=bool(out) and model.scoring not in ("accuracy", "likelihood"))
+        _one_class(model, X, refuse=bool(out) and model.scoring not in ("accuracy", "likelihood", "brier"))
 
     tables = {"features": results.features(model, names)}
     if model.cv_results_:

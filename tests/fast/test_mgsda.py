@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from samples import sample
+from scipy.special import softmax
 from witness import certified, distance
 
 from sparseda import MGSDA, fast, reference, validation
@@ -101,14 +102,12 @@ def test_the_classifier_ignores_the_order_of_classes():
     assert_allclose(other.predict_proba(X)[:, code], one.predict_proba(X), atol=1e-4)
 
 
-def test_likelihood_is_that_of_the_calibrated_out_of_fold_probabilities():
-    (X, y), n = WIDE, len(WIDE[1])
-    folds = np.arange(n) % 3
+def test_brier_is_that_of_the_calibrated_out_of_fold_probabilities():
+    (X, y), folds = WIDE, np.arange(42) % 3
     model, losses = MGSDA(cv=folds).fit(X, y), []
     for k in range(3):
         train = folds != k
         fold = MGSDA(model.lam_ * train.mean(), priors=model.priors_).fit(X[train], y[train])
         scores = fold.decision_function(X[~train]) / model.temperature_
-        targets = np.where(np.eye(4)[y[~train]], 1 - 1 / (n + 2), 1 / (n + 2) / 3)
-        losses += list(np.logaddexp.reduce(scores, axis=1) - (targets * scores).sum(axis=1))
+        losses += list(((softmax(scores, axis=1) - np.eye(4)[y[~train]]) ** 2).sum(axis=1))
     assert model.best_score_ == pytest.approx(-np.mean(losses), rel=1e-3)
