@@ -94,6 +94,8 @@ def _labelled(
 
 def _in_order(sheet: Grid, count: int, source: str) -> Table:
     """The table with a row for each of `count` samples. A lone column has a header unless its top recurs."""
+    if not sheet.filled.any():
+        raise InputError(f"{sheet.name} is empty")
     rows, columns = (np.flatnonzero(sheet.filled.any(axis=axis)) for axis in (1, 0))
     table = Table(sheet, np.arange(rows[0], rows[-1] + 1), columns, [""] * len(columns), headed=False)
     top = [table.texts(j)[0] for j in range(len(columns))]

@@ -97,11 +97,11 @@ def test_scipys_file_takes_its_labels_in_order(form, text):
     assert (data.X.toarray().tolist(), data.y.tolist()) == (X.tolist(), TYPES)
 
 
-@pytest.mark.parametrize("text", ["type\nB\nT\nB\n", "B\nT\nB\nT\nB\n"])
+@pytest.mark.parametrize("text", ["type\nB\nT\nB\n", "B\nT\nB\nT\nB\n", ""])
 def test_a_header_does_not_make_up_for_a_wrong_number_of_labels(text):
     sparse.save_npz("X.npz", sparse.csr_array(X))
     Path("y.csv").write_text(text)
-    with pytest.raises(InputError, match=r"has 4 rows, but y\.csv has [35] labels"):
+    with pytest.raises(InputError, match=r"has 4 rows, but y\.csv has [35] labels" if text else "is empty"):
         io.read("X.npz", labels="y.csv")
 
 

@@ -110,6 +110,7 @@ def test_bad_values_are_named_and_predict_reads_only_the_selected_columns():
         model.predict(sparse.csr_array(X))
 
 
+@pytest.mark.slow
 @each_name
 def test_no_dense_copy_is_made(name):
     X, y = counts(3000, 12, classes_of(name))
