@@ -9,6 +9,7 @@ import pytest
 from iterative_solvers import HONEST, PLANTED, dsda_cyclic, dsda_fista, fsda_admm, problems, verdicts
 from samples import standardized
 from sklearn.datasets import load_breast_cancer
+from unseen_mistakes import UNSEEN
 
 from sparseda import InputError, fast
 from sparseda.validation import Command, audit, audit_path, certify
@@ -39,6 +40,23 @@ def test_nine_in_ten_planted_mistakes_are_named_and_none_is_told_to_loosen_the_t
     ]
     assert len(missed) <= len(found) / 10, missed
     assert not [key for key, _, each in found if each.ok or "passes at" in str(each)]
+
+
+@pytest.mark.slow
+def test_so_are_those_planted_without_sight_of_the_diagnosis():
+    found = [(key, it, each) for key, it in UNSEEN.items() for each in it.verdicts()]
+    missed = [
+        (key, each.diagnosis)
+        for key, it, each in found
+        if each.verdict == "inexact" or not re.search(it.diagnosis, each.diagnosis or "")
+    ]
+    assert len(missed) <= len(found) / 10, missed
+    assert not [key for key, _, each in found if each.ok or "passes at" in str(each)]
+
+
+@pytest.mark.parametrize("key", ["halves_the_direction", "forgets_to_centre", "starts_from_constant_scores"])
+def test_a_plain_rescaling_an_uncentred_x_and_a_stall_are_named_on_every_problem(key):
+    assert all(re.search(UNSEEN[key].diagnosis, each.diagnosis or "") for each in UNSEEN[key].verdicts())
 
 
 @pytest.mark.slow

@@ -86,8 +86,9 @@ def lambda_max(data: Moments, starts: Any, **penalty: Any) -> float:
 
 
 def implied(data: Moments, coef: Array, starts: Any, **penalty: Any) -> Array:
-    """For the first direction."""
-    score = _unit(np.sqrt(data.counts) * (data.means @ coef[0]))
+    """For the first direction, whose score is centred even if X is not."""
+    fitted = data.means @ coef[0]
+    score = _unit(np.sqrt(data.counts) * (fitted - data.counts @ fitted / data.n))
     return _problem(data, score, **penalty).implied(coef[:1])
 
 

@@ -83,6 +83,7 @@ def _empty(asked: Neighbour, failed: Evidence, lam: float, tol: float, exact: Ar
     if top > lam and (found := asked.examine(top, tol)).passes(tol):
         times = f", or {apart(top / lam, 1, 4)} times the λ given" if lam else ""
         text = f"every coefficient is 0, which is {found.quality} only from λ = {top:.6g}{times}"
+        text += f"; it may be {failed.cause}" if failed.cause else ""
         return Fit(text, found.distance, 1, failed.distance >= NEAR or top > (1 + NEAR) * lam)
     return None
 

@@ -29,8 +29,8 @@ def guesses(asked: Neighbour, lam: float, tol: float, exact: Array | None) -> Gu
 
     size = int(np.count_nonzero(asked.effects))
     yield from _refitted(asked, lam, 1.0)
-    yield from _other_options(asked, lam, size)
-    yield from _rescaled(asked, lam, exact, size)
+    fits = [*_other_options(asked, lam, size), *_rescaled(asked, lam, exact, size)]
+    yield from sorted(fits, key=lambda guess: guess[0].fitted + guess[1].fitted)
     if size > 1:
         yield from _refitted(asked, lam, -1.0)
         for problem in others:
