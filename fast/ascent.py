@@ -19,7 +19,7 @@ class Ascent:
 
     def __init__(self, A: Array) -> None:
         self.A, self.two = A, len(A) == 2
-        self._root = np.linalg.qr(A.T, mode="r").T  # K columns with the left singular system of A
+        self._root = np.transpose(np.linalg.qr(A.T, mode="r"))  # K columns, with A's left singular system
         self._whole = float(norm(self._root, 2))
 
     def lambda_max(self) -> float:

@@ -55,7 +55,7 @@ def _starts(A: Array, merit: Callable[[Array], float]) -> list[Array]:
     """A's top singular vector and its longest column; with two classes, each peak of a scan of thresholds."""
     top, lengths = np.linalg.svd(A, full_matrices=False)[2][0], norm(A, axis=0)
     if len(A) > 2:
-        return [top, np.eye(1, len(top), np.argmax(lengths >= (1 - 1e-9) * lengths.max()))[0]]
+        return [top, np.eye(1, len(top), int(np.argmax(lengths >= (1 - 1e-9) * lengths.max())))[0]]
     shares = np.linspace(0, 1, 150, endpoint=False)
     cuts = np.union1d(np.quantile(np.abs(top), shares), shares * np.abs(top).max())
     cuts = cuts[cuts < (1 - 1e-9) * np.abs(top).max()]

@@ -19,7 +19,8 @@ def problem(X: Array, y: Array, lam: float) -> cp.Problem:
     """max δᵀa subject to aᵀΣ̂a ≤ 1 and ‖a‖₁ ≤ 1/λ, where Σ̂ = WᵀW/(n − 2)."""
     s = statistics(X, y)
     a = cp.Variable(s.p, name="a")
-    constraints = [cp.sum(cp.square(s.W @ a)) <= s.n - 2, lam * cp.norm1(a) <= 1]
+    root = np.linalg.qr(s.W, mode="r") if s.n > s.p else s.W  # rootᵀroot = WᵀW, in fewer rows
+    constraints = [cp.norm2(root @ a) <= np.sqrt(s.n - 2), lam * cp.norm1(a) <= 1]
     return cp.Problem(cp.Minimize(-s.delta @ a), constraints)
 
 

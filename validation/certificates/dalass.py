@@ -25,14 +25,16 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
     found = Evidence(0.0 if (np.abs(data.delta) <= data.noise).all() else np.inf, zeros=a == 0)
     if level > 0 and lam > 0:  # the ℓ₁ ball alone allows no more than this
         found = Evidence(max(largest / (lam * level) - 1, 0), zeros=np.abs(data.delta) < (1 - tol) * largest)
-    for penalty in _penalties(data, a / level) if 0 < level < np.inf else ():
+    # A λ̃ that costs the bound a tenth of `tol` covers columns too small to matter.
+    slight = tol / 10 * data.dof / data.n * lam / (level or 1)
+    for penalty in (*_penalties(data, a / level), slight) if 0 < level < np.inf else ():
         if found.gap <= tol or (penalty and not lam):
             continue
         fsda = _fsda(data, a / level).examine(penalty, tol)
         ceiling = data.dof / data.n / level / level + (penalty and penalty / lam / level)
         least = fsda.objective * (1 - fsda.gap)
         gap = max(ceiling / least - 1, 0) if least > 0 else np.inf
-        if gap < found.gap or found.gap > 1:
+        if gap < found.gap or (found.gap > 1 and not found.violations):
             slack = ceiling > (1 + tol) * fsda.objective
             found = Evidence(
                 min(gap, found.gap), rounding=fsda.rounding, zeros=fsda.zeros, violations=fsda.violations,

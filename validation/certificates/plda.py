@@ -29,7 +29,7 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float, rounds: int |
         return found
     for k, beta in enumerate(betas):
         if (size := norm(A, 2)) <= 1e-11 * whole:  # the earlier directions have used A up
-            found.require("β is 0 once A is used up", norm(betas[k:]), tol**0.5)
+            found.require("β is 0 once A is used up", float(norm(betas[k:])), tol**0.5)
             break
         B, e, z, excused = A / size, size**2, A @ beta / size, raw_noise * (1 + whole) / size
         merit, target = z @ z - lam * norm(beta, 1), soft(2 * z @ B, lam)
@@ -112,7 +112,7 @@ def _best_ratio(A: Array) -> tuple[Array, float]:
         ratios = np.where(t < 0.999 * sizes[0], level**2 / (size * np.sqrt(level - t * size)), 0)
         beta = soft(A[1], t[ratios.argmax()] * norm(A[1]))
         return beta / norm(beta), float(ratios.max())
-    longest = np.eye(1, len(lengths), np.argmax(lengths >= (1 - 1e-9) * lengths.max()))[0]
+    longest = np.eye(1, len(lengths), int(np.argmax(lengths >= (1 - 1e-9) * lengths.max())))[0]
     ends = [
         _climb(A, start, None, 100_000) for start in (np.linalg.svd(A, full_matrices=False)[2][0], longest)
     ]
