@@ -16,7 +16,9 @@ from sparseda.fast.lasso.state import STATUS, State
 from sparseda.fast.lasso.working_set import Crowded, WorkingSet
 from sparseda.fast.vectors import dot
 
-SETTLED = 1e-10  # the alternation ends when θ moves by less
+# The alternation ends when θ moves by less than `SETTLED`, since later directions inherit its error; or by
+# less than `STALLED`, if rounding keeps the steps from shrinking.
+SETTLED, STALLED = 1e-12, 1e-10
 CREEP = 1e-2  # steps shorter than this may be lengthened, up to `LEAP`
 LEAP = 2e-2
 SPACING = 0.15  # how far the residual moves between two checks on all features, as a share of its length
@@ -52,7 +54,7 @@ def _in_row_space(solver: RowSpace, basis: Array, a: Array, mu: float) -> Settle
     for _ in range(MAX_ROUNDS):
         beta, gap = solver.solve(a @ basis, mu)
         new = (basis * solver.design.counts) @ (solver.design.means @ beta)
-        if not _normalise(new) or np.linalg.norm(new - a) < SETTLED:
+        if not _normalise(new) or np.linalg.norm(new - a) < STALLED:
             return a @ basis, np.flatnonzero(beta), beta[beta != 0], gap
         a = new
     raise SolverError(UNSETTLED)
@@ -144,7 +146,7 @@ def _rounds(
                 cross += step[k] * (a[k] - trial[k])
                 step[k] = a[k] - trial[k]
             moved = np.sqrt(dot(step, step, q))
-            if moved < SETTLED:
+            if moved < SETTLED or 0 < old <= moved**2 < STALLED**2:
                 return count, True
             straight = cross**2 > 0.9999 * old * moved**2
             if straight and now == before and moved < CREEP:
