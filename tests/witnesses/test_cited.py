@@ -12,7 +12,7 @@ from witness import certified, distance, each_package, solver
 from sparseda import FAIR, PAM, PLDA, InputError, NotUniqueError, fast, io, load_model
 from sparseda.classifiers import held_out_proba
 from sparseda.cli import main
-from sparseda.validation import certify
+from sparseda.validation import audit, certify
 
 
 def parts(X, y):
@@ -147,6 +147,15 @@ def test_tlda_needs_a_large_cut_on_a_set_with_duplicates(real):
     with pytest.raises(NotUniqueError):
         fast.tlda.solve(X, y, 500)
     assert certified("tlda", X, y, fast.tlda.solve(X, y, 500, cut=3e6), 1e-10, cut=3e6).coef.any()
+
+
+@pytest.mark.parametrize("options", [{}, {"cut": 0.1}, {"cut": 0.5, "standardize": True}], ids=str)
+def test_an_audit_of_tlda_draws_no_singular_case(options):
+    def solve(X, y, lam):
+        sd = X.std(axis=0, ddof=1) if "standardize" in options else 1
+        return fast.tlda.solve(X / sd, y, lam, cut=options.get("cut")).coef / sd
+
+    audit("tlda", solve, families=["duplicates", "wide"], cases=10, **options).assert_ok()
 
 
 def test_tlda_refuses_a_cut_that_keeps_too_much_with_the_size(monkeypatch):

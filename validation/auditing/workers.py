@@ -40,6 +40,7 @@ def trials(
 
 def _trial(judge: Judge, sent: Any, number: int, draft: Case) -> list[Attempt]:
     """A case and, if it passes or nearly does and its `number` is odd, a variant of it."""
+    draft = strategies.thinned(judge.row, draft, judge.problem, judge.seen)
     case = replace(strategies.placed(judge.row, judge.seen(draft), **judge.problem), X=draft.X)
     with sent.own() if isinstance(sent, _Copies) else nullcontext(sent) as candidate:
         attempts = [Attempt(case, judge(candidate, case))]

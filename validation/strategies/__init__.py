@@ -1,6 +1,7 @@
 """Labelled problems of each family, as hypothesis strategies and as the seeded series that an audit runs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
@@ -61,7 +62,7 @@ def paths(name: Name, families: Iterable[str] | None = None, **options: Any) -> 
 def series(name: Name, family: str, seed: int, path: bool = False, **options: Any) -> Iterator[Case]:
     """The endless cases of one family, which depend on nothing but the arguments."""
     row = formulation(name)
-    return (placed(row, draft, **options) for draft in drafts(row, family, seed, path))
+    return (placed(row, thinned(row, draft, options), **options) for draft in drafts(row, family, seed, path))
 
 
 def drafts(row: Formulation, family: str, seed: int, path: bool, own: Sequence[Data] = ()) -> Iterator[Case]:
@@ -174,7 +175,7 @@ def _strategy(name: Name, families: Any, path: bool, options: dict[str, Any]) ->
     @st.composite
     def cases(draw: st.DrawFn) -> Case:
         draft = _draft(lambda n: draw(st.integers(0, n - 1)), row, draw(st.sampled_from(keys)), path)
-        return placed(row, draft, **options)
+        return placed(row, thinned(row, draft, options), **options)
 
     return cases()
 
@@ -203,11 +204,19 @@ def _draft(choose: Choose, row: Formulation, key: str, path: bool, given: Data |
     return Case(X, y, _grid(choose, rng, family, share) if path else share, key)
 
 
+def thinned(
+    row: Formulation, draft: Case, options: dict[str, Any], seen: Callable[[Case], Case] = copy
+) -> Case:
+    """The draft less every other column, though never the strongest, until it is well posed as `seen`."""
+    while not _well_posed(row, seen(draft).X, draft.y, options):
+        first = np.ptp(class_means(draft.X, draft.y), axis=0).argmax() % 2
+        draft = replace(draft, X=draft.X[:, first::2].copy())
+    return draft
+
+
 def placed(row: Formulation, draft: Case, **options: Any) -> Case:
     """The case of a draft. If the certificate cannot judge its least λ, the range starts higher."""
     X, y = draft.X, draft.y
-    while not _well_posed(row, X, y, options):  # every other column goes, but the strongest stays
-        X = X[:, np.ptp(class_means(X, y), axis=0).argmax() % 2 :: 2].copy()
     lower, upper = _thresholds(row, X, y, options)
     # λ_max is 0 when the sparsest point is always optimal; any λ on the scale of X then serves.
     top = certificates.lambda_max(row, X, y, rough=True, **options) or float(np.ptp(X, axis=0).max())
@@ -216,7 +225,7 @@ def placed(row: Formulation, draft: Case, **options: Any) -> Case:
         lams = _lams(draft, lower, least, top)
         if certificates.can_judge(row, X, y, lams.min(), **options) or FAMILIES[draft.family].may_refuse:
             break
-    return replace(draft, X=X, lam=lams if np.ndim(draft.lam) else float(lams[0]))
+    return replace(draft, lam=lams if np.ndim(draft.lam) else float(lams[0]))
 
 
 def _lams(draft: Case, lower: float, upper: float, top: float) -> Array:
