@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from sparseda.core.data import Array, SparseArray, dense
 
@@ -51,8 +50,8 @@ class Within:
 
     def __mul__(self, factor: Any) -> Self:
         """Times a number, or one for each column."""
-        diagonal = sparse.diags_array(np.broadcast_to(factor, self.shape[1]), dtype=np.float64)
-        return replace(self, stored=(self.stored @ diagonal).tocsc(), offsets=self.offsets * factor)
+        factors = np.broadcast_to(factor, (1, self.shape[1]))
+        return replace(self, stored=self.stored.multiply(factors).tocsc(), offsets=self.offsets * factor)
 
     def __truediv__(self, divisor: Any) -> Self:
         return self * (1 / divisor)
@@ -93,6 +92,8 @@ def centred(X: SparseArray, y: Array, counts: Array) -> tuple[Within, Array, Arr
 
     Where a class fills most of a column, its mean could dwarf its spread, so it is taken from each entry.
     """
+    from scipy import sparse  # a dense X is certified with NumPy alone
+
     blocks, (firsts, means, offsets) = [], np.zeros((3, len(counts), X.shape[1]))
     for k, count in enumerate(counts):
         block = X[y == k].astype(np.float64)

@@ -102,8 +102,11 @@ def compare(
     Each of `options` goes to the formulations that can use it.
     """
     wanted = chosen(names, len(labels(y)[0]))
-    lams = {str(name).lower(): nonnegative(lam) for name, lam in (lams or {}).items()}
     known = {key for row in wanted for key in (row.name.lower(), *row.defaults)}
+    lams = {
+        name.lower() if name.lower() in known else formulation(name).name: nonnegative(lam)
+        for name, lam in (lams or {}).items()
+    }
     if unused := [key for key in (*lams, *options) if key not in known]:
         raise InputError(f"{unused[0]!r} applies to none of {', '.join(row.name for row in wanted)}")
     shared = zip(wanted, _shared_out(options, wanted, X, y), strict=True)
