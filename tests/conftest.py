@@ -1,12 +1,16 @@
 """Hypothesis profiles, and the outside resources that some tests need."""
 
 import os
+import pkgutil
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+
+import sparseda
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
@@ -19,6 +23,12 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    # Hypothesis draws constants from whichever of our modules are loaded. So that seeded tests repeat, all
+    # are loaded first, and property tests run before those that import modules of their own.
+    for module in pkgutil.walk_packages(sparseda.__path__, "sparseda."):
+        if not module.name.startswith(("sparseda.__main__", "sparseda.validation.p")):  # those are programs
+            import_module(module.name)
+    items.sort(key=lambda item: not hasattr(item.module, "given"))
     for item in items:
         if "missing" in item.fixturenames:
             item.add_marker("outside")

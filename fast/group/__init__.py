@@ -79,10 +79,11 @@ class GroupLasso:
 
     def _stages(self, asked: Array, most: int) -> Iterator[Fits]:
         before = knot = self.start
-        if len(mus := asked[(asked >= self.top) & (asked > 0)]):
+        top = self.top * (1 - 1e-14)  # λ_max, computed any other way, also gives exact zeros
+        if len(mus := asked[(asked >= top) & (asked > 0)]):
             block, B = Block(self.problem, knot.features), np.tile(knot.B, (len(mus), 1, 1))
             yield Fits(knot.features, B, *block.measure(B, block.gradient(B), mus))
-        mus, span = asked[(asked < self.top) & (asked > 0)], _SPAN
+        mus, span = asked[(asked < top) & (asked > 0)], _SPAN
         while len(mus):
             count = min(int(np.count_nonzero(mus >= span * knot.mu)), _STRIDE)
             if most < self.problem.design.p:  # features can flood in, so a stage ends near the limit

@@ -229,7 +229,7 @@ def test_a_model_tuned_on_separated_classes_classifies_its_training_rows(kind):
         draw = np.random.default_rng(seed).choice
         n_classes = 2 if kind.formulation.two_class else draw([2, 3])
         period = n_classes + draw(3)
-        n = period * (40 if kind is LPD else draw([3, 4, 20]))  # LPD's fewer rows are a known failure, below
+        n = period * draw([3, 4, 20])
         X, y = separated(n, n_classes, seed, period)
         model = kind(cv=draw([2, 10]), one_se=draw([False, True])).fit(X, y)
         assert_array_equal(model.predict(X), y, err_msg=f"seed {seed}")

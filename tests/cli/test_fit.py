@@ -143,7 +143,7 @@ def test_bad_flags_fail_before_the_data_are_read(tmp_path, flags, message):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("", "--label (those with words are 'status')"),
+        ("", "--label (left out are 'column 1', 'status')"),
         ("--label status --priors sick=1", "'healthy=1,ill=1'"),
         ("--label status --priors 1,2,3", "needs 2 numbers"),
         ("--label status --lam -1", "lam must be"),

@@ -73,6 +73,8 @@ def test_an_offset_excuses_no_wrong_factors():
     X = X + 1e15
     solution = fast.ahp.solve(X, y, 0.1)
     answer = {"coef": solution.coef, "gamma": solution.gamma, "theta": 1.01 * solution.theta}
+    assert verdict("ahp", X, y, 0.1, answer) in ("inexact", "inconclusive")  # within 1% of feasible
+    answer["theta"] = 1.05 * solution.theta
     assert verdict("ahp", X, y, 0.1, answer) in ("wrong", "inconclusive")
 
 
