@@ -167,7 +167,7 @@ def test_prostate():
     assert (found["features"], list(rows)) == (6033, list(FORMULATIONS))
     assert rows["dsda"]["lambda_max"] == pytest.approx(330.672655)
     assert max(row["coef_difference"] for row in rows.values()) <= 1e-8
-    assert len(found["theorems"]) == 4
+    assert len(found["theorems"]) == 6
     assert max(theorem["error"] for theorem in found["theorems"]) <= 1e-8
 
 
