@@ -10,12 +10,13 @@ from sparseda.core.data import MARGIN, Array
 from sparseda.validation.certificates.evidence import Answer, Evidence
 from sparseda.validation.certificates.mistakes import Neighbour, Neighbours
 from sparseda.validation.certificates.moments import Moments
-from sparseda.validation.certificates.thresholds import implied_threshold, thresholded
+from sparseda.validation.certificates.thresholds import dust, implied_threshold, thresholded
 
 
 def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
     beta, (v, u) = answer["coef"], _variances(data)
-    found = thresholded(data, v * beta, lam * np.sqrt(u), tol, data.raw_noise * np.sqrt(v) * np.abs(beta))
+    noise = data.raw_noise * np.sqrt(v) * np.abs(beta) + dust(v, beta)
+    found = thresholded(data, v * beta, lam * np.sqrt(u), tol, noise)
     found.objective = float(((v * beta - data.delta) ** 2 / v).sum() + lam**2 * (u / v)[beta != 0].sum()) / 2
     found.zeros = np.abs(data.delta) <= MARGIN * lam * np.sqrt(u)
     return found

@@ -4,7 +4,7 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Evidence
-from sparseda.validation.certificates.moments import Moments
+from sparseda.validation.certificates.moments import EPS, Moments
 
 
 def thresholded(
@@ -32,6 +32,11 @@ def thresholded(
         if values.max() > tol:
             found.violations["equations"] = float(values.max())
     return found
+
+
+def dust(variances: Array, beta: Array) -> Array:
+    """The error in each equation if every coefficient is off in the largest one's last digits."""
+    return 2 * EPS * variances * np.abs(beta).max()
 
 
 def implied_threshold(sizes: Array, kept: Array) -> Array:

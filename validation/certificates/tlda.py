@@ -8,7 +8,7 @@ from sparseda.core.data import MARGIN, Array
 from sparseda.validation.certificates.evidence import NEAR, Answer, Evidence
 from sparseda.validation.certificates.mistakes import Neighbour, Neighbours, other_divisor, total_covariance
 from sparseda.validation.certificates.moments import Moments
-from sparseda.validation.certificates.thresholds import implied_threshold, thresholded
+from sparseda.validation.certificates.thresholds import dust, implied_threshold, thresholded
 
 
 def examine(data: Moments, lam: float, answer: Answer, tol: float, cut: float | None) -> Evidence:
@@ -17,7 +17,7 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float, cut: float | 
     shares = np.divide(data.raw_noise, data.spread, out=np.zeros(len(beta)), where=data.spread > 0)
     # Terms that cancel may excuse only so much, or huge coefficients on dependent columns would pass.
     scale = np.minimum(terms, 1e3 * data.spread * (np.abs(data.delta) / np.sqrt(_variances(data))).max())
-    found = thresholded(data, image, lam, tol, shares.max() * scale, scale)
+    found = thresholded(data, image, lam, tol, shares.max() * scale + dust(_variances(data), beta), scale)
     cancelled = 1e-14 * np.max(terms / scale, where=scale > 0, initial=0)
     found.gap_unresolved |= not found.broken and tol < found.gap <= cancelled < NEAR
     found.objective = float(beta @ beta)

@@ -84,3 +84,11 @@ def test_rounding_makes_no_ray_flat():
     assert verdict("msda", X + 4e15, y, 0.01, UnboundedError("", delta)) == "inconclusive"
     padded = UnboundedError("", np.append(delta, [1e12, -1e12]))
     assert verdict("msda", np.c_[X, X[:, [0, 0]]], y, 0, padded) == "inconclusive"
+
+
+@pytest.mark.parametrize("name", ["fair", "tlda"])
+def test_the_last_digit_of_the_largest_coefficient_is_no_error_in_the_smallest(name):
+    X, y = np.array([[3e-4, -1e3], [7e-4, -2e3], [8e-4, -4e3], [12e-4, 4e3]]), np.array([0, 0, 1, 1])
+    coef = getattr(fast, name).solve(X, y, 1e-4).coef
+    assert verdict(name, X, y, 1e-4, coef + 1e-15 * np.abs(coef).max()) == "optimal"
+    assert verdict(name, X, y, 1e-4, coef * [1, 1 + 1e-6]) == "inexact"
