@@ -26,7 +26,7 @@ from sparseda.fast.blas import single_threaded
 from sparseda.fast.design import Design
 
 _BY_FEATURE = {"coef_", "center_", "spread_", "feature_importances_", "feature_names_in_", "column_labels_"}
-_WORTH_THREADS = 3.5e-3  # seconds for one fit, under which joblib costs more than threads save
+_WORTH_THREADS = 6e-3  # seconds for one fit, under which joblib costs more than threads save
 
 
 @dataclass(eq=False, repr=False)
