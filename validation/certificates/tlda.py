@@ -12,12 +12,13 @@ from sparseda.validation.certificates.thresholds import dust, implied_threshold,
 
 
 def examine(data: Moments, lam: float, answer: Answer, tol: float, cut: float | None) -> Evidence:
-    beta = answer["coef"]
+    beta, variances = answer["coef"], _variances(data)
     image, terms = _product(data, beta, cut)
     shares = np.divide(data.raw_noise, data.spread, out=np.zeros(len(beta)), where=data.spread > 0)
     # Terms that cancel may excuse only so much, or huge coefficients on dependent columns would pass.
-    scale = np.minimum(terms, 1e3 * data.spread * (np.abs(data.delta) / np.sqrt(_variances(data))).max())
-    found = thresholded(data, image, lam, tol, shares.max() * scale + dust(_variances(data), beta), scale)
+    scale = np.minimum(terms, 1e3 * data.spread * (np.abs(data.delta) / np.sqrt(variances)).max())
+    noise = shares.max() * scale + dust(variances, np.minimum(np.abs(beta), scale / variances))
+    found = thresholded(data, image, lam, tol, noise, scale)
     cancelled = 1e-14 * np.max(terms / scale, where=scale > 0, initial=0)
     found.gap_unresolved |= not found.broken and tol < found.gap <= cancelled < NEAR
     found.objective = float(beta @ beta)
