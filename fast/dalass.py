@@ -65,7 +65,7 @@ class _Points:
         self.design, self.tol, self.gap = design, tol, 0.0
         self.features, self.values = np.arange(0), np.empty((0, 0))
         self.penalties = self.deviations = self.lams = np.empty(0)
-        self._spreads = design.norms() / design.n**0.5
+        self._spreads = design.norms() / design.size**0.5
         self._add(None, n_lams=n_lams, ratio=ratio)
 
     def deviation(self, values: Array) -> Array:
@@ -77,7 +77,7 @@ class _Points:
         """bᵀΣ̂b′ within each of several sets of points."""
         flat = values.reshape(-1, len(self.features))
         fitted = self.design.fitted(self.features, flat, 0).reshape(*values.shape[:2], -1)
-        return np.vecdot(fitted[:, None], fitted[:, :, None]) / (self.design.n - 2)
+        return np.vecdot(fitted[:, None], fitted[:, :, None]) / (self.design.size - 2)
 
     def at(self, lams: Array) -> Array:
         """The point of the path for each of `lams`, or the end of the path if it is beyond that."""

@@ -16,23 +16,28 @@ _FAR = 1e3  # the mean² over variance from which X is centred before a product
 class Dense:
     """The columns of a dense X, centred over `rows`. `y` has a class code for every row of X.
 
+    `weights`, one for each of `rows`, enter the sums below, and neither `columns` nor `products`.
+
     - `center`, `means`: x̄, and μ_k − x̄ as (K, p).
     - `within`, `total`: the sums of squares about the class means and about x̄; exactly 0 if nothing varies.
-    - `largest`: a bound on the size of any entry. It is not finite if some entry is not.
+    - `largest`: a bound on the size of any entry of weight 1 or more. It is not finite if some entry is not.
     - `held`: whether X is at hand in float32.
 
     `means` and `within` are the caller's to scale in place: nothing here reads them again.
     """
 
-    def __init__(self, X: Array, y: Array, rows: Array, counts: Array) -> None:
-        self._X, self._y, self._rows = X, y, rows
-        n, p = len(rows), X.shape[1]
-        self.means, self.within = np.zeros((len(counts), p)), np.zeros(p)
+    def __init__(self, X: Array, y: Array, rows: Array, weights: Array | None, n_classes: int) -> None:
+        self._X, self._y, self._rows, self._weighted = X, y, rows, weights is not None
+        n, p, codes = len(rows), X.shape[1], y[rows]
+        self.means, self.within = np.zeros((n_classes, p)), np.zeros(p)
         self._origin, self._offset, self.total = np.empty((3, p))
-        grouped, width = rows[np.argsort(y[rows], kind="stable")], max(64, 16 * BLOCK // n)
+        order = np.argsort(codes, kind="stable") if weights is None else np.lexsort((-weights, codes))
+        grouped, uses = rows[order], np.ones(n) if weights is None else weights[order]
+        self._size = float(n if weights is None else weights.sum())
+        lengths, width = np.bincount(codes, minlength=n_classes), max(64, 16 * BLOCK // n)
         for start in range(0, p, width):
             _moments(
-                X, grouped, counts, start, min(start + width, p),
+                X, grouped, uses, lengths, self._size, start, min(start + width, p),
                 self._origin, self._offset, self.means, self.within, self.total,
             )  # fmt: skip
         self.center = self._origin + self._offset
@@ -42,7 +47,7 @@ class Dense:
     @cached_property
     def _excess(self) -> float:
         """The largest mean² over variance. A product with raw X loses half as many digits as it has."""
-        return len(self._rows) * float((self.center**2 / np.where(self.total > 0, self.total, np.inf)).max())
+        return self._size * float((self.center**2 / np.where(self.total > 0, self.total, np.inf)).max())
 
     @cached_property
     def rough(self) -> float:
@@ -96,40 +101,42 @@ class Dense:
         """The uncentred XᵀX of `rows`, if one short call can give it without a copy of X."""
         X = self._X
         direct = X.dtype == np.float64 and np.array_equal(self._rows, np.arange(len(X)))
-        return X.T @ X if direct and X.size * X.shape[1] <= 2**35 else None
+        return X.T @ X if direct and not self._weighted and X.size * X.shape[1] <= 2**35 else None
 
 
 @ordered_kernel
 def _moments(
-    X: Array, grouped: Array, counts: Array, start: int, stop: int,
+    X: Array, grouped: Array, uses: Array, lengths: Array, size: float, start: int, stop: int,
     origin: Array, offset: Array, means: Array, within: Array, total: Array,
 ) -> None:  # fmt: skip
-    """Sums start from each class's first row, so equal values cancel exactly and offsets cost nothing."""
+    """Sums start from each class's heaviest row, so equal values cancel exactly and offsets cost nothing."""
     tile = 1024 if X.strides[1] <= X.strides[0] else 32
-    base, sums, squares = np.empty(tile), np.empty(tile), np.empty(tile)
+    base, sums, squares, counts = np.empty(tile), np.empty(tile), np.empty(tile), np.empty(len(lengths))
     for a in range(start, stop, tile):
         b = min(a + tile, stop)
         for j in range(a, b):
             origin[j], offset[j] = X[grouped[0], j], 0.0
         first = 0
         for k in range(len(counts)):
-            if counts[k] == 0:
+            counts[k] = count = 0.0
+            if lengths[k] == 0:
                 continue
             row = X[grouped[first], a:b]
             for j in range(b - a):
                 base[j], sums[j], squares[j] = row[j], 0.0, 0.0
-            for i in range(first, first + counts[k]):
-                row = X[grouped[i], a:b]
+            for i in range(first, first + lengths[k]):
+                row, use = X[grouped[i], a:b], uses[i]
+                count += use
                 for j in range(b - a):
                     step = row[j] - base[j]
-                    sums[j] += step
-                    squares[j] += step * step
+                    sums[j] += use * step
+                    squares[j] += use * step * step
             for j in range(b - a):
-                mean = sums[j] / counts[k]
+                mean = sums[j] / count
                 within[a + j] += squares[j] - mean * sums[j]
                 means[k, a + j] = (base[j] - origin[a + j]) + mean
-                offset[a + j] += means[k, a + j] * (counts[k] / len(grouped))
-            first += counts[k]
+                offset[a + j] += means[k, a + j] * (count / size)
+            first, counts[k] = first + lengths[k], count
         for j in range(a, b):
             total[j] = within[j]
             for k in range(len(counts)):

@@ -17,6 +17,7 @@ from sparseda.core.data import (
     scan,
     unscanned,
 )
+from sparseda.core.errors import InputError
 from sparseda.fast.dense import BLOCK, Dense
 from sparseda.fast.sparse import FAR, Sparse, project
 
@@ -28,11 +29,15 @@ class Design:
 
     - `matrix`: the layer through which X is read. If that is `sparse`, `columns` are dear beside `gram`,
       `fitted` and `dot`, which make none.
-    - `rows`, `y`, `counts`, `priors`: the rows in use, their class codes, n_k and n_k/n.
+    - `rows`, `y`, `n`: the rows in use, their class codes, and their number, which bounds any rank.
+    - `size`, `counts`, `priors`: the n of every statistic, n_k and n_k/n.
     - `center`: the column means, in the caller's units.
     - `scale`: 1, or 1/SD (ddof 1) when standardising; 0 for a constant column.
     - `means`: μ_k − x̄, (K, p), scaled.
     - `within`: the within-class sums of squares, scaled; exactly 0 if no class varies.
+
+    A row of weight w in `data` counts as w rows, and is not in use if w is 0. Whatever runs over the rows
+    (`columns`, `fitted`, `by_row`) carries √w, so that plain sums of products are the weighted ones.
     """
 
     def __init__(
@@ -41,14 +46,26 @@ class Design:
     ) -> None:  # fmt: skip
         self.data, self.X, self.classes, self._whole = data, data.X, data.classes, whole
         self.rows = np.arange(len(data.y)) if rows is None else np.asarray(rows, dtype=np.intp)
+        weights = self._roots = None
+        if data.weights is not None:
+            self.rows = self.rows[data.weights[self.rows] > 0]
+            weights = data.weights[self.rows]
+            self._roots = np.sqrt(weights)
         self.y = data.y[self.rows]
         self.n, self.p, self.n_classes = len(self.rows), data.X.shape[1], len(data.classes)
-        self.counts = np.bincount(self.y, minlength=self.n_classes)
-        if rows is not None:
+        self.counts = np.bincount(self.y, weights, self.n_classes)
+        self.size = self.n if weights is None else float(self.counts.sum())
+        if weights is not None:
+            _check_totals(self.classes, self.counts)
+        elif rows is not None:
             check_classes(self.classes[self.counts > 0], self.counts, name)
-        self.priors = self.counts / self.n
+        self.priors = self.counts / self.size
         self.sparse = is_sparse(data.X)
-        self.matrix = matrix = (Sparse if self.sparse else Dense)(data.X, data.y, self.rows, self.counts)
+        layer = Sparse if self.sparse else Dense
+        self.matrix = matrix = layer(data.X, data.y, self.rows, weights, self.n_classes)
+        if data.weights is not None and data.weights.min() < 1:  # the sums say little of a light row
+            values: Any = data.X.data if self.sparse else data.X
+            matrix.largest = np.max([matrix.largest, values.max(initial=0), -values.min(initial=0)])
         if not matrix.largest <= MAX_MAGNITUDE:
             scan(data.X, data.column_names)
         varies = matrix.total > 0
@@ -57,7 +74,7 @@ class Design:
         self.center, self.means, self.within = matrix.center, matrix.means, matrix.within
         self.scale = varies.astype(np.float64)
         if standardize:
-            np.divide(np.sqrt(self.n - 1), np.sqrt(matrix.total), out=self.scale, where=varies)
+            np.divide(np.sqrt(self.size - 1), np.sqrt(matrix.total), out=self.scale, where=varies)
             self.means *= self.scale
             self.within *= self.scale
             self.within *= self.scale
@@ -73,13 +90,18 @@ class Design:
 
     def floored(self, variances: Array) -> Array:
         """Within-class variances that can be divided by. A constant column gets 1."""
-        least = LEAST_VARIANCE / self.n * self.norms() ** 2
+        least = LEAST_VARIANCE / self.size * self.norms() ** 2
         return np.where(least > 0, np.maximum(variances, least), 1)
 
     def within_class(self, k: int) -> Array:
         """One class's part of `within`, from a pass over its rows."""
-        counts = self.counts * (np.arange(self.n_classes) == k)
-        return type(self.matrix)(self.X, self.data.y, self.rows[self.y == k], counts).within * self.scale**2
+        rows = self.rows[self.y == k]
+        part = type(self.matrix)(self.X, self.data.y, rows, self._weights(rows), self.n_classes)
+        return part.within * self.scale**2
+
+    def by_row(self, scores: Array) -> Array:
+        """Class `scores`, (..., K), laid out over the rows as `columns` are: (..., n)."""
+        return self._rooted(scores.take(self.y, axis=-1))
 
     @property
     def tall(self) -> bool:
@@ -100,7 +122,7 @@ class Design:
             scatter, left = scatter * ratio * ratio[:, None], rows[np.isin(rows, self.rows, invert=True)]
             if len(left) == len(rows) - self.n < self.n and (scatter.diagonal() <= 16 * self.within).all():
                 squares, sums = self._squares(left)
-                counts = np.bincount(self.data.y[rows])
+                counts = np.bincount(self.data.y[rows], self._weights(rows))
                 return scatter - squares + (sums / counts) @ sums.T
         means = self.means + self.center * self.scale
         if (self.counts @ means**2 <= 16 * self.within).all() and (gram := self.matrix.gram()) is not None:
@@ -129,7 +151,7 @@ class Design:
             out = project(self.X, None, near, self.center[near], weights * self.scale[near])[:, self.rows]
             if between != 1:
                 out -= ((1 - between) * weights @ self.means[:, near].T)[:, self.y]
-            features, values = features[far], values[:, far]
+            features, values, out = features[far], values[:, far], self._rooted(out)
         else:
             out = np.zeros((len(values), self.n))
         for part in self._parts(len(features)):
@@ -163,9 +185,8 @@ class Design:
         `rows` are any rows of X, in place of those in use.
         """
         shifts = (1 - between) * self.means.T[features]
-        return self.matrix.columns(
-            features, self.rows if rows is None else rows, self.scale[features], shifts
-        )
+        out = self.matrix.columns(features, self.rows if rows is None else rows, self.scale[features], shifts)
+        return self._rooted(out, rows)
 
     def products(
         self, vectors: Array, between: float = 1.0, dtype: type = np.float64
@@ -175,8 +196,10 @@ class Design:
         The blocks are not yet scaled: the caller multiplies by `scale[features]`, as `dot` does.
         """
         if between != 1:
-            member = np.eye(self.n_classes)[self.y]
-            vectors = vectors - (1 - between) * (vectors @ member / self.counts) @ member.T
+            member = self.by_row(np.eye(self.n_classes))
+            vectors = vectors - (1 - between) * (vectors @ member.T / self.counts) @ member
+        if (roots := self._roots) is not None:  # with a sum of 0, they are blind to where X is centred
+            vectors = (vectors - np.outer(vectors @ roots / self.size, roots)) * roots
         return self.matrix.products(vectors, dtype)
 
     def dot(self, vectors: Array, between: float = 1.0) -> Array:
@@ -190,6 +213,15 @@ class Design:
     def _far(self) -> Array:
         """The columns whose class means would cancel too many digits of a sum over raw X."""
         return self.counts @ (self.means + self.center * self.scale) ** 2 > FAR * self.within
+
+    def _weights(self, rows: Array) -> Array | None:
+        return None if self.data.weights is None else self.data.weights[rows]
+
+    def _rooted(self, values: Array, rows: Array | None = None) -> Array:
+        """Float `values`, whose last axis runs over `rows` or those in use, times √weight in place."""
+        if self.data.weights is not None:
+            values *= self._roots if rows is None else np.sqrt(self.data.weights[rows])
+        return values
 
     def _parts(self, count: int) -> Iterator[slice]:
         """Runs of so few features that their `columns` are small."""
@@ -205,8 +237,19 @@ class Design:
             block = self.columns(np.arange(self.p), 0, part)
             squares += block @ block.T
             if rows is not self.rows:
-                sums += block @ np.eye(self.n_classes)[self.data.y[part]]
+                sums += block @ self._rooted(np.eye(self.n_classes)[:, self.data.y[part]], part).T
         return squares, sums
+
+
+def _check_totals(classes: Array, counts: Array) -> None:
+    """Refuse weights that leave a class empty, or no degree of freedom within the classes."""
+    if not counts.all():
+        raise InputError(f"class {classes.tolist()[counts.argmin()]!r} has no row with a weight above 0")
+    if counts.sum() <= len(classes):
+        raise InputError(
+            f"a total weight of {counts.sum():g} in {len(classes)} classes leaves no within-class variance; "
+            "weights count as rows, and more rows than classes are needed"
+        )
 
 
 def prepare(X: Any, y: Any, name: str) -> Design:

@@ -45,10 +45,10 @@ def path(
     members.start(np.abs(design.delta))
     members.seed(best, 1 / design.delta[best])
     # Past λ_max the answer stays put, and a larger λ would only drown the quadratic term in rounding.
-    mus = design.n / 2 * np.minimum(lams, 2 * top + unit)
+    mus = design.size / 2 * np.minimum(lams, 2 * top + unit)
     features, values, _, spread, l1, gap = lasso(members, np.array([-1, 1]) / design.counts, mus)
     level = values @ design.delta[features]
-    q = (spread + members.ridge * np.vecdot(values, values)) / (design.n * level**2)
+    q = (spread + members.ridge * np.vecdot(values, values)) / (design.size * level**2)
     total, values = q + lams * l1 / level, values / level[:, None]
     return StoredPath(lams, design.p, features, values, objective=total, multiplier=total + q, gap=gap)
 
@@ -61,7 +61,7 @@ def lambda_max(X: Any, y: Any, *, weights: Any, ridge: float) -> float:
 
 def _members(X: Any, y: Any, weights: Any, ridge: float, tol: float, polish: bool) -> WorkingSet:
     design, given = weighted(X, y, "fsda", weights=weights, ridge=ridge)
-    ridge = design.n * given["ridge"]
+    ridge = design.size * given["ridge"]
     return WorkingSet(design, tol, polish, ridge=ridge, constrained=True, weights=given["weights"])
 
 
@@ -73,12 +73,13 @@ def _sizes(members: WorkingSet) -> Array:
 
 def _top(members: WorkingSet) -> float:
     design, norms, w, size = members.design, members.norms, members.weights, _sizes(members)
-    n, delta, free = design.n, design.delta, np.flatnonzero(w == 0)
+    n, delta, free = design.size, design.delta, np.flatnonzero(w == 0)
     if not (differs := np.abs(delta) > 1e-14 / n**0.5 * norms).any():
         raise InfeasibleError("FSDA is infeasible: the two class means are equal, so no β has δᵀβ = 1")
     if differs[free].any():  # they meet the constraint at no cost, and Theorem 1 maps DSDA's λ_max
         scores = np.array([[-1, 1]]) / design.priors
-        level = unpenalised_fit(design, scores[:, design.y], free, members.ridge)[0] @ scores[0, design.y]
+        target = design.by_row(scores[0])
+        level = unpenalised_fit(design, target, free, members.ridge) @ target
         return float(2 * np.abs(pulls(design, scores, w, members.ridge)).max() / level)
     largest = size.max()
     used = np.concatenate([(size >= (1 - TIE) * largest).nonzero()[0], free])
@@ -101,7 +102,7 @@ def _least_variance(members: WorkingSet, used: Array, free: int) -> Array:
     from scipy.optimize import nnls
 
     units = np.concatenate([design.delta[used[:tied]], members.norms[used[tied:]]])
-    columns, target = design.columns(used), (np.array([-1, 1]) / design.priors)[design.y]
+    columns, target = design.columns(used), design.by_row(np.array([-1, 1]) / design.priors)
     if members.ridge:
         columns = np.hstack([columns, members.ridge**0.5 * np.eye(len(used))])
         target = np.concatenate([target, np.zeros(len(used))])

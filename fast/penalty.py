@@ -56,7 +56,7 @@ def pulls(design: Design, scores: Array, weights: Array | None, ridge: float, be
     if weights is None:
         return c
     if len(free := np.flatnonzero(weights == 0)):
-        targets = scores[:, design.y]
+        targets = design.by_row(scores)
         c = design.dot(targets - unpenalised_fit(design, targets, free, ridge, between), between)
     return c / np.where(weights > 0, weights, np.inf)
 

@@ -39,7 +39,7 @@ def path(
     """The minimisers at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
     design, given = weighted(X, y, "road", gamma=gamma, weights=weights, ridge=ridge)
     lams = grid.chosen(lams, lambda: _top(design, **given), n_lams, ratio)
-    dof, gamma, ridge = design.n - 2, given["gamma"], given["ridge"]
+    dof, gamma, ridge = design.size - 2, given["gamma"], given["ridge"]
     between, scores = _last_row(design, gamma)
     members = WorkingSet(design, tol, polish, between, 2 * dof * ridge, weights=given["weights"])
     features, values, centres, spread, l1, gap = lasso(members, scores, dof * lams)
@@ -56,12 +56,12 @@ def lambda_max(X: Any, y: Any, *, gamma: float, weights: Any, ridge: float) -> f
 
 
 def _top(design: Design, gamma: float, weights: Array | None, ridge: float) -> float:
-    dof, (between, scores) = design.n - 2, _last_row(design, gamma)
+    dof, (between, scores) = design.size - 2, _last_row(design, gamma)
     return float(np.abs(pulls(design, scores[None], weights, 2 * dof * ridge, between)).max()) / dof
 
 
 def _last_row(design: Design, gamma: float) -> tuple[float, Array]:
     """The weight of the class means, and the class scores, that make up the extra row."""
     first, second = design.priors
-    between = float(np.sqrt((design.n - 2) * gamma / (4 * design.n * first * second)))
+    between = float(np.sqrt((design.size - 2) * gamma / (4 * design.size * first * second)))
     return between, 2 * between * np.array([-second, first])

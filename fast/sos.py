@@ -122,7 +122,7 @@ def _directions(alternate: Alternation, lam: float, starts: Array | None) -> Ite
     while len(basis):
         best = _best(alternate, basis, lam, starts) if alive else None
         if best is None:
-            alive, best = False, _Direction(basis[0], np.empty(0, dtype=np.intp), np.empty(0), design.n)
+            alive, best = False, _Direction(basis[0], np.empty(0, dtype=np.intp), np.empty(0), design.size)
         sign = np.sign(best.theta[np.abs(best.theta) > 1e-6][-1])
         yield best._replace(theta=sign * best.theta, beta=sign * best.beta)
         basis = _without(basis, basis @ (design.priors * best.theta))
@@ -134,8 +134,10 @@ def _best(alternate: Alternation, basis: Array, lam: float, starts: Array | None
     project = basis * design.priors
     strength = ((project @ design.means) ** 2).sum(axis=0)
     if (members := alternate.members).weighted:  # an unpenalised feature leads, unless it has nothing left
-        strength *= (design.n * strength > 1e-18 * members.norms**2) / np.maximum(members.weights, 1e-50) ** 2
-    if 0 < lam >= 2 * design.n * np.sqrt(strength.max()):
+        strength *= (design.size * strength > 1e-18 * members.norms**2) / np.maximum(
+            members.weights, 1e-50
+        ) ** 2
+    if 0 < lam >= 2 * design.size * np.sqrt(strength.max()):
         return None
     profile = design.means[:, np.argmax(strength >= (1 - 1e-12) * strength.max())]
     if design.n_classes == 3 and len(basis) == 2 and starts is None:
@@ -159,7 +161,7 @@ def _lowest(alternate: Alternation, basis: Array, lam: float, starts: Array) -> 
             rest += lam * alternate.members.weights[features] @ np.abs(beta)
             misses = theta - design.means[:, features] @ beta
             objective = float(_objective(alternate.members, misses, beta, rest))
-            if best is None or objective < best.objective - 1e-9 * design.n:
+            if best is None or objective < best.objective - 1e-9 * design.size:
                 best = _Direction(theta, features, beta, objective, gap)
     return best
 

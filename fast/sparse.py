@@ -22,18 +22,21 @@ class Sparse:
 
     rough, held = np.inf, False
 
-    def __init__(self, X: SparseArray, y: Array, rows: Array, counts: Array) -> None:
+    def __init__(self, X: SparseArray, y: Array, rows: Array, weights: Array | None, n_classes: int) -> None:
         self._X, self._y, self._rows = X, y, rows
-        self._uses = np.bincount(rows, minlength=len(y)).astype(np.float64)
+        self._uses = np.bincount(rows, weights, len(y)).astype(np.float64)
+        counts = np.bincount(
+            y, self._uses, n_classes
+        )  # in the kernel's order, so a full column leaves no zeros
         means, self.within = np.zeros((len(counts), X.shape[1])), np.zeros(X.shape[1])
         self._origin = np.empty(X.shape[1])
         _moments(X.indptr, X.indices, X.data, y, self._uses, counts, self._origin, means, self.within)
         with np.errstate(all="ignore"):  # the caller looks at `largest`
-            self._offset = counts / len(rows) @ means
+            self._offset = counts / counts.sum() @ means
             self.means, self.center = means - self._offset, self._origin + self._offset
             self.total = self.within + counts @ self.means**2
             self.largest = np.sqrt(self.total.max()) + np.abs(self.center).max()
-            self._far = len(rows) * self.center**2 > FAR * self.total
+            self._far = counts.sum() * self.center**2 > FAR * self.total
 
     def columns(self, features: Array, rows: Array, scale: Array, shifts: Array) -> Array:
         X, out = self._X, np.empty((len(features), len(rows)))
@@ -99,21 +102,23 @@ def _moments(
     starts: Array, rows: Array, values: Array, y: Array, uses: Array, counts: Array,
     origin: Array, means: Array, within: Array,
 ) -> None:  # fmt: skip
-    """Each class's stored values are summed from the first of them, and then merged with its zeros."""
+    """Each class's stored values are summed from one of them, and then merged with its zeros."""
     K = len(counts)
     base, seen, sums, squares = np.zeros(K), np.zeros(K), np.zeros(K), np.zeros(K)
     for j in range(len(origin)):
         for at in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
             i = np.uint64(rows[at])
             k: Any = np.uint64(y[i])
-            if seen[k] == 0:
-                base[k] = values[at]
+            if uses[i] > seen[k]:  # the first, or one that outweighs all before it
+                shift, base[k] = base[k] - values[at], values[at]
+                squares[k] += shift * (2 * sums[k] + seen[k] * shift)
+                sums[k] += seen[k] * shift
             step = values[at] - base[k]
             seen[k] += uses[i]
             sums[k] += uses[i] * step
             squares[k] += uses[i] * step * step
         for k in range(K):
-            mean = sums[k] / max(seen[k], 1)
+            mean = sums[k] / seen[k] if seen[k] else 0.0
             within[j] += squares[k] - mean * sums[k]
             if seen[k] < counts[k]:
                 stored, share = base[k] + mean, seen[k] / counts[k]

@@ -37,9 +37,9 @@ def path(
     """The solutions at `lams`, or at `n_lams` geometric values from λ_max down to `ratio`·λ_max."""
     design = prepare(X, y, "tlda")
     lams = grid.chosen(lams, lambda: lambda_max(design, y, cut=cut), n_lams, ratio)
-    variances, varies = design.floored(design.within / (design.n - 2)), design.scale > 0
+    variances, varies = design.floored(design.within / (design.size - 2)), design.scale > 0
     if (cut := formulation("tlda").checked({"cut": cut}, 2, design.p)["cut"]) is None:
-        cut = 4 * np.sqrt(np.log(varies.sum()) / design.n) * variances[varies].mean()
+        cut = 4 * np.sqrt(np.log(varies.sum()) / design.size) * variances[varies].mean()
     deviations = np.sqrt(variances)
     linked, correlations = _kept(design, deviations, cut)
     features = np.union1d(linked, np.flatnonzero(np.abs(design.delta) > lams.min()))
@@ -64,7 +64,7 @@ def _kept(design: Design, deviations: Array, cut: float) -> tuple[Array, Any]:
 
     The tiles take every so-manyth feature, so those done so far tell how many entries there will be.
     """
-    lengths, dof = np.sqrt(design.within), design.n - 2
+    lengths, dof = np.sqrt(design.within), design.size - 2
     able = np.flatnonzero(lengths * lengths.max() > cut * dof)  # by the Cauchy–Schwarz inequality
     count = -(-len(able) // (_TILE if design.sparse else max(64, min(_TILE, 4 * BLOCK // design.n))))
     tiles, found, entries = [able[i::count] for i in range(count)], [np.empty((3, 0))], 0

@@ -31,8 +31,8 @@ class Shrinker(ABC):
         self.options, self._convex = row.checked(given, design.n_classes, design.p), row.convex
         self._ratio = row.in_fold(given, grid.RATIO**2)[0]  # d goes as √n, so this takes d to RATIO·d
         self.classes, self.priors, self.center = design.classes, design.priors, design.center
-        self.m = np.sqrt(1 / design.counts - 1 / design.n)
-        spread = np.sqrt(design.within / (design.n - design.n_classes))
+        self.m = np.sqrt(1 / design.counts - 1 / design.size)
+        spread = np.sqrt(design.within / (design.size - design.n_classes))
         spread += _s0(spread, design)
         self.d = design.means / spread
         self.d /= self.m[:, None]
@@ -161,7 +161,7 @@ def _s0(s: Array, design: Design) -> float:
     """The median of s; failing that, of its positive values; failing that, of the positive total SDs."""
     if (s0 := _median(s)) > 0:
         return s0
-    s = s if s.any() else design.norms() / np.sqrt(design.n - 1)
+    s = s if s.any() else design.norms() / np.sqrt(design.size - 1)
     return _median(s[s > 0])
 
 

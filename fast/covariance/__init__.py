@@ -37,11 +37,11 @@ class Covariance:
 
     def __init__(self, design: Design, ridge: float = 0.0) -> None:
         self.design, self.unit = design, lambda_max(design) or 1.0
-        self._dof = design.n - design.n_classes
+        self._most_rank, dof = design.n - design.n_classes, design.size - design.n_classes
         self.targets = np.ascontiguousarray((design.means[1:] - design.means[0]).T / self.unit)
         self.target_lengths = lengths(self.targets)
         # A column that is constant within each class is exactly 0 in W, whatever its class means round to.
-        self._scale = (design.within > 0) / (self.unit * np.sqrt(self._dof))
+        self._scale = (design.within > 0) / (self.unit * np.sqrt(dof))
         self.ridge = ridge / self.unit**2
         self.norms = np.hypot(np.sqrt(design.within) * self._scale, np.sqrt(self.ridge))
         self.features = np.empty(0, dtype=np.intp)
@@ -97,7 +97,7 @@ class Covariance:
 
     def rank(self, singular_values: Array) -> int:
         """The rank of some columns of W, scaled to length 1."""
-        return min(int((singular_values > 100 * EPS * np.sqrt(self.design.n)).sum()), self._dof)
+        return min(int((singular_values > 100 * EPS * np.sqrt(self.design.n)).sum()), self._most_rank)
 
     def inverse(self) -> Callable[[Array], Array] | None:
         """The product with Σ̂⁻¹ on the features that vary, or None if Σ̂ is singular there."""
@@ -107,7 +107,7 @@ class Covariance:
             shares = left * (values**2 / (values**2 + self.ridge))
             return lambda rows: (rows - shares @ (left.T @ rows)) / self.ridge
         norms = self.norms[features, None]
-        if not (self.ridge or (len(features) <= self._dof and norms.all())):
+        if not (self.ridge or (len(features) <= self._most_rank and norms.all())):
             return None
         columns = self._gather(features)
         if self.ridge:

@@ -29,7 +29,7 @@ class Problem:
 
     def __init__(self, design: Design, scores: Array, ridge: float, weights: Array | None = None) -> None:
         self.design, self.scores, self.ridge = design, scores, ridge
-        self.T, self.total = scores.take(design.y, axis=1), float((scores**2 @ design.counts).sum())
+        self.T, self.total = design.by_row(scores), float((scores**2 @ design.counts).sum())
         self.weights = np.ones(design.p) if weights is None else weights
         self.usable = design.scale > 0
         norms = np.sqrt(design.norms() ** 2 + ridge)

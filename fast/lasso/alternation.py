@@ -70,7 +70,7 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settl
         design.matrix.hold()
     if mu == 0:
         members.take_all()
-    rounds, length, correlations = 0, np.sqrt(design.n), members.correlations(basis)
+    rounds, length, correlations = 0, np.sqrt(design.size), members.correlations(basis)
     while rounds < MAX_ROUNDS:
         features = members.features
         stride = 256 if members.complete else stride

@@ -43,7 +43,7 @@ class Survey(NamedTuple):
 
 def survey(alternate: Alternation, basis: Array, a: Array, mu: float) -> Survey:
     """Search the scores that the two rows of `basis` span, beginning at `a @ basis`."""
-    members, n = alternate.members, float(alternate.members.design.n)
+    members, n = alternate.members, float(alternate.members.design.size)
     C, limits = members.correlations(basis), mu * members.weights
     rivals = np.concatenate([C, limits[None]]).compress(C[0] ** 2 + C[1] ** 2 > limits**2, axis=1)
     circle = Circle(float(np.arctan2(a[1], a[0])), rivals, n, max(members.state.tol, 1e-12) * n)
@@ -92,7 +92,7 @@ def _one_by_one(alternate: Alternation, circle: Circle, basis: Array, C: Array, 
         theta, features, beta, _ = alternate(_at(angles[count : count + 1]) @ basis, np.ones(1), mu)
         whole = np.bincount(features, beta, design.p)
         grad = (
-            design.dot(theta[design.y] - design.fitted(features, beta[None]))
+            design.dot(design.by_row(theta) - design.fitted(features, beta[None]))
             - alternate.members.ridge * whole
         )
         betas, grads = np.vstack([betas, whole]), np.vstack([grads, grad])

@@ -22,7 +22,7 @@ def refine(
     if members.plain:
         raise SolverError("the selected columns are too nearly dependent for plain descent; use polish=True")
     design, constrained = members.design, members.state.constrained
-    target, features, beta = scores[design.y], features[beta != 0], beta[beta != 0]
+    target, features, beta = design.by_row(scores), features[beta != 0], beta[beta != 0]
     signs, barred = np.sign(beta), np.zeros(design.p, dtype=bool)
     length, limits = float(np.linalg.norm(target)), mu * members.weights
     for _ in range(1000 + 50 * design.n):

@@ -26,7 +26,7 @@ class RowSpace:
 
     def solve(self, scores: Array, mu: float) -> tuple[Array, float]:
         """The dense β for the target that gives each row its class's score, and its relative duality gap."""
-        t, limits = scores[self.design.y], mu * self.weights
+        t, limits = self.design.by_row(scores), mu * self.weights
         along = t / (t @ t) * self.constrained
         for _ in range(1000):
             self._select(np.sign(np.where(limits > 0, _soft(self.grad, limits), self.design.scale)))

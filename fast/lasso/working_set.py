@@ -112,9 +112,9 @@ class WorkingSet:
     def residuals(self, scores: Array, betas: Array) -> Array:
         """t − Xβ for each row of class `scores` and of `betas`."""
         if self.design.sparse:
-            return scores[:, self.design.y] - self.design.fitted(self.features, betas, self.between)
+            return self.design.by_row(scores) - self.design.fitted(self.features, betas, self.between)
         used = np.flatnonzero(betas.any(axis=0))
-        return scores[:, self.design.y] - betas.take(used, axis=1) @ self._columns[used]
+        return self.design.by_row(scores) - betas.take(used, axis=1) @ self._columns[used]
 
     def resume(self) -> None:
         """Allow the kernel another spell of work, unless it has had too many rounds at one problem."""

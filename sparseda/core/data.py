@@ -21,13 +21,17 @@ MARGIN = 1 + 1e-12  # the factor by which a value must pass a hard threshold, so
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """A labelled data set. `X` is as `matrix` gives it; `y` has each row's place in the sorted `classes`."""
+    """A labelled data set. `X` is as `matrix` gives it; `y` has each row's place in the sorted `classes`.
+
+    `weights` say how many times each row counts: finite float64, 0 or more, and not always whole.
+    """
 
     X: Array
     y: Array
     classes: Array
     counts: Array
     column_names: Any = None
+    weights: Array | None = None
 
 
 def checked(X: Any, y: Any, name: str | Formulation) -> Data:
