@@ -13,17 +13,14 @@ from sparseda.core.declaration import FILE
 from sparseda.core.declaration import Formulation as Formulation
 from sparseda.core.declaration import Option as Option
 from sparseda.core.errors import InputError
-from sparseda.core.options import (
-    count,
-    feature_weights,
-    nonnegative,
-    paired_weights,
-    penalty_weights,
-    starting_scores,
-)
 
 T = TypeVar("T")
 Name = str | Formulation | Callable[..., Any]  # a name in the table, a row, or a statement in cvxpy
+
+
+def _checks() -> Any:
+    """They need NumPy, which takes longer to import than all else that `sparseda --help` does."""
+    return import_module("sparseda.core.options")
 
 
 def _adaptive(options: Mapping[str, Any]) -> bool:
@@ -38,19 +35,21 @@ def _ahp_fold(options: Mapping[str, Any]) -> float:
 
 def _ridge(fold: float) -> Option:
     """`fold` is 1 if the loss sums over the rows, and 0 if it averages."""
-    return Option(0.0, lambda v, K, p: nonnegative(v, "ridge"), "the penalty on ‖β‖²", units=2, fold=fold)
+    return Option(
+        0.0, lambda v, K, p: _checks().nonnegative(v, "ridge"), "the penalty on ‖β‖²", units=2, fold=fold
+    )
 
 
 _WEIGHTS = Option(
     None,
-    lambda v, K, p: penalty_weights(v, p),
+    lambda v, K, p: _checks().penalty_weights(v, p),
     "a factor on λ for each feature; 0 leaves it unpenalised, and infinity removes it",
     ("unit", FILE),
 )
 _LOADED = {
     "ridge": Option(
         0.0,
-        lambda v, K, p: nonnegative(v, "ridge"),
+        lambda v, K, p: _checks().nonnegative(v, "ridge"),
         "what is added to Σ̂'s diagonal; unless it is given, a classifier takes one where p ≥ n",
         units=2,
     )
@@ -58,7 +57,7 @@ _LOADED = {
 
 _ROUNDS = Option(
     None,
-    lambda v, K, p: None if v is None else count(v, "rounds"),
+    lambda v, K, p: None if v is None else _checks().count(v, "rounds"),
     "this many rounds of the published iteration, in place of the minimum",
     int,
 )
@@ -89,7 +88,10 @@ _ROWS = (
             "weights": _WEIGHTS,
             "ridge": _ridge(fold=1),
             "starts": Option(
-                None, lambda v, K, p: starting_scores(v, K), "rows of class scores to alternate from", None
+                None,
+                lambda v, K, p: _checks().starting_scores(v, K),
+                "rows of class scores to alternate from",
+                None,
             ),
         },
     ),
@@ -102,7 +104,7 @@ _ROWS = (
         options={
             "weights": Option(
                 "adaptive",
-                lambda v, K, p: feature_weights(v, p),
+                lambda v, K, p: _checks().feature_weights(v, p),
                 "the penalty's weights: adaptive, unit or one for each feature",
                 ("adaptive", "unit", FILE),
             )
@@ -115,10 +117,12 @@ _ROWS = (
         fold=_ahp_fold,
         convex=False,
         options={
-            "lam_gamma": Option(1.0, lambda v, K, p: nonnegative(v, "lam_gamma"), "the penalty on γ"),
+            "lam_gamma": Option(
+                1.0, lambda v, K, p: _checks().nonnegative(v, "lam_gamma"), "the penalty on γ"
+            ),
             "weights": Option(
                 "adaptive",
-                paired_weights,
+                lambda v, K, p: _checks().paired_weights(v, K, p),
                 "the penalties' weights: adaptive, unit or, in Python, a pair (w_gamma, w_theta)",
                 ("adaptive", "unit"),
             ),
@@ -142,7 +146,9 @@ _ROWS = (
         two_class=True,
         options={
             "gamma": Option(
-                10.0, lambda v, K, p: nonnegative(v, "gamma", positive=True), "the weight of its constraint"
+                10.0,
+                lambda v, K, p: _checks().nonnegative(v, "gamma", positive=True),
+                "the weight of its constraint",
             ),
             "weights": _WEIGHTS,
             "ridge": _ridge(fold=0),
@@ -182,7 +188,7 @@ _ROWS = (
         options={
             "cut": Option(
                 None,
-                lambda v, K, p: None if v is None else nonnegative(v, "cut"),
+                lambda v, K, p: None if v is None else _checks().nonnegative(v, "cut"),
                 "the size that a covariance must exceed; by default 4√(log p/n) times the mean variance",
                 units=2,
                 fold=-0.5,

@@ -117,3 +117,8 @@ def test_an_unknown_name_lists_the_known():
 def test_no_solver_is_loaded():
     code = "import sys, sparseda.cli.show as s; s.statement('sos'); assert 'cvxpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_list_of_commands_loads_no_numpy():
+    code = "import sys, sparseda.cli as c; c.main(['--help'], standalone_mode=False)"
+    subprocess.run([sys.executable, "-c", f"{code}; assert 'numpy' not in sys.modules"], check=True)
