@@ -48,9 +48,13 @@ def solve(
 @with_defaults
 def path(
     X: Any, y: Any, lams: Any = None, *, weights: Any, ridge: float, starts: Any, n_lams: int = N_LAMS,
-    ratio: float = RATIO, tol: float = TOL, polish: bool = POLISH,
+    ratio: float = RATIO, warm: bool = False, tol: float = TOL, polish: bool = POLISH,
 ) -> Path:  # fmt: skip
-    """The solutions at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max."""
+    """The solutions at `lams`; by default `n_lams` geometric steps from λ_max to `ratio`·λ_max.
+
+    With `warm` and four or more classes, each direction goes on from its scores at the λ before, with no
+    search. That is much quicker. Its points are stationary too, but need not be those of `solve`.
+    """
     design, given = weighted(X, y, "sos", weights=weights, ridge=ridge, starts=starts)
     lams = grid.chosen(lams, lambda: _top(design, given["weights"], given["ridge"]), n_lams, ratio)
     members = WorkingSet(design, tol, polish, ridge=given["ridge"], weights=given["weights"])
@@ -58,8 +62,8 @@ def path(
         return _two_classes(members, lams)
     members.start(np.sqrt(design.priors @ design.means**2), many_checks=True)
     distinct, back = grid.descending(lams)
-    alternate = Alternation(members)
-    found = [list(_directions(alternate, lam, given["starts"])) for lam in distinct]
+    alternate = Alternation(members, warm and design.n_classes > 3)
+    found = list(zip(*_directions(alternate, distinct, given["starts"]), strict=True))
     features, values = merged([(one.features, one.beta[None]) for row in found for one in row])
     values = values.reshape(len(distinct), design.n_classes - 1, len(features))
     theta = np.array([[one.theta for one in row] for row in found])[back]
@@ -115,17 +119,25 @@ def _two_classes(members: WorkingSet, lams: Array) -> Path:
     return StoredPath(lams, design.p, features, betas[:, None], **parts)
 
 
-def _directions(alternate: Alternation, lam: float, starts: Array | None) -> Iterator[_Direction]:
+def _directions(alternate: Alternation, lams: Array, starts: Array | None) -> Iterator[list[_Direction]]:
+    """Each direction in turn, at all of the descending `lams`."""
     design = alternate.members.design
-    basis = _without(np.diag(design.priors**-0.5), np.sqrt(design.priors))
-    alive = True
-    while len(basis):
-        best = _best(alternate, basis, lam, starts) if alive else None
-        if best is None:
-            alive, best = False, _Direction(basis[0], np.empty(0, dtype=np.intp), np.empty(0), design.size)
-        sign = np.sign(best.theta[np.abs(best.theta) > 1e-6][-1])
-        yield best._replace(theta=sign * best.theta, beta=sign * best.beta)
-        basis = _without(basis, basis @ (design.priors * best.theta))
+    bases = [_without(np.diag(design.priors**-0.5), np.sqrt(design.priors))] * len(lams)
+    alive = np.ones(len(lams), dtype=bool)
+    for _ in range(design.n_classes - 1):
+        found, origins = [], starts
+        alternate.members.clear()
+        for i, (lam, basis) in enumerate(zip(lams, bases, strict=True)):
+            best = _best(alternate, basis, lam, origins) if alive[i] else None
+            if best is None:
+                alive[i] = False
+                best = _Direction(basis[0], np.empty(0, dtype=np.intp), np.empty(0), design.size)
+            elif alternate.warm:
+                origins = best.theta[None]
+            sign = np.sign(best.theta[np.abs(best.theta) > 1e-6][-1])
+            found.append(best._replace(theta=sign * best.theta, beta=sign * best.beta))
+            bases[i] = _without(basis, basis @ (design.priors * best.theta))
+        yield found
 
 
 def _best(alternate: Alternation, basis: Array, lam: float, starts: Array | None) -> _Direction | None:
@@ -143,9 +155,9 @@ def _best(alternate: Alternation, basis: Array, lam: float, starts: Array | None
     if design.n_classes == 3 and len(basis) == 2 and starts is None:
         found = survey(alternate, basis, project @ profile, lam / 2)
         starts = found.scores[None, found.minima.argmin()]
-    if len(basis) == 1 or starts is None:
-        starts = profile[None] if len(basis) == 1 else np.vstack([profile, np.eye(design.n_classes)])
-        return _lowest(alternate, basis, lam, starts)
+    if starts is None:
+        alone = len(basis) == 1 or alternate.warm
+        starts = profile[None] if alone else np.vstack([profile, np.eye(design.n_classes)])
     return _lowest(alternate, basis, lam, starts) or _lowest(alternate, basis, lam, profile[None])
 
 

@@ -21,6 +21,7 @@ from sparseda.fast.vectors import dot
 SETTLED, STALLED = 1e-12, 1e-10
 CREEP = 1e-2  # steps shorter than this may be lengthened, up to `LEAP`
 LEAP = 2e-2
+BOUND = 0.3  # the longest step of a warm alternation
 SPACING = 0.15  # how far the residual moves between two checks on all features, as a share of its length
 MAX_ROUNDS = 10**6
 UNSETTLED = f"SOS's scores did not settle in {MAX_ROUNDS:,} rounds"
@@ -29,10 +30,15 @@ Settled = tuple[Array, Array, Array, float]  # the scores, the selected features
 
 
 class Alternation:
-    """Runs on the working set, and in row space from the μ at which a ridge first crowds that."""
+    """Runs on the working set, and in row space from the μ at which a ridge first crowds that.
 
-    def __init__(self, members: WorkingSet) -> None:
-        self.members = members
+    A cold one keeps to the route of plain alternation, so its end depends on its start alone. A `warm` one
+    goes on from the last β, by any steps that descend, until the θ-step could gain no more than tol.
+    """
+
+    def __init__(self, members: WorkingSet, warm: bool = False) -> None:
+        self.members, self.warm = members, warm
+        self.settled = (members.state.tol / 2) ** 0.5 if warm else SETTLED
         self._crowded: tuple[float, RowSpace] | None = None
 
     def __call__(self, basis: Array, a: Array, mu: float) -> Settled:
@@ -44,28 +50,29 @@ class Alternation:
             return self(np.linalg.eigh(M)[1][:, -1:].T @ basis, one, mu)
         if self._crowded is None or mu > self._crowded[0]:
             try:
-                return _on_members(self.members, basis, a.copy(), mu)
+                return _on_members(self.members, basis, a.copy(), mu, self.warm, self.settled)
             except Crowded:
                 self._crowded = mu, RowSpace(self.members)
-        return _in_row_space(self._crowded[1], basis, a, mu)
+        return _in_row_space(self._crowded[1], basis, a, mu, max(self.settled, STALLED))
 
 
-def _in_row_space(solver: RowSpace, basis: Array, a: Array, mu: float) -> Settled:
+def _in_row_space(solver: RowSpace, basis: Array, a: Array, mu: float, settled: float) -> Settled:
     for _ in range(MAX_ROUNDS):
         beta, gap = solver.solve(a @ basis, mu)
         new = (basis * solver.design.counts) @ (solver.design.means @ beta)
-        if not _normalise(new) or np.linalg.norm(new - a) < STALLED:
+        if not _normalise(new) or np.linalg.norm(new - a) < settled:
             return a @ basis, np.flatnonzero(beta), beta[beta != 0], gap
         a = new
     raise SolverError(UNSETTLED)
 
 
-def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settled:
+def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float, warm: bool, enough: float) -> Settled:
     """The route is checked against all features as it goes, and is taken again from where one was missing."""
     design = members.design
     # The first β-step often lacks features. Unless rounds are cheap beside a check, it is checked alone.
     stride = 16 if 100 * members.size * members.state.m < design.n * design.p else 1
-    members.clear()
+    if not warm:
+        members.clear()
     if len(a) > 1 and not members.complete:  # many checks are coming
         design.matrix.hold()
     if mu == 0:
@@ -76,9 +83,13 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float) -> Settl
         stride = 256 if members.complete else stride
         betas, route = np.empty((stride, len(features))), np.empty((stride, len(a)))
         C, statuses = correlations.take(features, axis=1), np.empty(stride, STATUS)
-        count, settled = _rounds(members.state, members.plain, C, length, mu, a, betas, statuses, route)
+        count, settled = _rounds(
+            members.state, members.plain, C, length, mu, warm, enough, a, betas, statuses, route
+        )
         members.resume()
         rounds += count
+        if warm and count:  # only the end matters
+            route, betas, statuses, count = route[count - 1 :], betas[count - 1 :], statuses[count - 1 :], 1
         if count and not members.complete:
             residuals = members.residuals(route[:count] @ basis, betas[:count])
             rows = _milestones(residuals)
@@ -110,18 +121,19 @@ def _milestones(residuals: Array) -> Array:
 
 @kernel
 def _rounds(
-    state: State, plain: bool | None, C: Array, length: float, mu: float, a: Array, betas: Array,
-    statuses: Array, route: Array,
+    state: State, plain: bool | None, C: Array, length: float, mu: float, warm: bool, enough: float,
+    a: Array, betas: Array, statuses: Array, route: Array,
 ) -> tuple[int, bool]:  # fmt: skip
     """Alternate from `a` until it settles, the kernel pauses or `route` is full; `a` is where to go on.
 
     While the support and signs stay put, a round is a smooth map of `a`, and short steps are lengthened
-    by a secant rule. A lengthened step that changes the support is taken back.
+    by a secant rule. A lengthened step that changes the support is taken back. If `warm`, any step is
+    lengthened, and is taken back only if it raises the objective, which is ‖t‖² − βᵀGβ.
     """
     q, m = len(a), state.m
     c, step, trial = np.zeros(m), np.zeros(q), np.empty(q)
     past, solved = np.zeros((3, m)), 0
-    count, stretch, limit, pattern = 0, 1.0, np.inf, 0
+    count, stretch, limit, pattern, gain = 0, 1.0, np.inf, 0, 0.0
     for k in range(q):
         trial[k] = a[k]
     while count < len(route):
@@ -130,13 +142,13 @@ def _rounds(
             break
         solved += 1
         before, now = pattern, _pattern(state.beta, state.active, state.status.size)
-        if stretch > 1 and now != before:
+        if stretch > 1 and (state.status.square < gain if warm else now != before):
             stretch = limit = max(1.0, stretch / 4)
         else:
             for j in range(m):
                 betas[count, j] = state.beta[j]
             statuses[count] = state.status
-            pattern, count = now, count + 1
+            pattern, gain, count = now, state.status.square, count + 1
             for k in range(q):
                 route[count - 1, k], a[k] = trial[k], dot(C[k], state.beta, m)
             if not _normalise(a):
@@ -146,13 +158,13 @@ def _rounds(
                 cross += step[k] * (a[k] - trial[k])
                 step[k] = a[k] - trial[k]
             moved = np.sqrt(dot(step, step, q))
-            if moved < SETTLED or 0 < old <= moved**2 < STALLED**2:
+            if moved < enough or 0 < old <= moved**2 < STALLED**2:
                 return count, True
             straight = cross**2 > 0.9999 * old * moved**2
-            if straight and now == before and moved < CREEP:
+            if (warm and old > 0) or (straight and now == before and moved < CREEP):
                 secant = stretch * old / (old - cross) if old > cross else np.inf
                 limit *= 2
-                stretch = max(1.0, min(secant, limit, LEAP / moved))
+                stretch = max(1.0, min(secant, limit, (BOUND if warm else LEAP) / moved))
             else:
                 stretch = 1.0
         for k in range(q):

@@ -184,6 +184,32 @@ def test_each_solver_package_loads_without_the_other_one():
         assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
+@pytest.mark.parametrize(
+    ("counts", "p", "options"),
+    [
+        ((9, 12, 10, 11, 8, 14), 700, {}),
+        ((60, 40, 50, 45), 30, {}),
+        ((6, 7, 5, 8), 900, {"ridge": 300.0}),
+        ((9, 12, 10, 11), 400, {"weights": np.arange(400) % 50 / 20}),
+        ((9, 12, 10, 11), 400, {"starts": [1, 0, 0, 0]}),
+    ],
+)
+def test_a_warm_sos_path_is_stationary_at_every_lam(counts, p, options):
+    X, y = sample(counts, p)
+    path = fast.sos.path(X, y, n_lams=8, ratio=0.03, warm=True, **options)
+    assert path[-1].coef.any(axis=1).all()
+    for solution in path:
+        assert validation.certify(
+            "sos", X, y, solution.lam, solution, tol=1e-10, diagnose=False, **options
+        ).ok
+
+
+def test_a_warm_sos_path_keeps_the_global_minimum_of_three_classes():
+    X, y = sample((9, 12, 10), 60)
+    warm, searched = (fast.sos.path(X, y, n_lams=6, ratio=0.1, warm=flag) for flag in (True, False))
+    np.testing.assert_array_equal(warm.coefs(np.arange(60)), searched.coefs(np.arange(60)))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_sos_on_a_working_set_takes_the_route_that_it_takes_on_all_features(seed, monkeypatch):
     X, y = sample((9, 12, 10, 11), 700, seed)
