@@ -15,6 +15,7 @@ Command = Callable[..., Any]
 _FLAGS: dict[str, dict[str, Any]] = {
     "label": {"metavar": "COLUMN", "help": "The column with the classes."},
     "labels": {"metavar": "FILE", "help": "A second file with the classes, matched by sample name."},
+    "only_labelled": {"is_flag": True, "help": "Leave out the samples that have no class."},
     "id_column": {
         "metavar": "COLUMN",
         "help": "The column that names the rows, or none.  [default: inferred]",
@@ -39,7 +40,7 @@ def reader_flags(command: Command) -> Command:
         return command(reading=reading, **params)
 
     for name, settings in reversed(_FLAGS.items()):
-        click.option(f"--{name.removesuffix('_column')}", name, **settings)(with_reading)
+        click.option(f"--{name.removesuffix('_column').replace('_', '-')}", name, **settings)(with_reading)
     return with_reading
 
 
@@ -63,8 +64,24 @@ def data_argument(default: str | None = None) -> Callable[[Command], Command]:
 def labelled(data: str, **reading: Any) -> io.Dataset:
     """The data, which must have labels."""
     if (dataset := io.read(data, **reading)).y is None:
-        hint = f" (left out are {listing(dataset.ignored)})" if dataset.ignored else ""
+        hint = f" (left out are {listing(dataset.ignored, 40)})" if dataset.ignored else ""
         raise InputError(f"{data} has no labels; name their column with --label{hint}, or give --labels FILE")
     if dataset.ignored:
         click.echo(f"Left out, as they are not features: {listing(dataset.ignored)}", err=True)
+    if batches := [name for name in dataset.ignored if name in dataset.batches]:
+        click.echo(
+            f"Taken for batches: {listing(batches)}. `sparseda fit --adjust NAME` adjusts for one, and "
+            "--keep NAME makes a column of numbers a feature.",
+            err=True,
+        )
+    report_unlabelled(dataset)
     return dataset
+
+
+def report_unlabelled(dataset: io.Dataset) -> None:
+    """Say which samples --only-labelled has left out."""
+    if names := dataset.unlabelled:
+        total = len(names) + dataset.X.shape[0]
+        click.echo(
+            f"Left out, with no class, {len(names):,} of {total:,} samples: {listing(names)}", err=True
+        )

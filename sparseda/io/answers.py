@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,7 +11,7 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.io import files
 from sparseda.io.dataset import Stored
-from sparseda.io.grid import Grid
+from sparseda.io.grid import Grid, matching
 from sparseda.io.header import FEATURE, find_table, is_counter
 from sparseda.io.names import align, find, listing, places, texts
 
@@ -87,5 +88,5 @@ def _numbers(grid: Grid) -> Stored:
     numbered = len(table.names) == 2 and table.rows[0] > 0 and is_counter(table.texts(0)) and not table.headed
     if len(table.names) > 1 and (numbered or 0 in {*table.textual, *table.called(f"|{FEATURE}")}):
         rows, table = np.array(table.texts(0)), table.without({0})
-    values = replace(table, grid=grid).numbers(allowed=_NOT_FINITE)
+    values = replace(table, grid=grid).numbers(allowed=partial(matching, _NOT_FINITE))
     return Stored(values, rows, np.array(table.names) if table.headed else None)

@@ -1,29 +1,30 @@
 """The data set in a file of named arrays: a matrix, and beside it the labels and names."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from sparseda.core.data import Array, is_sparse, matrix, scan
+from sparseda.core.data import Array, dense, is_sparse, matrix, scan
 from sparseda.core.errors import InputError
 from sparseda.io.dataset import Dataset, Request, Stored
-from sparseda.io.files import NOT_GENES, Parts, pick
+from sparseda.io.files import ABOUT_GENES, NOT_GENES, Parts, pick
 from sparseda.io.grid import Grid, from_rows, matching
-from sparseda.io.header import LABELS
-from sparseda.io.labels import as_labels, attach
+from sparseda.io.header import BATCH, LABELS, is_batch
 from sparseda.io.layout import NOT_FEATURES, features_in_rows
 from sparseda.io.names import find, key, listing, texts
+from sparseda.io.sheets import Column, Found, Sheet, matched, short, stored
 
 _FEATURE_NAMES = ("feature_names", "geneid", "genenames")  # the later names are pamr's
 _SAMPLE_NAMES = ("sample_names", "samplelabels")
 
 
-def from_arrays(path: str, stored: Stored, parts: Parts, want: Request) -> Dataset:
-    """The matrix `stored` with a row per sample, and the names that `parts` has for it."""
-    X, rows, columns = stored.values, texts(stored.rows), texts(stored.columns)
+def from_arrays(path: str, main: Stored, parts: Parts, want: Request) -> Found:
+    """The matrix `main` with a row per sample, and the names that `parts` has for it."""
+    X, rows, columns = main.values, texts(main.rows), texts(main.columns)
     if X.ndim != 2:
         raise InputError(f"{path} holds no matrix of data, only an array of shape {X.shape}")
-    y, unsure = _vector(parts, *([want.label] if want.label else LABELS)), stored.from_r and not want.rows
+    y, unsure = _vector(parts, *([want.label] if want.label else LABELS)), main.from_r and not want.rows
     if unsure and y is not None and X.shape.count(len(y)) == 1:
         transposed = len(y) == X.shape[1]
     else:
@@ -37,42 +38,80 @@ def from_arrays(path: str, stored: Stored, parts: Parts, want: Request) -> Datas
         if names and len(names) != length:
             raise InputError(f"{path} has {length:,} {what} but {len(names):,} names for them")
     data = Dataset(X, None, np.array(features) if features else None, np.array(samples) if samples else None)
+    for name, part in parts.items():
+        about = name.startswith(ABOUT_GENES) or short(name) in _FEATURE_NAMES
+        fits = about and isinstance(part, Stored) and part.values.shape == X.shape[1:]
+        if fits and (cells := texts(_vector(parts, name))) != features:
+            data.annotations[short(name.removeprefix(ABOUT_GENES))] = np.array(cells, object)
     if (others := _vector(parts, NOT_GENES)) is not None:
         kept = want.known_features | want.words
         data = data.less(
             [j for j in np.flatnonzero(others).tolist() if key(features[j]) not in kept], listed=True
         )
-    data = without_features(path, data, want)
+    found = without_features(path, data, want)
+    data = found.data
     try:
-        scan(X := matrix(data.X), data.feature_names)
+        X = matrix(data.X)
+        scan(_zero_for_nan(X) if has_nan(X) else X, data.feature_names)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if is_sparse(X):
-        return replace(data, X=X)
-    return replace(data, X=np.require(data.X if data.X.dtype == X.dtype else X, requirements=["C", "W"]))
+    if not is_sparse(X):
+        X = np.require(data.X if data.X.dtype == X.dtype else X, requirements=["C", "W"])
+    return replace(found, data=replace(data, X=X))
 
 
-def without_features(path: str, data: Dataset, want: Request) -> Dataset:
+def without_features(path: str, data: Dataset, want: Request) -> Found:
     """The data less the features in `want.drop`, and less what is never a feature."""
     names, kept = texts(data.feature_names), want.known_features | want.words
     if unknown := [name for name in want.drop if not find(name, names)]:
         raise InputError(f"{path} has no feature called {listing(unknown)}")
-    never = [name for name in np.compress(matching(NOT_FEATURES, names), names) if key(name) not in kept]
-    return data.without(want.drop).without(never, listed=True)
+
+    def column(j: int) -> Column:
+        values = dense((data.X.tocsc() if is_sparse(data.X) else data.X)[:, [j]])[:, 0]
+        return stored(values, lambda i: f"{path}, row {i} counting from 0, column {names[j]!r}", names[j])
+
+    never = matching(NOT_FEATURES, names).copy()
+    for j in np.flatnonzero(matching(BATCH, names)).tolist():
+        never[j] = is_batch(names[j], column(j).cells)
+    unused = [name for name in np.compress(never, names) if key(name) not in kept]
+    rest = data.without(want.drop).without(unused, listed=True)
+
+    def place(i: int, j: int) -> str:
+        name = "" if rest.feature_names is None else f" ({str(rest.feature_names[j])!r})"
+        return f"{path}, row {i}, column {j}{name} counting from 0"
+
+    return Found(rest, Sheet(path, names, column), place)
 
 
-def beside(path: str, data: Dataset, parts: Parts, name: str) -> Array | None:
-    """The array with this name, which has a value for each sample."""
-    if not isinstance(part := pick(parts, name), Stored):
-        raise InputError(f"{path} has no array {name!r}; it has {listing(parts)}")
-    if part.rows is not None and data.sample_names is not None:
-        return attach(data, path, as_grid(f"{path}:{name}", part), None, None).y
-    values = part.values[:, 0] if part.values.shape[1:] == (1,) else part.values
-    if values.shape != data.X.shape[:1]:
-        raise InputError(f"{path} has {data.X.shape[0]:,} samples, but {name} has shape {values.shape}")
-    if values.dtype.kind in "biuU":  # NumPy's text is as a program meant it
-        return values
-    return as_labels(texts(values), lambda i: f"{path}:{name}, entry {i} counting from 0")
+def beside(path: str, data: Dataset, parts: Parts, want: Request) -> Sheet:
+    """The arrays that may have a value for each sample."""
+    arrays = [(n, part) for n, part in parts.items() if isinstance(part, Stored) and ABOUT_GENES not in n]
+
+    def column(j: int) -> Column:
+        name, part = arrays[j]
+        twin = "" if key(short(name)) in LABELS else short(name)  # a feature may be called y
+        if part.rows is not None and data.sample_names is not None:
+            sheet = matched(as_grid(f"{path}:{name}", part), data, path, want)
+            if len(sheet.free) == 1:
+                return replace(sheet.column(sheet.free[0]), twin=twin)
+        values = part.values[:, 0] if part.values.shape[1:] == (1,) else part.values
+        if values.shape != data.X.shape[:1]:
+            raise InputError(f"{path} has {data.X.shape[0]:,} samples, but {name} has shape {values.shape}")
+        return stored(values, lambda i: f"{path}:{name}, entry {i} counting from 0", twin)
+
+    return Sheet(path, [name for name, _ in arrays], column)
+
+
+def has_nan(X: Any) -> bool:
+    """Whether a dense or sparse matrix holds NaN."""
+    return bool(np.isnan((X.data if is_sparse(X) else X).min(initial=0)))
+
+
+def _zero_for_nan(X: Any) -> Any:
+    X = X.copy()
+    values = X.data if is_sparse(X) else X
+    values[np.isnan(values)] = 0
+    return X
 
 
 def as_grid(name: str, part: Grid | Stored) -> Grid:

@@ -38,6 +38,9 @@ def folder(path: str) -> files.Parts:
     names = np.array([row[min(1, len(row) - 1)] for row in genes])
     other = np.array([row[2:3] not in ([], ["Gene Expression"]) for row in genes])
     vectors = {"feature_names": names, "sample_names": np.array(cells), files.NOT_GENES: other & ~other.all()}
+    vectors[f"{files.ABOUT_GENES}gene_ids"] = np.array([row[0] for row in genes])
+    if other.any():
+        vectors[f"{files.ABOUT_GENES}feature_types"] = np.array(["".join(row[2:3]) for row in genes])
     return {"X": Stored(X), **{name: Stored(values) for name, values in vectors.items()}}
 
 
@@ -71,7 +74,7 @@ def is_hdf5(path: str) -> bool:
 
 
 def anndata(path: str, part: str | None) -> files.Parts:
-    """X, or the matrix `part`, such as raw/X or layers/counts, with its names and the columns of `obs`."""
+    """X, or the matrix `part`, such as raw/X or layers/counts, with its names, `obs` and `var`."""
     with _opened(path) as file:
         if not all(name in file and "_index" in file[name].attrs for name in ("obs", "var")):
             raise InputError(
@@ -85,6 +88,7 @@ def anndata(path: str, part: str | None) -> files.Parts:
             raise InputError(f"{path} has no matrix {part!r}{others}")
         obs, var = file["obs"], file["raw/var" if part == "raw/X" else "var"]
         arrays = {name: _column(obs[name]) for name in obs.attrs["column-order"]}
+        arrays |= {files.ABOUT_GENES + name: _column(var[name]) for name in var.attrs.get("column-order", ())}
         arrays["sample_names"], arrays["feature_names"] = (_column(t[t.attrs["_index"]]) for t in (obs, var))
         return {name: Stored(values) for name, values in (arrays | {"X": _matrix(file[part])}).items()}
 

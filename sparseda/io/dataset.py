@@ -1,7 +1,7 @@
 """What the reader is asked for, and what it returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,11 @@ class Dataset:
     `X` is an array, or a read-only `scipy.sparse.csc_array` if the source is sparse.
     Names are text, in the source's order, and may repeat. `is_test` marks a published test set, and
     `groups` the samples that belong together, such as those of one patient. `ignored` names the columns
-    and rows that the reader left out of its own accord.
+    and rows that the reader left out of its own accord, and `unlabelled` the samples left out on request.
+
+    `covariates` and `batches` have an entry for each sample: floats if all are numbers, and otherwise text.
+    Batches are the columns such as plate or site that were not asked for, and may hold NaN or empty text.
+    `annotations` have text for each feature.
     """
 
     X: Any
@@ -28,6 +32,10 @@ class Dataset:
     is_test: Array | None = None
     groups: Array | None = None
     ignored: tuple[str, ...] = ()
+    covariates: dict[str, Array] = field(default_factory=dict)
+    batches: dict[str, Array] = field(default_factory=dict)
+    annotations: dict[str, Array] = field(default_factory=dict)
+    unlabelled: tuple[str, ...] = ()
 
     def without(self, features: Sequence[str], listed: bool = False) -> "Dataset":
         """The data less any features with these names, which join `ignored` if they are to be `listed`."""
@@ -41,7 +49,19 @@ class Dataset:
         ignored = self.ignored + tuple(str(names[j]) for j in dropped if listed)
         kept = np.delete(np.arange(len(names)), dropped)
         X = self.X.tocsc()[:, kept] if is_sparse(self.X) else self.X.take(kept, axis=1)
-        return replace(self, X=X, feature_names=names[kept], ignored=ignored)
+        annotations = {header: cells[kept] for header, cells in self.annotations.items()}
+        return replace(self, X=X, feature_names=names[kept], ignored=ignored, annotations=annotations)
+
+    def of_samples(self, rows: Array) -> "Dataset":
+        """The data of the samples at these positions."""
+        if np.array_equal(rows, np.arange(self.X.shape[0])):
+            return self
+        taken: dict[str, Any] = {}
+        for name in ("X", "y", "sample_names", "is_test", "groups"):
+            taken[name] = None if (values := getattr(self, name)) is None else values[rows]
+        for name in ("covariates", "batches"):
+            taken[name] = {header: values[rows] for header, values in getattr(self, name).items()}
+        return replace(self, **taken)
 
     def __repr__(self) -> str:
         classes = "no labels" if self.y is None else f"{len(set(self.y.tolist()))} classes"
@@ -74,6 +94,13 @@ class Request:
     decimal: str | None
     features: Sequence[str] | None
     known_samples: frozenset[str]
+    covariates: Sequence[str]
+    only_labelled: bool
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the caller wants to know of each sample."""
+        return [name for name in (self.label, self.groups, *self.covariates) if name]
 
     @cached_property
     def known_features(self) -> frozenset[str]:
@@ -83,5 +110,5 @@ class Request:
     @cached_property
     def words(self) -> frozenset[str]:
         """The headers that the caller has named, less those that may be column numbers."""
-        given = (self.label, self.groups, self.id_column, *self.drop, *self.keep)
+        given = (*self.columns, self.id_column, *self.drop, *self.keep)
         return frozenset(key(word.strip()) for word in given if word and not word.isdecimal())

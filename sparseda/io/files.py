@@ -29,6 +29,7 @@ MAX_BYTES = 4 * 10**9  # on disk or unpacked
 MAX_RATIO, ANY_RATIO_BYTES = 200, 250 * 10**6  # beyond the second, a file may unpack to the first × its size
 MAX_SIDE = 10**7  # rows or columns of a sparse matrix, whose file does not grow with them
 NOT_GENES = "not_genes"  # the part that marks features of other kinds, such as antibodies
+ABOUT_GENES = "var/"  # how the names of parts begin that describe the features
 
 _PACKERS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,

@@ -14,7 +14,7 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.io.grid import Grid, any_of, matching
 from sparseda.io.names import key, listing
-from sparseda.io.numbers import NUMBER, decimal_mark, floats
+from sparseda.io.numbers import NUMBER, WHOLE, decimal_mark, floats, is_missing
 from sparseda.io.table import Table
 
 LABELS = ("y", "labels", "label", "class")
@@ -33,6 +33,14 @@ FEATURE = (
     r"(?i:(gene|probe|probeset|feature|protein|transcript|variable|ensembl|ensembl.gene|entrez|hugo)s?"
     r"[ _.-]*(id|name|symbol)?|symbol|id_ref)"
 )
+# Headers over the batch in which a sample was measured.
+BATCH = (
+    "(?i:((seq|sequencing|rna|library|lib|extraction|processing|scan|hyb|hybridi[sz]ation|array|sample|study"
+    "|clinical|collection|assay|ms|pcr|tech|technical)[ _.-]*)?"
+    "(batch|plate|run|lane|site|cent(re|er)|(bead)?chip|slide|cohort|flow[ _.-]?cell|sentrix|hospital|lab)"
+    r"([ _.-]*(id|no\.?|nr\.?|num|number|code|name|date|#))?)"
+)
+_FRACTION = r"-?\d*[.,]\d+"
 
 
 def find_table(
@@ -44,6 +52,8 @@ def find_table(
     """
     counts = grid.filled.sum(axis=1, dtype=np.int32)
     width = median_high(counts[counts > 1].tolist() or [1])
+    if width < grid.filled.shape[1]:  # blank cells make rows look narrower than their table
+        width = max(width, int((2 * grid.filled[counts > 1].sum(axis=0) > (counts > 1).sum()).sum()))
     rows = _without_notes(grid, counts, width)
     top, named = _header(grid, rows, counts, width, words, known)
     table = _checked(_headed(grid, rows[rows >= top], named, words))
@@ -62,6 +72,16 @@ def find_table(
 def is_counter(texts: Sequence[str]) -> bool:
     """Whether these are the row or column numbers that R and pandas write when there are no names."""
     return texts[0] in ("0", "1") and all(text == str(k) for k, text in enumerate(texts, int(texts[0])))
+
+
+def is_batch(header: str, cells: Sequence[str]) -> bool:
+    """Whether a column under a `BATCH` header holds codes: words or whole numbers, with repeats."""
+    given = np.compress(~is_missing(cells), cells).tolist()
+    if (matching(NUMBER, given) & ~matching(f"-?{WHOLE}", given)).any():
+        return False
+    if header.casefold() in ("chip", "run"):  # these are genes too, and some counts repeat by chance
+        return 0 < 2 * len(set(given)) <= len(given)
+    return len(set(given)) < len(given)
 
 
 def is_gct(grid: Grid) -> bool:
@@ -102,7 +122,8 @@ def _header(
             expected = known and 2 * sum(key(text) in known for text in cells.to_pylist()) > len(cells)
             named = bool(named or expected or matching(any_of(LABELS), headers).any())
             best = max(best, (named or 2 * count > width, not note, named, count, -row))
-        if all(best[:3]) or (count == width and numbers and (2 * numbers > width or best[-1] != -row)):
+        body = width in (count, best[3]) if best[-1] != -row else count == width and 2 * numbers > width
+        if all(best[:3]) or (numbers and body):
             break
     return -best[-1], best[2]
 
@@ -114,16 +135,20 @@ def _headed(grid: Grid, rows: Array, named: bool, words: Set[str]) -> Table:
     names[0] = names[0].removeprefix("# ")  # as numpy.savetxt writes a header
     corner = re.fullmatch(f"{ID}|{UNIT}|{FEATURE}", names[0])
     numbered = len(names) > 2 and len(rows) > 1 and is_counter(names)
-    if not (named or corner or numbered or key(names[0]) in {*words, *LABELS}) and all(names):
-        top, below = grid.each(partial(matching, NUMBER), rows[:2], columns)[[0, -1]]
-        if top.any() and not (below & ~top).any():  # text over text, and numbers over numbers
-            return Table(grid, rows, columns, [""] * len(columns), headed=False)
+    # A blank at an end of the top row is a header's corner, unless the row and first column are measurements.
+    open_ended = not (names[0] and names[-1]) and not all(
+        matching(_FRACTION, cells).any() for cells in (names, grid.texts(rows[1:], columns[0]))
+    )
+    if not (named or (corner and names[0]) or open_ended or numbered or key(names[0]) in {*words, *LABELS}):
+        numbers = grid.each(partial(matching, NUMBER), rows[:5], columns)
+        if numbers[0].any() and not (numbers[1:].any(axis=0) & ~numbers[0] & ~is_missing(names)).any():
+            return Table(grid, rows, columns, [""] * len(columns), headed=False)  # no word over numbers
     if len(rows) == 1:
         raise InputError(f"{grid.name} has a header, {listing(names)}, and no rows under it")
     table = Table(grid, rows[1:], columns, names)
     one_short = not (corner or names[-1]) and grid.filled[table.rows, columns[-1]].mean() > 0.5
     first = table.texts(0) if one_short else []
-    if first and len(set(first)) == len(first) and not matching(r"-?\d*[.,]\d+", first).any():
+    if first and len(set(first)) == len(first) and not matching(_FRACTION, first).any():
         return Table(grid, table.rows, columns, ["", *names[:-1]])  # R's write.table heads no row names
     return table
 

@@ -8,10 +8,11 @@ import numpy as np
 from sparseda.core.errors import InputError
 from sparseda.io.dataset import Dataset, Request
 from sparseda.io.grid import Grid, any_of, matching
-from sparseda.io.header import FEATURE, ID, LABELS, UNIT, find_table, is_counter, is_gct
-from sparseda.io.labels import label_column, read_labels
+from sparseda.io.header import BATCH, FEATURE, ID, LABELS, UNIT, find_table, is_batch, is_counter, is_gct
+from sparseda.io.labels import usual
 from sparseda.io.names import find, key
-from sparseda.io.numbers import AMOUNT, MISSING
+from sparseda.io.numbers import AMOUNT, MISSING, WHOLE, is_missing
+from sparseda.io.sheets import Found, of_table
 from sparseda.io.table import Table
 
 # Rows that are never features: the classes, and the reads that HTSeq and STAR gave to no gene.
@@ -21,44 +22,46 @@ NOT_FEATURES = (
 )
 _ANNOTATION = "(?i:description|chr|chrom|chromosome|start|end|strand|length|gene[ _.-]?length)"
 _OVER_NAMES = f"{ID}|{UNIT}|{FEATURE}"
-_WHOLE = r"\d+([.,]0+)?"
 
 
-def from_grid(grid: Grid, want: Request) -> Dataset:
-    """The data set in a grid, in either layout."""
+def from_grid(grid: Grid, want: Request, alone: bool) -> Found:
+    """The data in a grid, in either layout. If it is `alone`, it must have the columns that are wanted."""
     whole, ignored = find_table(grid, want.words, want.known_features or want.known_samples)
     table = whole.without(j for name in want.drop for j in find(name, whole.names))
     namer = _name_column(table, want)
     rows, corner = (table.texts(namer[0]), table.names[namer[0]]) if namer else ([], "")
     columns = [name for j, name in enumerate(table.names) if j not in namer]
     samples: list[str] = []
+    notes: dict[str, list[str]] = {}
     if (is_gct(grid) and not want.rows) or features_in_rows(grid.name, rows, columns, want, corner):
-        table, samples, annotations = _transposed(table, namer, want)
-        namer, ignored = [], ignored + annotations
+        by_gene, (table, samples, about) = table, _transposed(table, namer, want)
+        notes = {by_gene.names[j]: by_gene.texts(j) for j in sorted(about) if by_gene.names[j]}
+        namer, ignored = [], ignored + _titles(by_gene, about)
     elif re.fullmatch(FEATURE, corner) and not (want.id_column or _hits(rows, want.known_samples)):
         namer = [j for j in namer if j in table.textual]  # over numbers, "protein" is a measurement
 
-    label = label_column(table, want.label, guess=not (want.known_features or want.known_samples))
-    groups = table.position(want.groups) if want.groups else None
-    dropped = [table.position(name) for name in want.drop if not find(name, whole.names)]
-    used = {j for j in (label, groups, *dropped) if j is not None}
+    label = None if want.label or want.known_features or want.known_samples else usual(table.names)
+    asked = [name for name in (label, *want.columns) if name and (alone or find(name, table.names))]
+    used = set(map(table.position, [*asked, *(name for name in want.drop if not find(name, whole.names))]))
     settled = used.union(namer, (table.position(name) for name in want.keep if not find(name, samples)))
-    unused = _not_features(table, want) - settled
+    batches = _batches(table, want)
+    unused = (_not_features(table, want) | batches) - settled
     if not samples and table.headed and want.id_column != "none":
         named = bool(want.id_column or (namer and not is_counter(rows)))
-        numberings = _numberings(table, settled | table.called(NOT_FEATURES), want, named)
+        numberings = _numberings(table, settled | batches | table.called(NOT_FEATURES), want, named)
         unused.update(numberings, () if want.id_column else set(namer).difference(table.textual))
         namer = namer if named else numberings[:1] or namer
     samples = table.texts(namer[0]) if namer else samples
     features = table.without(used.union(unused, namer))
-    return Dataset(
+    kept = np.isin(table.columns, features.columns)
+    data = Dataset(
         features.numbers(want.decimal),
-        read_labels(table, label) if want.label or want.features is None else None,
-        np.array(features.names) if any(features.names) else None,
-        np.array(samples) if any(samples) else None,
-        groups=read_labels(table, groups),
+        feature_names=np.array(features.names) if any(features.names) else None,
+        sample_names=np.array(samples) if any(samples) else None,
         ignored=(*ignored, *_titles(table, unused - used)),
+        annotations={header: np.array(cells, object)[kept] for header, cells in notes.items()},
     )
+    return Found(data, of_table(table, kept), features.place)
 
 
 def features_in_rows(
@@ -93,22 +96,31 @@ def _titles(table: Table, columns: Set[int]) -> list[str]:
     return [table.names[j] or f"{line} {table.columns[j] + 1}" for j in sorted(columns)]
 
 
+def _batches(table: Table, want: Request) -> set[int]:
+    found = (j for j in table.called(BATCH) if key(table.names[j]) not in want.known_features)
+    return {j for j in found if is_batch(table.names[j], table.texts(j))}
+
+
 def _name_column(table: Table, want: Request) -> list[int]:
     """The column that names the rows, if there is one."""
     if want.id_column:
         return [] if want.id_column == "none" else [table.position(want.id_column)]
     known, ranks = want.known_samples | want.known_features, {}
-    taken = want.known_features | {*map(key, [*want.keep, *([want.label] if want.label else LABELS)])}
+    taken = want.known_features | {
+        *map(key, [*want.keep, *want.covariates, *([want.label] if want.label else LABELS)])
+    }
     headed = table.called(_OVER_NAMES)
-    for j in sorted({0, *table.textual[:20], *sorted(headed)[:20]}):
+    for j in sorted({0, *table.textual[:20], *sorted(headed)[:20]} - _batches(table, want)):
         if (key(table.names[j]) in taken) if table.headed else (want.label == str(j + 1)):
             continue
         cells = table.texts(j)
         hits, distinct = _hits(cells, known), len(set(cells))
         if j in table.textual:
-            likely = j in headed or (distinct == len(cells) and not matching(AMOUNT, cells).all())
+            likely = j in headed or (
+                distinct == len(cells) and not matching(f"{AMOUNT}|{MISSING}", cells).all()
+            )
         else:
-            likely = j in headed - table.called(UNIT) and all(matching(_WHOLE, cells))
+            likely = j in headed - table.called(UNIT) and all(matching(WHOLE, cells))
         has_label = j == 0 and _hits(cells, want.words | {*LABELS[1:]})
         if likely or has_label or 2 * hits > min(len(cells), len(known)):
             ranks[j] = (-hits, is_counter(cells), j not in headed, -distinct)
@@ -119,16 +131,17 @@ def _numberings(table: Table, settled: Set[int], want: Request, named: bool) -> 
     """The columns of whole numbers that count the samples and measure nothing. In doubt, it asks."""
     ids, units = table.called(ID), table.called(f"{UNIT}|[yY]")
     free = np.setdiff1d(np.arange(len(table.names)), [*settled, *ids]).tolist()
-    found = [j for j in sorted(ids - settled - {*table.textual}) if j < 2 or table.matches(_WHOLE, j).all()]
+    whole = f"{WHOLE}|{MISSING}"
+    found = [j for j in sorted(ids - settled - {*table.textual}) if j < 2 or table.matches(whole, j).all()]
     serial = []
     for j in sorted({*free[:1], *free[-1:], *units} - settled):
         name, cells = table.names[j], table.texts(j)
-        if not matching(_WHOLE, cells).all():
+        if (gaps := is_missing(cells)).all() or not matching(whole, cells).all():
             continue
-        values = [int(re.split("[.,]", cell)[0]) for cell in cells]
+        values = [int(re.split("[.,]", cell)[0]) for cell in np.compress(~gaps, cells)]
         siblings = table.called(re.escape(name.rstrip("0123456789")) + r"\d+")  # x1 beside x2 is a feature
         distinct = len(set(values)) == len(values) and not (j in siblings and len(siblings) > 1)
-        unbroken = distinct and max(values) - min(values) < len(values)
+        unbroken = distinct and max(values) - min(values) < len(cells)
         first = distinct and j == free[0] and len(free) > 1
         if unbroken and len(values) >= 10 and j not in units:
             serial.append(j)
@@ -161,7 +174,7 @@ def _not_features(table: Table, want: Request) -> set[int]:
     return unused
 
 
-def _transposed(table: Table, namer: list[int], want: Request) -> tuple[Table, list[str], list[str]]:
+def _transposed(table: Table, namer: list[int], want: Request) -> tuple[Table, list[str], set[int]]:
     """The table with a row per sample; the samples' names; and the columns that only described features."""
     notes = table.called(f"{_OVER_NAMES}|{_ANNOTATION}")
     if table.textual:  # a sample may have a label or two, and missing values
@@ -173,4 +186,4 @@ def _transposed(table: Table, namer: list[int], want: Request) -> tuple[Table, l
     samples = table.without({*namer, *notes})
     names = table.texts(namer[0]) if namer else [""] * len(table.rows)
     by_sample = Table(table.grid.transpose(), samples.columns, table.rows, names)
-    return by_sample, samples.names, _titles(table, notes.difference(namer))
+    return by_sample, samples.names, notes.difference(namer)

@@ -1,18 +1,23 @@
 """The one reader: any data file or named set in, a `Dataset` out."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal, NoReturn
+
+import numpy as np
 
 from sparseda.core.errors import InputError
 from sparseda.io import arrays, cells, files, layout
 from sparseda.io.dataset import Dataset, Request, Stored
 from sparseda.io.files import Source
+from sparseda.io.grid import Grid
 from sparseda.io.header import LABELS
-from sparseda.io.labels import attach
+from sparseda.io.labels import as_labels, class_column, described, named, usual
 from sparseda.io.named import NAMED_SETS, load
-from sparseda.io.names import key, listing, texts
+from sparseda.io.names import key, listing, texts, tidy
+from sparseda.io.numbers import is_missing
+from sparseda.io.sheets import Found, Sheet, matched
 
 
 def read(
@@ -28,13 +33,19 @@ def read(
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
     features: Sequence[str] | None = None,
+    covariates: Sequence[str] = (),
+    missing: bool = False,
+    only_labelled: bool = False,
 ) -> Dataset:
     """The data in a named set, a 10x folder, or a text, xlsx, Parquet, NumPy, SciPy, .h5ad or R file.
 
     `FILE:PART` picks a part. A sparse matrix stays sparse.
 
     - `label`, `groups`: the columns or arrays with the classes, and with groups such as patients.
-    - `labels`: a second file that holds those columns, matched to the data by sample name.
+    - `covariates`: more such columns, such as batch or age. They are not features.
+    - `labels`: a second file, matched to the data by sample name, where those columns are looked for first.
+    - `missing`: give NaN for a missing value, in place of an error.
+    - `only_labelled`: leave out the samples that have no class, in place of an error.
     - `drop`, `keep`: columns to leave out, and columns that are features whatever they look like.
     - `features`: for prediction, a model's feature names. A table's other columns are then ignored,
       and so are its labels unless they are asked for.
@@ -51,19 +62,39 @@ def read(
         path, part = files.locate(labels)
         sheet = arrays.as_grid(path, files.main_part(path, files.parts(path, encoding), part))
     known = frozenset(map(key, filter(None, sheet.texts(..., ...) if sheet else ())))
-    own = (None, None) if sheet else (label, groups)
-    drop, keep = ([names] if isinstance(names, str) else names for names in (drop, keep))
+    drop, keep, covariates = ([at] if isinstance(at, str) else at for at in (drop, keep, covariates))
     names = None if features is None else texts(features)
-    data = _read(source, Request(*own, id_column, drop, keep, rows, decimal, names, known), encoding)
-    return attach(data, os.fspath(source), sheet, label, groups) if sheet else data
+    want = Request(
+        label, groups, id_column, drop, keep, rows, decimal, names, known, covariates, only_labelled
+    )
+    found, sheets, guess = _read(source, want, encoding, bool(sheet))
+    data = found.data
+    if sheet:
+        sheets.insert(0, matched(sheet, data, os.fspath(source), want))
+        label = label or class_column(sheets[0], guess if features is None else None, want)
+    elif data.y is not None:  # a named set
+        label = None
+    elif features is None:
+        label = label or guess
+    data, samples, twins = described(data, sheets, want, label)
+    data = data.less(twins, listed=True)  # what is in both files must not be learnt from
+    if not missing and arrays.has_nan(data.X):
+        columns = np.delete(np.arange(found.data.X.shape[1]), twins)
+        _refuse_missing(data, lambda i, j: found.place(samples[i], columns[j]))
+    notes = {header: cells for header, cells in data.annotations.items() if not is_missing(cells).all()}
+    return replace(data, annotations=notes)
 
 
-def _read(source: Source, want: Request, encoding: str | None) -> Dataset:
+def _read(
+    source: Source, want: Request, encoding: str | None, second: bool
+) -> tuple[Found, list[Sheet], str | None]:
+    """The matrix, the sheets that its file holds, and the header of what seem to be its classes."""
     path, part = files.locate(source)
     if isinstance(source, str) and source.lower() in NAMED_SETS and not os.path.isfile(path):
         if want.groups:
             raise InputError(f"{source} has no groups of samples")
-        return arrays.without_features(source, load(source), want)
+        found = arrays.without_features(source, load(source), want)
+        return found, [found.sheet], None
     if not os.path.exists(path):
         raise InputError(f"there is no file {path}, and the named sets are {listing(NAMED_SETS)}")
     if cells.is_hdf5(path):
@@ -72,19 +103,36 @@ def _read(source: Source, want: Request, encoding: str | None) -> Dataset:
         parts = cells.folder(path) if os.path.isdir(path) else files.parts(path, encoding)
     main = files.main_part(path, parts, part)
     others = {name: other for name, other in parts.items() if isinstance(other, Stored) and other is not main}
-    label, groups = (
-        name if name and (isinstance(main, Stored) or files.pick(others, name)) else None
-        for name in (want.label, want.groups)
-    )
+
+    def own(name: str | None) -> str | None:
+        """The name, unless the second file or an array beside a table answers to it."""
+        if not name or (second and (name.isdecimal() or key(tidy(name)) in want.known_samples)):
+            return None
+        return None if isinstance(main, Grid) and files.pick(others, name) else name
+
+    covariates = [name for name in want.covariates if own(name)]
+    inside = replace(want, label=own(want.label), groups=own(want.groups), covariates=covariates)
     if isinstance(main, Stored):
-        data = arrays.from_arrays(path, main, others, want)
+        found, guess = arrays.from_arrays(path, main, others, inside), None
     else:
-        inside = replace(want, label=None if label else want.label, groups=None if groups else want.groups)
-        data = layout.from_grid(main, inside)
-    if data.y is None and want.features is None and not want.known_samples:
-        label = label or next((name for name in LABELS if files.pick(others, name)), None)
-    stored = {"y": label, "groups": groups, "is_test": "is_test" if files.pick(others, "is_test") else None}
-    found: dict[str, Any] = {
-        at: arrays.beside(path, data, others, name) for at, name in stored.items() if name
-    }
-    return replace(data, **found)
+        found = layout.from_grid(main, inside, alone=not (second or others))
+        guess = usual(found.sheet.headers)
+    beside = arrays.beside(path, found.data, others, want)
+    if beside.find("is_test"):
+        found = replace(found, data=replace(found.data, is_test=as_labels(named([beside], "is_test"))))
+    sheets = [found.sheet, beside] if guess and not want.label else [beside, found.sheet]
+    return found, sheets, guess or next((name for name in LABELS if files.pick(others, name)), None)
+
+
+def _refuse_missing(data: Dataset, place: Callable[[int, int], str]) -> NoReturn:
+    rows, columns = (data.X != data.X).nonzero()  # only NaN differs from itself
+    (n, p), i, j = data.X.shape, rows[0], columns[0]
+    hint = ""
+    if data.feature_names is not None and 2 * np.sum(columns == j) > n:
+        hint = f". If that is not a feature, give --drop {str(data.feature_names[j])!r}"
+    count = "1 value is" if len(rows) == 1 else f"{len(rows):,} values are"
+    raise InputError(
+        f"{place(i, j)}: a value is missing{hint}. In all {count} missing, in {len(np.unique(columns)):,} of "
+        f"{p:,} features and {len(np.unique(rows)):,} of {n:,} samples. `sparseda fit` fills them with "
+        "--impute mean or --impute knn; in Python, missing=True reads them as NaN"
+    )

@@ -1,7 +1,6 @@
 """Named columns of a grid, and the numbers in them."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -12,7 +11,7 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.io.grid import Grid, matching
 from sparseda.io.names import find, listing
-from sparseda.io.numbers import MISSING, NUMBER, decimal_mark, floats
+from sparseda.io.numbers import NUMBER, decimal_mark, floats, is_missing
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,18 @@ class Table:
 
     @cached_property
     def textual(self) -> list[int]:
-        """The columns that are not mostly numbers, in five rows spread over the table."""
-        some = replace(self, rows=np.unique(self.rows[np.linspace(0, len(self.rows) - 1, 5).astype(int)]))
-        return np.flatnonzero(some.matches(NUMBER, slice(None)).mean(axis=0) < 0.5).tolist()
+        """The columns with more words than numbers, or no number, in five rows or else in all."""
+        spread = np.unique(self.rows[np.linspace(0, len(self.rows) - 1, 5).astype(int)])
+        unseen, textual = np.arange(len(self.columns)), np.ones(len(self.columns), bool)
+        for rows in (spread, self.rows):
+            if len(unseen):
+                numbers, gaps = (
+                    self.grid.each(test, rows, self.columns[unseen]).sum(axis=0)
+                    for test in (partial(matching, NUMBER), is_missing)
+                )
+                textual[unseen] = 2 * numbers < np.maximum(len(rows) - gaps, 1)
+                unseen = unseen[gaps == len(rows)]
+        return np.flatnonzero(textual).tolist()
 
     def position(self, name: str) -> int:
         """The column with this name, or with this number if there is no header."""
@@ -67,23 +75,22 @@ class Table:
         row, column = (across, down) if self.grid.transposed else (down, across)
         return f"{self.grid.name}, row {row}, column {column}"
 
-    def numbers(self, decimal: str | None = None, allowed: str | None = None) -> Array:
-        """Every cell as a number. Only cells that match `allowed` may be NaN or infinite."""
+    def numbers(self, decimal: str | None = None, allowed: Callable[[Any], Array] = is_missing) -> Array:
+        """Every cell as a number. Only cells that are `allowed` may be NaN or infinite."""
         mark = decimal or decimal_mark(self.grid.cells(self.rows, self.columns), self.grid.separator)
         if mark is None:
-            where, text, _ = self._first(self.matches(".*[.,].*", slice(None)))
+            where, text, _ = self._first(self.matches(r".*\d[.,]\d.*", slice(None)))
             raise InputError(
                 f"{where}: the mark in {text!r} may be decimal or may group thousands, and no other cell "
                 "says which; give --decimal . or --decimal ,"
             )
         values = self.grid.each(partial(floats, mark), self.rows, self.columns, float)
-        good = np.isfinite(values) | self.matches(allowed, slice(None)) if allowed else np.isfinite(values)
-        if good.all():
+        if (good := np.isfinite(values)).all():
+            return values
+        if (good := good | self.grid.each(allowed, self.rows, self.columns)).all():
             return values
         where, text, j = self._first(~good)
-        if re.fullmatch(MISSING, text):
-            problem = "a value is missing"
-        elif matching(NUMBER, [text])[0] and np.isnan(values[~good][0]):
+        if matching(NUMBER, [text])[0] and np.isnan(values[~good][0]):
             problem = f"{text!r} does not fit the table's decimal mark, {mark!r}"
         else:
             problem = f"{text[:60]!r} is not a finite number"

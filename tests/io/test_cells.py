@@ -110,7 +110,7 @@ def test_a_header_does_not_make_up_for_a_wrong_number_of_labels(text):
     [
         ({"indices": [9] * 5}, "damaged"),
         ({"shape": [4, 10**9]}, "limit"),
-        ({"data": [np.nan] * 5}, "NaN at row 1"),
+        ({"data": [np.nan] * 5}, "row 0, column 1 counting from 0: a value is missing. In all 5 values"),
     ],
 )
 def test_a_bad_sparse_file_is_refused(change, message):

@@ -92,7 +92,7 @@ def test_npz(tmp_path):
         ({"X": X, "y": Y[:2]}, r"4 samples, but y has shape \(2,\)"),
         ({"X": X, "y": Y[:3]}, r"4 samples, but y has shape \(3,\)"),
         ({"X": X, "y": [0, 1, np.nan, 1]}, "entry 2 .*missing"),
-        ({"X": np.where(X == 6, np.nan, X), "y": Y}, "NaN at row 1, column 2"),
+        ({"X": np.where(X == 6, np.nan, X), "y": Y}, "row 1, column 2 counting from 0: a value is missing"),
         ({"X": X, "y": Y, "feature_names": ["a"]}, "3 features but 1 names"),
         ({"a": X, "b": X}, "several parts"),
         ({"y": Y}, "no matrix"),

@@ -318,7 +318,7 @@ def test_numeric_sample_names_in_two_files(save):
 @pytest.mark.parametrize(
     ("key", "message"),
     [
-        (KEY[:-1], "no label for 1 of the 4 samples.*'s3'"),
+        (KEY[:-1], "no row for 1 of the 4 samples.*'s3'"),
         ([*KEY, ["s1", "other"]], "row 6, .*sample 's1' is labelled 'sain', 'other'"),
         ([row[1:] for row in KEY], "never matched by position"),
         ([[*row, "x"] for row in KEY], "say with --label"),
