@@ -56,18 +56,11 @@ def main(names: tuple[str, ...], cases: int, seed: int, only: str | None, out: P
     for name in names or FORMULATIONS:
         ours, literal = (FORMULATIONS[name].witness(kind) for kind in ("fast", "reference"))
         small = set(validation.strategies.FAMILIES) - LARGE
-        # Under a ridge, thousands of columns give a support past the limit in docs/fast.md.
-        fits = (
-            {"families": set(validation.strategies.applicable(name)) - {"large_p"}} if name == "lpd" else {}
-        )
         runs: list[tuple[str, Any, Any, int, dict[str, Any]]] = [
             ("fast", validation.audit, ours.solve, cases, {}),
             ("fast paths", validation.audit_path, ours.path, cases // 5, {}),
             ("fast, disguised", validation.audit, disguised(name), cases // 3, {}),
-            *(
-                ("fast, options", validation.audit, ours.solve, cases // 5, o | fits)
-                for o in other_options(name)
-            ),
+            *(("fast, options", validation.audit, ours.solve, cases // 5, o) for o in other_options(name)),
             ("reference", validation.audit, literal.solve, cases // 10, {"families": small}),
         ]
         for i, (group, audit, solver, size, settings) in enumerate(runs):

@@ -99,9 +99,8 @@ class Covariance:
         """The rank of some columns of W, scaled to length 1."""
         return min(int((singular_values > 100 * EPS * np.sqrt(self.design.n)).sum()), self._most_rank)
 
-    def inverse(self) -> Callable[[Array], Array] | None:
-        """The product with Σ̂⁻¹ on the features that vary, or None if Σ̂ is singular there."""
-        features = np.flatnonzero(self.design.scale)
+    def inverse(self, features: Array) -> Callable[[Array], Array] | None:
+        """The product with the inverse of Σ̂'s block on `features`, or None if that is singular."""
         if self.ridge and len(features) > max(self.design.n, 512):
             left, values, _ = np.linalg.svd(self._gather(features), full_matrices=False)
             shares = left * (values**2 / (values**2 + self.ridge))
@@ -118,15 +117,15 @@ class Covariance:
         root = right.T / values / norms
         return lambda rows: root @ (root.T @ rows)
 
-    def take_all(self) -> Callable[[Array], Array]:
-        """For λ = 0: make every feature that varies the working set, and give `inverse`."""
-        if (inverse := self.inverse()) is None:
+    def take(self, features: Array | None = None) -> Callable[[Array], Array]:
+        """Make these the working set, and give their `inverse`. λ = 0 takes every feature that varies."""
+        features = np.flatnonzero(self.design.scale) if features is None else features
+        if (inverse := self.inverse(features)) is None:
             raise NotUniqueError(
                 "lam = 0 is classical discriminant analysis, which has no unique answer here because the "
                 "within-class covariance is singular; use lam > 0"
             )
-        self.features = np.flatnonzero(self.design.scale)
-        self.columns, self._gram = self._gather(self.features), np.empty((0, 0))
+        self.features, self.columns, self._gram = features, self._gather(features), np.empty((0, 0))
         return inverse
 
     def times(self, coefs: Array) -> Array:

@@ -11,12 +11,15 @@ from scipy.linalg.lapack import dgetrf, dgetri, dgetrs
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
+from sparseda.fast.accuracy import TOL
 from sparseda.fast.covariance import TOO_SINGULAR, Covariance
+from sparseda.fast.covariance.group_lasso import GroupLasso
 from sparseda.fast.covariance.simplex import Tableau, pivots
 from sparseda.fast.design import Design
 from sparseda.fast.vectors import EPS
 
 _NEAR, _STALE = 0.9, 0.8  # the nearness to a bound at which a feature gets a place, and may lose it
+_FEW = 256  # features in a basis, up to which pivots are cheap
 _STATUS = highspy.HighsBasisStatus
 _BY_COLUMN, _MINIMISE = int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize)
 _SETTINGS: dict[str, bool | float | str] = {
@@ -41,6 +44,7 @@ class Dantzig:
 
     def __init__(self, design: Design, tol: float, ridge: float = 0.0) -> None:
         self.cov, self.tol, self.lam = Covariance(design, ridge), tol, 1.0
+        self._lasso = GroupLasso(design, TOL, ridge=ridge)
         self.signs, self.sides = np.empty((2, 0))
         self.beta, self.dual = np.empty((2, 0, 1))
         self._reached = 1.0  # the λ of the last vertex
@@ -53,7 +57,7 @@ class Dantzig:
         """
         cov, self.lam = self.cov, lam
         if lam == 0:
-            inverse = cov.take_all()
+            inverse = cov.take()
             self.beta = inverse(cov.targets[cov.features])
             self.dual = inverse(np.sign(self.beta))
         fitted, prices = self._generate() if lam else cov.times(np.hstack([self.beta, self.dual])).T
@@ -66,8 +70,13 @@ class Dantzig:
         """Add violated rows and profitable columns until there are none, and give Σ̂β and Σ̂u."""
         cov = self.cov
         dropped = np.zeros(cov.design.p, dtype=bool)  # a feature that comes back stays, so the loop ends
+        may_leap = cov.ridge > 0
         while True:
-            self._optimise()
+            settled = False
+            if may_leap and np.count_nonzero(self.signs) > _FEW:
+                may_leap, settled = False, self._leap()
+            if not settled:
+                self._optimise()
             cov.require_accuracy(self.beta, self.lam)
             products = cov.times(np.hstack([self.beta, self.dual])).T
             errors, scores = self._errors(slice(None), *products)
@@ -87,12 +96,36 @@ class Dantzig:
             if not needed:
                 return products
 
+    def _leap(self) -> bool:
+        """If the lasso selects over 4n features, make them the basis's rows and columns; say if it is sound.
+
+        With so many, that basis is optimal or nearly so, and is solved with no matrix of features.
+        Those whose β or u would have the wrong sign are left out of it.
+        """
+        cov, lasso = self.cov, self._lasso
+        lasso.solve(self.lam)
+        features, signs = lasso.cov.features, np.sign(lasso.theta)
+        if (right := signs[:, 0] != 0).sum() <= 4 * cov.design.n:
+            return False
+        while True:
+            features, signs = features[right], signs[right]
+            inverse, goals = cov.take(features), np.hstack([cov.targets[features] - self.lam * signs, signs])
+            values = inverse(goals)
+            values += inverse(goals - cov.on_members(values))
+            if (right := (values * signs > 0).all(axis=1)).all():
+                break
+        self.signs, self.sides = signs[:, 0], signs[:, 0]
+        (self.beta, self.dual), self._reached, self._factor = np.hsplit(values, 2), self.lam, ()
+        return self._worst() <= self.tol / 10
+
     def _optimise(self) -> None:
         """The vertex decides, and not HiGHS's status, which is "unknown" for right bases among near copies.
 
         HiGHS's tolerances are absolute, so each further attempt magnifies the problem.
         """
         start = self.signs, self.sides
+        if not self._factor:
+            self._vertex()
         self._follow()
         if self._vertex() <= 1e-3 * self.tol:
             return
@@ -147,8 +180,11 @@ class Dantzig:
             for values, signs in ((self.beta, self.signs), (self.dual, self.sides)):
                 sizes = values * signs[:, None] * norms
                 values[sizes < 2 * EPS * sizes.max()] = 0
-        fitted, prices = cov.gram @ self.beta[:, 0], cov.gram @ self.dual[:, 0]
-        return float(self._errors(cov.features, fitted, prices, self.sides, self.signs)[0].max(initial=0))
+        return self._worst()
+
+    def _worst(self) -> float:
+        products = self.cov.on_members(np.hstack([self.beta, self.dual])).T
+        return float(self._errors(self.cov.features, *products, self.sides, self.signs)[0].max(initial=0))
 
     def _errors(
         self,

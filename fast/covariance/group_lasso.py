@@ -30,7 +30,7 @@ class GroupLasso:
         """
         cov = self.cov
         if lam == 0:
-            inverse = cov.take_all()
+            inverse = cov.take()
             self.lam, self.theta = 0.0, inverse(cov.targets[cov.features])
             self.gradient_norms = lengths(cov.targets - cov.times(self.theta))
         while self.lam > lam:

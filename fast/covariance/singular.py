@@ -120,7 +120,7 @@ def _regular(cov: Covariance) -> bool:
         correlations = design.scatter[features][:, features] / norms / norms[:, None]
         if not dpotrf(correlations - 1e-6 * np.eye(len(features)))[1]:
             return True
-    return cov.inverse() is not None
+    return cov.inverse(features) is not None
 
 
 def _ray(cov: Covariance, theta: Array) -> tuple[float, Array]:

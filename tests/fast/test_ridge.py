@@ -88,10 +88,22 @@ def test_the_simplex_needs_no_help_on_ordinary_data_and_highs_agrees(ridge, monk
         assert_allclose(certified("lpd", X, y, one, 1e-10, ridge=ridge).coef, other.coef, atol=1e-9)
 
 
-def test_too_large_a_programme_is_refused(monkeypatch):
-    monkeypatch.setattr(covariance, "MAX_GRAM", 100)
+def test_lpd_selects_more_features_than_it_could_form_a_matrix_of():
+    X, y = sample((4, 5), 10_000)
+    path = fast.lpd.path(X, y, n_lams=3, ridge=0.5)
+    assert path.sizes[-1] > covariance.MAX_GRAM
+    for solution in path:
+        certified("lpd", X, y, solution, 1e-10, ridge=0.5)
+
+
+def test_where_the_lassos_basis_is_not_lpds_pivots_mend_it_or_the_size_is_refused(monkeypatch):
+    X, y = np.random.default_rng(0).standard_normal((100, 12_000)), np.arange(100) % 2
+    lam = 0.5 * fast.lpd.lambda_max(X, y)
+    solution = certified("lpd", X, y, fast.lpd.solve(X, y, lam, ridge=0.5), 1e-10, ridge=0.5)
+    assert 400 < len(fast.msda.solve(X, y, lam, ridge=0.5).support) != len(solution.support)
+    monkeypatch.setattr(covariance, "MAX_GRAM", 550)
     with pytest.raises(InputError, match="larger lam"):
-        fast.lpd.solve(*sample((7, 9), 300), 1e-3, ridge=1)
+        fast.lpd.solve(X, y, lam, ridge=0.5)
 
 
 @both
