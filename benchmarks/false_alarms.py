@@ -23,7 +23,7 @@ LARGE = {"large_p", "large_support", "many_classes"}  # left out for `reference`
 def other_options(name: str) -> Iterator[dict[str, Any]]:
     """Each option that has a flag, away from its default, and at 0 if it may be."""
     for key, option in FORMULATIONS[name].options.items():
-        values: Any = {float: (0.0, 0.5), int: (3,), None: ()}.get(option.flag, option.flag)  # type: ignore[arg-type]
+        values: Any = {float: (0.0, 0.5), int: (3,), list: (), None: ()}.get(option.flag, option.flag)  # type: ignore[arg-type]
         for value in values:
             with suppress(InputError):
                 option.check(value, 2, 1)

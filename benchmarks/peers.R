@@ -47,6 +47,11 @@ peers <- list(
       }
     )
   },
+  "pamr.fdr" = function(X) {
+    data <- list(x = t(X), y = factor(y))
+    fit <- pamr::pamr.train(data, threshold = rev(lams)) # not timed
+    list(call = function() pamr::pamr.fdr(fit, data), coefs = function(fit) NULL)
+  },
   "pamr.cv" = function(X) {
     data <- list(x = t(X), y = factor(y))
     folds <- split(seq_along(y), input("folds"))

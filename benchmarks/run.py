@@ -17,7 +17,7 @@ from typing import Any
 import click
 from threadpoolctl import threadpool_info
 
-from benchmarks import baseline, cited, counts, defaults, grouped, jobs, limits, report, shapes
+from benchmarks import baseline, cited, counts, defaults, grouped, jobs, limits, report, shapes, study
 from benchmarks.timing import Check, Timing
 from sparseda.io.atomic import atomic
 
@@ -33,6 +33,7 @@ JOBS: dict[str, tuple[Callable[[str, float], jobs.Results], tuple[str, ...]]] = 
     "defaults": (defaults.fits, tuple(defaults.TARGETS)),
     "counts": (counts.tuning, ("100000x20000",)),
     "cited": (cited.cited, ("prostate",)),
+    "fdr": (study.fdr, ("prostate", "srbct")),
     "small": (jobs.small, ("20x50",)),
     "startup": (limits.startup, ("20x50",)),
     "files": (limits.files, ("200x50000-weak",)),

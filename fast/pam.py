@@ -1,4 +1,4 @@
-"""Nearest shrunken centroids: min ½‖d − d̂‖² + λ·Σ|d̂_kj|, solved by soft-thresholding d at λ."""
+"""Nearest shrunken centroids: min ½‖d − d̂‖² + λ·Σ_kj t_k|d̂_kj|, solved by soft-thresholding d_k at λ·t_k."""
 
 from functools import cached_property
 from typing import Any
@@ -6,34 +6,63 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
+from sparseda.core.formulations import with_defaults
 from sparseda.core.solution import Solution
 from sparseda.fast.centroids import CentroidPath, Shrinker
+from sparseda.fast.centroids.false_discoveries import FalseDiscoveries, estimate
+from sparseda.fast.design import prepare
 from sparseda.fast.grid import N_LAMS, RATIO
 
 
-def solve(X: Any, y: Any, lam: float) -> Solution:
-    """The minimiser d̂, of shape (K, p)."""
-    return _SoftThreshold(X, y, "pam").solve(lam)
+@with_defaults
+def solve(X: Any, y: Any, lam: float, *, threshold_scale: Any) -> Solution:
+    """The minimiser d̂, of shape (K, p). `threshold_scale` is t, a positive number for each class."""
+    return _SoftThreshold(X, y, "pam", threshold_scale=threshold_scale).solve(lam)
 
 
-def path(X: Any, y: Any, lams: Any = None, *, n_lams: int = N_LAMS, ratio: float = RATIO) -> CentroidPath:
+@with_defaults
+def path(
+    X: Any, y: Any, lams: Any = None, *, n_lams: int = N_LAMS, ratio: float = RATIO, threshold_scale: Any
+) -> CentroidPath:
     """The solutions at `lams`, or at `n_lams` geometric values from λ_max down to `ratio`·λ_max."""
-    return _SoftThreshold(X, y, "pam").path(lams, n_lams, ratio)
+    return _SoftThreshold(X, y, "pam", threshold_scale=threshold_scale).path(lams, n_lams, ratio)
 
 
-def lambda_max(X: Any, y: Any) -> float:
-    """The smallest λ at which d̂ = 0: max |d_kj|."""
-    return _SoftThreshold(X, y, "pam").lambda_max()
+@with_defaults
+def lambda_max(X: Any, y: Any, *, threshold_scale: Any) -> float:
+    """The smallest λ at which d̂ = 0: max |d_kj|/t_k."""
+    return _SoftThreshold(X, y, "pam", threshold_scale=threshold_scale).lambda_max()
+
+
+@with_defaults
+def fdr(
+    X: Any, y: Any, lams: Any = None, *, permutations: int = 100, random_state: Any = 0, threshold_scale: Any
+) -> FalseDiscoveries:
+    """The false discovery rates along `path(X, y, lams)`, from permuted labels, as in `pamr.fdr`."""
+    design = prepare(X, y, "pam")
+    fit = _SoftThreshold(design, None, "pam", threshold_scale=threshold_scale)
+    return estimate(design, fit.path(lams, N_LAMS, RATIO), fit.scales, permutations, random_state)
 
 
 class _SoftThreshold(Shrinker):
+    @property
+    def scales(self) -> Array:
+        return self.options["threshold_scale"]
+
+    def _reach(self, d: Array) -> Array:
+        """The λ at which each entry becomes 0."""
+        reach = np.abs(d)
+        return np.divide(reach, self.scales[:, None], out=reach)
+
     @cached_property
     def critical(self) -> Array:
-        return np.abs(self.d).max(axis=0)
+        return self._reach(self.d).max(axis=0)
 
     def shrink(self, features: Array, lams: Array) -> Array:
-        size = np.abs(self.d.take(features, axis=1))[:, None] - lams[:, None]
+        size = self._reach(self.d.take(features, axis=1))[:, None] - lams[:, None]
+        if (self.scales != 1).any():
+            size *= self.scales[:, None, None]
         return np.maximum(size, 0, out=size)
 
     def penalty(self, features: Array, size: Array, lam: float) -> tuple[float, dict[str, Any]]:
-        return lam * size.sum(), {}
+        return lam * self.scales @ size.sum(axis=1), {}

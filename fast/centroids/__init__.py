@@ -23,7 +23,8 @@ BLOCK = 2**16  # cells in a working array, so that it stays in the processor's c
 class Shrinker(ABC):
     """The contrasts d_kj = (μ_kj − x̄_j)/(m_k·(s_j + s₀)), and one method's way to shrink them.
 
-    `center` (x̄) and `spread` (s + s₀) are in the caller's units. No reference to X is kept.
+    `center` (x̄) and `spread` (s + s₀) are in the caller's units, and `s0` in the design's.
+    No reference to X is kept.
     """
 
     def __init__(self, X: Any, y: Any, name: str, **given: Any) -> None:
@@ -33,7 +34,8 @@ class Shrinker(ABC):
         self.classes, self.priors, self.center = design.classes, design.priors, design.center
         self.m = np.sqrt(1 / design.counts - 1 / design.size)
         spread = np.sqrt(design.within / (design.size - design.n_classes))
-        spread += _s0(spread, design)
+        self.s0 = _s0(spread, design)
+        spread += self.s0
         self.d = design.means / spread
         self.d /= self.m[:, None]
         self.spread = np.divide(spread, design.scale, out=spread, where=design.scale > 0)

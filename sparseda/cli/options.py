@@ -98,11 +98,20 @@ class _WordOrFile(click.Choice):
         return f"[{'|'.join([*self.choices, FILE])}]"
 
 
+class _Numbers(click.ParamType):
+    name = "number,..."
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        return [click.FLOAT.convert(part, param, ctx) for part in value.split(",")]
+
+
 def _type(owners: dict[str, Option]) -> Any:
     kinds = [option.flag for option in owners.values()]
     words = dict.fromkeys(word for kind in kinds if isinstance(kind, tuple) for word in kind)
     if FILE in words:
         return _WordOrFile([word for word in words if word != FILE])
+    if kinds[0] is list:
+        return _Numbers()
     return click.Choice(list(words), case_sensitive=False) if words else kinds[0]
 
 

@@ -18,7 +18,7 @@ class Option:
 
     - `check(value, n_classes, n_features)` gives the value as the witnesses use it, or raises `InputError`.
     - `flag` is the type that the shell reads, or the words that it accepts, or None for no flag. The word
-      `FILE` stands for a file with a number for each feature.
+      `FILE` stands for a file with a number for each feature, and `list` for numbers between commas.
     - Under X → cX the value is multiplied by c^`units`, and in a fold by (n_fold/n)^`fold`.
     """
 

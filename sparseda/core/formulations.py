@@ -95,7 +95,20 @@ _ROWS = (
             ),
         },
     ),
-    Formulation("pam", "Nearest shrunken centroids", "centroid", fold=0.5),
+    Formulation(
+        "pam",
+        "Nearest shrunken centroids",
+        "centroid",
+        fold=0.5,
+        options={
+            "threshold_scale": Option(
+                None,
+                lambda v, K, p: _checks().class_scales(v, K),
+                "a factor on λ for each class, in sorted order",
+                list,
+            )
+        },
+    ),
     Formulation(
         "alp",
         "Shrunken centroids with an adaptive L∞ penalty",

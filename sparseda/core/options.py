@@ -68,6 +68,16 @@ def paired_weights(weights: Any, n_classes: int, n_features: int) -> tuple[Array
     return w_gamma, _weights(weights[1], "w_theta", (n_classes, n_features))
 
 
+def class_scales(scales: Any, n_classes: int) -> Array:
+    """A positive factor for each class. None makes each 1."""
+    values = np.ones(n_classes) if scales is None else _numbers(scales, "threshold_scale")
+    if values.shape != (n_classes,) or not ((values > 0) & (values < np.inf)).all():
+        raise InputError(
+            f"threshold_scale must be {n_classes} finite numbers above 0, one for each class, not {scales}"
+        )
+    return values
+
+
 def starting_scores(starts: Any, n_classes: int) -> Array | None:
     """The caller's starting scores, one per row, or None for the standard ones."""
     if starts is None:

@@ -64,7 +64,7 @@ def test_every_symbol_is_defined(name):
 
 
 def test_an_undefined_symbol_is_found(monkeypatch):
-    cells = mathematics("pam") | {"Minimise": "‖ζ − Qd̂‖² + u_j·q̃", "Where": "d = 2r; Q is a matrix"}
+    cells = mathematics("pam") | {"Minimise": "‖ζ − Qd̂‖² + u_j·q̃", "Where": "d = 2r; Q is a matrix; t = 1"}
     monkeypatch.setattr("sparseda.core.notation.mathematics", lambda name: cells)
     assert undefined("pam") == {"ζ", "u", "q̃", "r"}
     assert symbols("a sum Σ_k of PAM's s₀·Σ̂, to λ_max") == {"k", "s₀", "Σ̂", "λ_max"}

@@ -61,6 +61,7 @@ def test_a_row_split_into_fractions_changes_nothing(name):
     assert_same_path(name, ours, design(X, y, name), n_lams=3, ratio=0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, row in FORMULATIONS.items() if "ridge" in row.options])
 def test_whole_weights_equal_repeated_rows_under_a_ridge_that_selects_most_features(name):
     X, y, weights = study(name, 700)

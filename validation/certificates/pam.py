@@ -1,26 +1,36 @@
-"""PAM: min ½‖d − d̂‖² + λ·Σ_kj |d̂_kj|."""
+"""PAM: min ½‖d − d̂‖² + λ·Σ_kj t_k·|d̂_kj|."""
 
 import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.validation.certificates.centroids import Scores, other_scores, soft
 from sparseda.validation.certificates.evidence import Answer, Evidence
-from sparseda.validation.certificates.mistakes import other_divisor
+from sparseda.validation.certificates.mistakes import Neighbour, Neighbours, other_divisor
 from sparseda.validation.certificates.moments import Moments
 
-MISTAKES = (other_scores, other_divisor)
+
+def _other_scales(asked: Neighbour) -> Neighbours:
+    if asked.options["threshold_scale"] is not None:
+        scales = np.array(asked.options["threshold_scale"], dtype=float)
+        yield asked.using("with threshold_scale ignored", threshold_scale=None)
+        yield asked.using("with λ divided by threshold_scale, not multiplied", threshold_scale=1 / scales)
+        yield asked.but("once multiplied back by threshold_scale", asked.coef * scales[:, None])
 
 
-def examine(data: Moments, lam: float, answer: Answer, tol: float) -> Evidence:
+MISTAKES = (other_scores, other_divisor, _other_scales)
+
+
+def examine(data: Moments, lam: float, answer: Answer, tol: float, threshold_scale: Array) -> Evidence:
     scores = Scores(data)
-    coef, best = scores.without_dust(answer["coef"]), soft(scores.d, lam)
-    theirs, least = (scores.loss(x) + lam * np.abs(x).sum(axis=0) for x in (coef, best))
+    coef, best = scores.without_dust(answer["coef"]), soft(scores.d, lam * threshold_scale[:, None])
+    theirs, least = (scores.loss(x) + lam * (threshold_scale @ np.abs(x)) for x in (coef, best))
     return scores.evidence(coef, best, theirs - least, float(theirs.sum()), tol)
 
 
-def lambda_max(data: Moments) -> float:
-    return float(np.abs(Scores(data).d).max())
+def lambda_max(data: Moments, threshold_scale: Array) -> float:
+    return float(np.abs(Scores(data).d / threshold_scale[:, None]).max())
 
 
-def implied(data: Moments, coef: Array) -> Array:
-    return ((Scores(data).d - coef) * np.sign(coef))[np.abs(coef) > 1e-6 * np.abs(coef).max()]
+def implied(data: Moments, coef: Array, threshold_scale: Array) -> Array:
+    lams = (Scores(data).d - coef) * np.sign(coef) / threshold_scale[:, None]
+    return lams[np.abs(coef) > 1e-6 * np.abs(coef).max()]
