@@ -39,7 +39,7 @@ def assert_same_path(name, ours, theirs, **settings):
 
 
 @each_name
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("form", [np.asarray, pytest.param(sparse.csr_array, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("p", "fold", "standardize"), [(4, False, False), (20, True, True), (300, True, False)]
 )
