@@ -15,6 +15,7 @@ from sparseda.core.data import (
     is_sparse,
     refuse_constant,
     scan,
+    stored,
     unscanned,
 )
 from sparseda.core.errors import InputError
@@ -64,7 +65,7 @@ class Design:
         layer = Sparse if self.sparse else Dense
         self.matrix = matrix = layer(data.X, data.y, self.rows, weights, self.n_classes)
         if data.weights is not None and data.weights.min() < 1:  # the sums say little of a light row
-            values: Any = data.X.data if self.sparse else data.X
+            values = stored(data.X)
             matrix.largest = np.max([matrix.largest, values.max(initial=0), -values.min(initial=0)])
         if not matrix.largest <= MAX_MAGNITUDE:
             scan(data.X, data.column_names)

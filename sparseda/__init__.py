@@ -18,14 +18,22 @@ if TYPE_CHECKING:
     from sparseda.pathways import Pathway as Pathway
     from sparseda.pathways import pathway_test as pathway_test
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __getattr__, __dir__, __all__ = exports(
     __name__,
     ["classifiers", "fast", "io", "plots", "reference", "validation"],
     {
-        "classifiers": [*(name.upper() for name in FORMULATIONS), "load_model", "save_model"],
+        "classifiers": [
+            *(name.upper() for name in FORMULATIONS),
+            "CPM",
+            "Log2",
+            "assess",
+            "load_model",
+            "save_model",
+        ],
         "core.errors": [
+            "CohortWarning",
             "InfeasibleError",
             "InputError",
             "NoSolutionError",

@@ -10,13 +10,16 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from sparseda.classifiers import folds, inputs, scoring, tuning
+from sparseda.classifiers import folds, gaps, inputs, scoring, tuning
 from sparseda.classifiers.calibration import calibrated
-from sparseda.classifiers.cross_validation import cross_validate
-from sparseda.classifiers.method import Fit, Method
-from sparseda.classifiers.rule import log_odds
+from sparseda.classifiers.cohort import Scale
+from sparseda.classifiers.covariates import Covariates, Effect, coded, learnt
+from sparseda.classifiers.cross_validation import OutOfFold, cross_validate
+from sparseda.classifiers.method import Fit, Method, Prepared
+from sparseda.classifiers.rule import Rule, log_odds
 from sparseda.core import options
 from sparseda.core.data import Array, Data
 from sparseda.core.errors import InputError
@@ -46,6 +49,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         the classes' shares of y, or uniform with scoring="gmean", which values the classes equally.
     calibrate : fit a tuned model's probabilities to its out-of-fold scores. No prediction changes.
     standardize : solve on columns of SD 1.
+    impute : "mean" or "knn" fills missing values, from the training rows of each fold.
+    force : the names of those `covariates` that also predict the class. All are adjusted for.
     lams, n_lams, ratio : the values of λ to try; by default `n_lams` from λ_max down to `ratio`·λ_max.
     n_jobs : folds to run at once. By default, threads on all cores if the fit is long enough to gain.
     random_state : shuffles the rows before a number of folds is dealt. By default they stay in order.
@@ -58,6 +63,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     formulation: ClassVar[Formulation]
     _family: ClassVar[type[Method]]
+    penalty = "l1"  # tells `SelectFromModel` to keep the features with a coefficient
+    _effect = cast(Effect | None, None)
+    _rule = cast(Rule, None)
     _scanned = cast(Any, None)  # a fold's test rows, which a scorer passes again for every λ
 
     lam: float | str | None = None
@@ -69,6 +77,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     priors: Any = None
     calibrate: bool = True
     standardize: bool = True
+    impute: str | None = None
+    force: Any = None
     lams: Any = None
     n_lams: int | None = None
     ratio: float | None = None
@@ -88,17 +98,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
             dataclass(cls, eq=False, repr=False, kw_only=True)
         super().__init_subclass__(**kwargs)
 
-    def fit(self, X: Any, y: Any, groups: Any = None, progress: folds.Progress | None = None) -> Self:
-        """Rows with the same `groups` value stay in one fold. `progress(done, total)` counts the folds."""
-        data = inputs.training(X, y, self.formulation.name)
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, progress: folds.Progress | None = None,
+        sample_weight: Any = None, covariates: Any = None,
+    ) -> Self:  # fmt: skip
+        """Rows with the same `groups` value stay in one fold. `progress(done, total)` counts the folds.
+
+        A `sample_weight` of 2 counts its row twice. `covariates` is a table, such as each row's batch and
+        age, whose effects are taken out of X; the model then needs them to predict.
+        """
+        data = inputs.training(X, y, self.formulation.name, sample_weight)
         # On small data BLAS's threads gain little, and then spin on the cores that the folds need.
         with single_threaded() if data.X.size <= 2**21 else nullcontext():
-            self._fit(data, None, groups, progress)
-        for name in ("feature_names_in_", "column_labels_"):
-            self.__dict__.pop(name, None)
-        if data.column_names is not None:
-            named = all(isinstance(label, str) for label in np.asarray(X.columns, object))
-            setattr(self, "feature_names_in_" if named else "column_labels_", data.column_names)
+            self._fit(data, None, groups, self._covariates(covariates, len(data.y)), progress)
+        inputs.remember_names(self, X)
         return self
 
     @property
@@ -107,28 +120,36 @@ class Classifier(ClassifierMixin, BaseEstimator):
         results = self.cv_results_
         return float(results["mean_score"][results["lam"] == self.lam_][0]) if results else None
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any, covariates: Any = None) -> Array:
         """The second class's log-odds; with more classes, log-probabilities up to a constant per row."""
-        X = self._checked(X)
-        return log_odds(self._rule.scores(X))
+        return log_odds(self._scores(X, covariates))
 
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: Any, covariates: Any = None) -> Array:
         """The logarithms of the probabilities, which stay finite where those round to 0."""
-        X = self._checked(X)
-        return log_softmax(self._rule.scores(X), axis=1)
+        return log_softmax(self._scores(X, covariates), axis=1)
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any, covariates: Any = None) -> Array:
         """The probability of each of `classes_`, with a row per sample."""
-        return np.exp(self.predict_log_proba(X))
+        return np.exp(self.predict_log_proba(X, covariates))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, covariates: Any = None) -> Array:
         """The most probable class."""
-        best = self.predict_proba(X).argmax(axis=1)
+        best = self.predict_proba(X, covariates).argmax(axis=1)
         return self.classes_[best]
 
-    def predicts_one_class(self, X: Any) -> bool:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> float:
+        """The accuracy."""
+        return accuracy_score(y, self.predict(X, covariates), sample_weight=sample_weight)
+
+    def predicts_one_class(self, X: Any, covariates: Any = None) -> bool:
         """Whether every row gets the same class, which a score that ignores the cut-off (AUC) allows."""
-        return len(np.unique(self.predict(X))) == 1
+        return len(np.unique(self.predict(X, covariates))) == 1
+
+    @property
+    def covariates_(self) -> dict[str, list[str] | None]:
+        """The covariates that prediction needs, each with its levels, or None if it is a number."""
+        check_is_fitted(self)
+        return self._effect.coding if self._effect else {}
 
     def get_support(self, indices: bool = False) -> Array:
         """A mask of the selected features, or their indices."""
@@ -140,6 +161,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The indices of the selected features, the most important first."""
         features = self.get_support(indices=True)
         return features[np.argsort(-self.feature_importances_[features], kind="stable")]
+
+    def as_selector(self, max_features: int | None = None) -> Any:
+        """A `SelectFromModel` that fits this classifier, and keeps all or the first of its `ranking()`."""
+        from sklearn.feature_selection import SelectFromModel
+
+        least = np.finfo(np.float64).tiny
+        return SelectFromModel(
+            self, threshold=least, max_features=max_features, importance_getter="feature_importances_"
+        )
 
     def restricted(self) -> Self:
         """A copy that takes only the selected features, in their order in X, and predicts the same."""
@@ -154,43 +184,87 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = not self.formulation.two_class
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, bool(self.impute)
         return tags
 
-    def _fit(self, data: Data, rows: Array | None, groups: Any, progress: folds.Progress | None) -> Self:
+    def _covariates(self, given: Any, n: int) -> Covariates | None:
+        if given is None and self.force is not None and len(self.force):
+            raise InputError(f"force is {self.force!r}, but fit was given no covariates")
+        return None if given is None else learnt(given, n, self.force)
+
+    def _fit(
+        self, data: Data, rows: Array | None, groups: Any, covariates: Covariates | None,
+        progress: folds.Progress | None = None,
+    ) -> Self:  # fmt: skip
         """No attribute changes until the fit has succeeded."""
         if sum(given is not None for given in (self.lam, self.n_features, self.lams)) > 1:
             raise InputError("give only one of lam, n_features and lams")
-        started, results, temperature = perf_counter(), None, 1.0
-        method = self._method(data)
-        design = method.design(data, rows)
+        started, results, temperature, held, i = perf_counter(), None, 1.0, None, 0
+        method = replace(self._method(data), covariates=covariates)
+        try:
+            design = method.design(data, rows)
+        except InputError:
+            if not self.impute:
+                gaps.refuse(data.X, data.column_names, gaps.REMEDY)
+            raise
         path = self._candidates(method, design)
+
+        def validate(path: Path) -> OutOfFold:
+            slow = perf_counter() - started > _WORTH_THREADS or method.heavy(design)
+            threads = slow and self.scoring in scoring.BUILT_IN  # a scorer holds the interpreter's lock
+            run = partial(folds.run, kind="tuning", n_jobs=self.n_jobs, threads=threads, progress=progress)
+            among = np.arange(len(data.y)) if rows is None else rows
+            parts = folds.split(data, among, self.cv, groups, self.random_state)
+            blank = replace(self, cv=None)
+            return cross_validate(method, design, path, parts, self.scoring, partial(_model, blank), run)
+
         if self.lam is not None:
             fit = method.fit(design, path, path[0])
         elif self.n_features is not None:
             fit = tuning.by_size(method, design, path, options.count(self.n_features, "n_features"))
         else:
-            slow = perf_counter() - started > _WORTH_THREADS or method.heavy(design)
-            threads = slow and self.scoring in scoring.BUILT_IN  # a scorer holds the interpreter's lock
-            run = partial(folds.run, kind="tuning", n_jobs=self.n_jobs, threads=threads, progress=progress)
-            parts = folds.split(data, design.rows, self.cv, groups, self.random_state)
-            blank = replace(self, cv=None)
-            held = cross_validate(method, design, path, parts, self.scoring, partial(_model, blank), run)
-            i, fit = tuning.by_score(method, design, path, held, self.one_se)
-            results = held.results
+            i, fit = tuning.by_score(method, design, path, held := validate(path), self.one_se)
+            results, y, w = held.results, data.y[held.rows], data.weight(held.rows)
             if self.calibrate and len(fit.rule.features):
-                (temperature,), _ = calibrated(held.at(i)[None], data.y[held.rows], method.priors, design.n)
+                (temperature,), _ = calibrated(held.at(i)[None], y, w, method.priors, design.size)
+        if covariates:  # even a model that is not tuned needs folds, to show its drift
+            held = held or validate(method.path(design, [fit.lam]))
         self._adopt(design, fit, float(temperature))
+        features = fit.rule.features
+        variance = design.norms()[features] ** 2 / (design.size - 1)
+        reach = np.abs(design.means[:, features]).max(axis=0) / np.sqrt(variance)
+        variance, self._effect = variance / design.scale[features] ** 2, None
+        if covariates and held and held.noise is not None:
+            variance += self._adjust(covariates, design, held.noise[i])
+        self._scale = Scale(np.sqrt(variance), float(np.median(reach)) if len(reach) else 0.0)
         self.path_, self.cv_results_ = method.in_given_units(design, path), results
         return self
+
+    def _adjust(self, covariates: Covariates, design: Prepared, noise: float) -> Array:
+        """Give the rule its covariates. The result is the variance that they explain in each feature."""
+        rule, center = self._rule, covariates.center(design.data, design.rows)
+        alpha = design.alpha[:, rule.features]
+        means = design.means[:, rule.features] / design.scale[rule.features]
+        drift = noise * covariates.drift(design.data, design.rows, means)
+        weights, bias = covariates.forced(design.data, design.rows)
+        self._effect = Effect(covariates.coding, center, weights - rule.weights @ (alpha + drift).T)
+        self._rule = rule._replace(bias=rule.bias + bias)
+        return (
+            design.data.weight(design.rows)
+            @ ((covariates.Z[design.rows] - center) @ alpha) ** 2
+            / design.size
+        )
 
     def _method(self, data: Data) -> Method:
         # Under the shares of unequal classes there is often no λ at which the small class is ever predicted.
         given = "uniform" if self.priors is None and self.scoring == "gmean" else self.priors
-        priors = data.counts / len(data.y) if given is None else inputs.priors(given, data.classes)
+        counts = np.bincount(data.y, data.weights)
+        priors = counts / counts.sum() if given is None else inputs.priors(given, data.classes)
         own = {name: getattr(self, name) for name in self.formulation.options}
         self.formulation.checked(own, len(data.classes), data.X.shape[1])
-        return self._family(self.formulation.name, own, bool(self.standardize), priors)
+        if self.impute not in (None, *gaps.IMPUTERS):
+            raise InputError(f'impute must be "mean", "knn" or None, not {self.impute!r}')
+        return self._family(self.formulation.name, own, bool(self.standardize), priors, impute=self.impute)
 
     def _candidates(self, method: Method, design: Design) -> Path:
         """The path to choose from, in descending order."""
@@ -221,7 +295,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if X is not None and X is self._scanned:
             return X
         check_is_fitted(self)
-        return inputs.new_rows(X, self)
+        X = inputs.new_rows(X, self)
+        if len(self._rule.features) and hasattr(self, "_scale"):
+            self._scale.check(X, self._rule.features, self._rule.center)
+        return X
+
+    def _scores(self, X: Any, covariates: Any) -> Array:
+        X = self._checked(X)
+        if self._effect is None:
+            if covariates is not None:
+                raise InputError("this model was fitted without covariates, and cannot use them")
+            return self._rule.scores(X)
+        return self._rule.scores(X) + self._effect.scores(coded(covariates, X.shape[0], self._effect.coding))
 
 
 def _model(blank: Classifier, design: Design, fit: Fit) -> Classifier:

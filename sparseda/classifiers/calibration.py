@@ -7,14 +7,14 @@ from sparseda.core.data import Array
 _FLATTEST = 1e-3  # the least mean distance of a score from its row's best, which keeps the classes in order
 
 
-def calibrated(scores: Array, y: Array, priors: Array, n: int) -> tuple[Array, dict[str, Array]]:
+def calibrated(scores: Array, y: Array, w: Array, priors: Array, n: float) -> tuple[Array, dict[str, Array]]:
     """For each λ of `scores`, (L, rows, K), the T that minimises the log-loss of softmax(scores/T); and
-    by the name of its scoring, each row's loss at that T, weighted so that their mean is the whole.
+    by the name of its scoring, each row's loss at that T, scaled so that their mean by `w` is the whole.
 
-    The scores are those of `n` distinct held-out rows. Classes count by their priors. The wrong ones share
-    1/(n + 2) of each target, or a perfect separation would send T to 0.
+    The scores are those of `n` distinct held-out rows, which weigh `w`. Classes count by their priors.
+    The wrong ones share 1/(n + 2) of each target, or a perfect separation would send T to 0.
     """
-    possible, weights = np.flatnonzero(priors), priors[y] / np.bincount(y)[y]
+    possible, weights = np.flatnonzero(priors), w * priors[y] / np.bincount(y, w)[y]
     gaps = np.ascontiguousarray(scores.mT[:, possible])
     gaps -= gaps.max(axis=1, keepdims=True)
     doubt, others = 1 / (n + 2), max(len(possible) - 1, 1)
@@ -22,7 +22,7 @@ def calibrated(scores: Array, y: Array, priors: Array, n: int) -> tuple[Array, d
     aims, log_t = observed @ weights, np.zeros(len(gaps))
     left = np.flatnonzero(aims < 0)  # elsewhere no score differs from another
     # As |g|·exp(g/T) < T for a gap g, and the weights sum to 1 or less, the loss still falls at `low`.
-    low, high = np.log(-aims[left] / others), np.log(-gaps[left].mean(axis=(1, 2)) / _FLATTEST)
+    low, high = np.log(-aims[left] / others), np.log(-gaps[left].mean(axis=1) @ w / w.sum() / _FLATTEST)
     at = np.minimum(np.log(-aims[left]) + 1, high)
     while len(left):  # Newton's method makes the expected gap the observed one, in logs and in the bracket
         some = gaps[left] * np.exp(-at)[:, None, None]
@@ -45,4 +45,4 @@ def calibrated(scores: Array, y: Array, priors: Array, n: int) -> tuple[Array, d
         "likelihood": np.log(total) - observed / t[:, None],
         "brier": ((odds / total[:, None] - (y == possible[:, None])) ** 2).sum(axis=1),
     }
-    return t, {name: loss * weights * len(y) for name, loss in losses.items()}
+    return t, {name: loss * (weights / w * w.sum()) for name, loss in losses.items()}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from sparseda.classifiers.base import Classifier
 from sparseda.classifiers.method import Fit, Method
@@ -31,12 +32,20 @@ class Centroids(Method):
 
 
 @dataclass(eq=False, repr=False)
-class CentroidClassifier(Classifier):
+class CentroidClassifier(OneToOneFeatureMixin, TransformerMixin, Classifier):
     """`coef_` is d̂, of shape (K, p), and `spread_` is s + s₀ in the caller's units."""
 
     _family = Centroids
 
     standardize: bool = field(default=False, kw_only=True)
+
+    def transform(self, X: Any) -> Array:
+        """The selected columns of X."""
+        return self._checked(X)[:, self._rule.features]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Their names."""
+        return super().get_feature_names_out(input_features)[self._rule.features]
 
     @property
     def centroids_(self) -> Array:

@@ -8,14 +8,14 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from sparseda.classifiers.base import Classifier
 from sparseda.classifiers.method import Fit, Method
-from sparseda.classifiers.rule import Rule, log, project
+from sparseda.classifiers.rule import FLOOR, Rule, lda, log, project
 from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution
 from sparseda.fast.accuracy import TOL
 from sparseda.fast.design import Design
 
 FOLD_TOL = 1e-4  # the relative duality gap of a fold of `RoughFolds`
-FLOOR = 1e-9  # the least within-class variance, as a share of the total; a perfect separator has none
+_SMALL = 4096  # cells, up to which the last digits cost next to nothing
 
 
 class Directions(Method):
@@ -24,7 +24,7 @@ class Directions(Method):
         values = np.atleast_2d(solution.coef)[:, features]
         slopes, bias = self._lda(design, features, values[None])
         spread = design.within[features] + design.counts @ design.means[:, features] ** 2
-        importances[features] = np.sqrt((values**2).sum(axis=0) * spread / (design.n - 1))
+        importances[features] = np.sqrt((values**2).sum(axis=0) * spread / (design.size - 1))
         weights = slopes[0].T @ values * design.scale[features]
         rule = Rule(features, design.center[features], weights, bias[0], self.priors)
         return Fit(
@@ -44,7 +44,7 @@ class Directions(Method):
 
     def _lda(self, design: Design, features: Array, values: Array) -> tuple[Array, Array]:
         means = values @ design.means[:, features].T
-        return _lda(means, design.spread(features, values) / (design.n - design.n_classes), design.priors)
+        return lda(means, design.spread(features, values) / (design.size - design.n_classes), design.priors)
 
 
 class NearestCentroid(Directions):
@@ -52,7 +52,7 @@ class NearestCentroid(Directions):
 
     def _lda(self, design: Design, features: Array, values: Array) -> tuple[Array, Array]:
         means, axes = values @ design.means[:, features].T, np.maximum(values.any(axis=2).sum(axis=1), 1)
-        within = np.linalg.trace(design.spread(features, values)) / (design.n - design.n_classes)
+        within = np.linalg.trace(design.spread(features, values)) / (design.size - design.n_classes)
         variance = np.maximum(within, FLOOR * (means**2 @ design.priors).sum(axis=1)) / axes
         slopes = means / np.where(variance > 0, variance, 1)[:, None, None]
         return slopes, -(slopes * means).sum(axis=1) / 2
@@ -69,7 +69,7 @@ class RoughFolds(Directions):
         return factor, replace(method, tol=FOLD_TOL)
 
     def path(self, design: Design, lams: Any, **grid: Any) -> Path:
-        return super().path(design, lams, tol=self.tol, **grid)
+        return super().path(design, lams, tol=self.tol if design.size * design.p > _SMALL else TOL, **grid)
 
 
 class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Classifier):
@@ -96,19 +96,6 @@ class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cla
         beta = self.coef_.ravel()[features]
         slope = np.abs(weights[1] - weights[0]).sum() / np.abs(beta).sum() if len(beta) else 1
         return float(np.diff(bias + log(priors))[0] / slope - center @ beta)
-
-
-def _lda(means: Array, within: Array, shares: Array) -> tuple[Array, Array]:
-    """LDA's slopes, (L, q, K), and biases, (L, K), from the means and covariances of L sets of q axes."""
-    total = (within.diagonal(axis1=1, axis2=2) + means**2 @ shares)[..., None]
-    total[total == 0] = 1
-    if means.shape[1] == 1:
-        slopes = means / np.maximum(within, FLOOR * total)
-    else:
-        unit = total**-0.5
-        variances, axes = np.linalg.eigh(unit * within * unit.mT)
-        slopes = (unit * axes) @ ((unit * axes).mT @ means / np.maximum(variances, FLOOR)[..., None])
-    return slopes, -(slopes * means).sum(axis=1) / 2
 
 
 class _Rescaled(Path):

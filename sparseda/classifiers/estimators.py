@@ -33,7 +33,7 @@ class SOS(DirectionClassifier):
         if design.n_classes == 2:
             return {}
         # Each λ is a search from several starts, which is slowest where the support nears n.
-        return {"n_lams": 15, "ratio": 0.05} if design.p >= design.n else {"n_lams": 25}
+        return {"n_lams": 15, "ratio": 0.05} if design.p >= design.size else {"n_lams": 25}
 
 
 class MSDA(SingularClassifier):

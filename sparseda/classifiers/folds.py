@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -23,7 +24,11 @@ _cores = threading.Lock()  # held by the fit that has taken the cores
 
 
 def split(data: Data, rows: Array, cv: Any, groups: Any, random_state: Any) -> list[Fold]:
-    """Training and test rows from among `rows`. Every training part has every class."""
+    """Training and test rows from among `rows`. Every training part has every class.
+
+    Rows of weight 0 are in neither.
+    """
+    rows = data.used(rows) if isinstance(cv, Integral) else rows
     y = data.y[rows]
     if groups is not None:
         if np.shape(groups) != data.y.shape:
@@ -48,6 +53,7 @@ def split(data: Data, rows: Array, cv: Any, groups: Any, random_state: Any) -> l
         raise InputError(f"cv cannot split these {len(rows)} rows: {error}") from None
     if not folds or not all(len(test) for _, test in folds):
         raise InputError("cv must give at least one fold, and test rows in each")
+    folds = [(data.used(train), data.used(test)) for train, test in folds if len(data.used(test))]
     counts = np.array([np.bincount(data.y[train], minlength=len(data.classes)) for train, _ in folds])
     for i, k in np.argwhere(counts == 0):
         raise InputError(f"fold {i + 1} leaves no row of class {data.classes.tolist()[k]!r} to train on")
@@ -96,7 +102,7 @@ def run(
             n_jobs = _threads(data.X)
         lazily = progress and backend.supports_return_generator  # multiprocessing's results come at its end
         parallel = joblib.Parallel(n_jobs, prefer="threads", return_as="generator" if lazily else "list")
-        rest = data.y, data.classes, data.counts
+        rest = replace(data, X=np.empty(0), column_names=None)
         names, results = (f"{kind} fold {i + 1}" for i in range(len(folds))), []
         for result in parallel(map(partial(joblib.delayed(_job), job, data.X, rest), names, folds)):
             results.append(result)
@@ -105,10 +111,10 @@ def run(
     return results
 
 
-def _job(job: Callable[..., Any], X: Array, rest: tuple[Array, Array, Array], name: str, fold: Fold) -> Any:
+def _job(job: Callable[..., Any], X: Array, rest: Data, name: str, fold: Fold) -> Any:
     """X is an argument of its own, so that Dask sends it to each worker only once."""
     try:
-        return job(Data(matrix(X), *rest), *fold)
+        return job(replace(rest, X=matrix(X)), *fold)
     except InputError as error:
         error.args = (f"in {name}, {error}",)
         raise

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csc_array
 from sklearn.utils import _safe_indexing, check_array, column_or_1d
 
-from sparseda.core.data import Array, Data, is_sparse, labels, matrix, scan, unscanned
+from sparseda.classifiers import gaps
+from sparseda.core.data import Array, Data, is_sparse, labels, matrix, unscanned
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
 from sparseda.io.names import align, listing
@@ -17,7 +18,7 @@ class _CellError(InputError, TypeError):
     """X holds something that no number can be made of."""
 
 
-def training(X: Any, y: Any, name: str) -> Data:
+def training(X: Any, y: Any, name: str, sample_weight: Any = None) -> Data:
     """The data to fit. X is not copied, and its values are left for the first pass over it to check."""
     if y is None:
         raise InputError(f"{name.upper()} requires y to be passed, but the target y is None")
@@ -26,11 +27,29 @@ def training(X: Any, y: Any, name: str) -> Data:
     try:
         data = unscanned(X, y, name)
     except InputError as error:
-        _matrix(X)
+        numbers(X)
         if len(_discrete(labels(y)[0])) > 2 and formulation(name).two_class:
             raise InputError(f"Only binary classification is supported. {error}") from None
         raise
-    return replace(data, classes=_discrete(data.classes), column_names=column_names(X))
+    weights = None if sample_weight is None else _weights(sample_weight, len(data.y))
+    return replace(data, classes=_discrete(data.classes), column_names=column_names(X), weights=weights)
+
+
+def _weights(given: Any, n: int) -> Array | None:
+    """Weights count rows. Those that average under 1, as a booster's do, are scaled up to that."""
+    try:
+        weights = np.array(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"sample_weight must be numbers, not {given!r}") from None
+    if weights.shape not in ((), (n,)):
+        raise InputError(f"sample_weight has shape {weights.shape}, but X has {n} rows")
+    weights = np.full(n, weights)
+    for i in np.flatnonzero(~((weights >= 0) & (weights < 2**53)))[:1]:
+        raise InputError(f"sample_weight must be finite and not negative, unlike {weights[i]:g} at row {i}")
+    if not weights.any():
+        raise InputError("every sample weight is zero")
+    weights /= min(weights[weights > 0].mean(), 1)
+    return None if (weights == 1).all() else weights
 
 
 def _discrete(classes: Array) -> Array:
@@ -45,32 +64,49 @@ def column_names(X: Any) -> Array | None:
     return None if columns is None else np.array([str(c) for c in np.asarray(columns, object)], dtype=object)
 
 
-def new_rows(X: Any, model: Any) -> Array:
-    """X with the columns of the fit: by name if both have names, and otherwise by position.
+def remember_names(model: Any, X: Any) -> None:
+    """Keep a frame's column names, as `feature_names_in_` if they are all text."""
+    for name in ("feature_names_in_", "column_labels_"):
+        vars(model).pop(name, None)
+    if (names := column_names(X)) is not None:
+        named = all(isinstance(label, str) for label in np.asarray(X.columns, object))
+        setattr(model, "feature_names_in_" if named else "column_labels_", names)
+
+
+def aligned(X: Any, model: Any) -> Any:
+    """X with the columns of the fit, by name if both have names.
 
     Labels that are not text, such as gene numbers, serve as names for a frame that has any of them.
     """
-    n_features, owner = model.n_features_in_, type(model).__name__
-    if not n_features:  # a restricted model that selected nothing
-        return np.empty((np.shape(X)[0], 0))
     given, names = column_names(X), getattr(model, "feature_names_in_", None)
-    if (
-        names is None
-        and given is not None
-        and not set(getattr(model, "column_labels_", ())).isdisjoint(given)
-    ):
+    if given is None:
+        return X
+    if names is None and not set(getattr(model, "column_labels_", ())).isdisjoint(given):
         names = model.column_labels_
-    if names is not None and given is not None and not np.array_equal(names, given):
-        places = align(names.tolist(), range(n_features), given.tolist())
-        X, given = _safe_indexing(X, places, axis=1), names
-    if is_sparse(X) and X.shape[1:] == (n_features,):
-        X = _only(X, model.get_support(indices=True))
-    values = _matrix(X)
-    if values.shape[1] != n_features:
+    if names is None or np.array_equal(names, given):
+        return X
+    return _safe_indexing(X, align(names.tolist(), range(len(names)), given.tolist()), axis=1)
+
+
+def as_wide(X: Any, model: Any) -> Array:
+    """X as a matrix with as many columns as the fit had."""
+    if (values := numbers(X)).shape[1] != model.n_features_in_:
         raise InputError(
-            f"X has {values.shape[1]} features, but {owner} is expecting {n_features} features as input"
+            f"X has {values.shape[1]} features, but {type(model).__name__} is expecting "
+            f"{model.n_features_in_} features as input"
         )
-    scan(values, given)
+    return values
+
+
+def new_rows(X: Any, model: Any) -> Array:
+    """X as a classifier's rule takes it: with the columns of the fit, and with no gap."""
+    if not model.n_features_in_:  # a restricted model that selected nothing
+        return np.empty((np.shape(X)[0], 0))
+    X = aligned(X, model)
+    if is_sparse(X) and X.shape[1:] == (model.n_features_in_,):
+        X = _only(X, model.get_support(indices=True))
+    values = gaps.filled(as_wide(X, model), model.center_) if model.impute else as_wide(X, model)
+    gaps.refuse(values, column_names(X), "Only a model that was fitted with impute= fills them")
     return values
 
 
@@ -102,7 +138,8 @@ def priors(given: Any, classes: Array) -> Array:
     return values / values.sum()
 
 
-def _matrix(X: Any) -> Array:
+def numbers(X: Any) -> Array:
+    """`matrix`, with scikit-learn's words in its errors too."""
     try:
         return matrix(X)
     except InputError as ours:

@@ -1,9 +1,13 @@
 """A formulation with its settings: what is solved on all the rows, and again in each fold."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
+from sparseda.classifiers import gaps
+from sparseda.classifiers.covariates import Covariates
 from sparseda.classifiers.rule import Rule
 from sparseda.core.data import Array, Data
 from sparseda.core.errors import InfeasibleError, UnboundedError
@@ -20,6 +24,13 @@ class Fit(NamedTuple):
     attributes: dict[str, Any]
 
 
+class Prepared(Design):
+    """The design of the data as they were `given`, once imputed and less the covariates times `alpha`."""
+
+    given: Data
+    alpha: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Method(ABC):
     """A subclass is a family's way from coefficients to a rule.
@@ -31,14 +42,29 @@ class Method(ABC):
     options: dict[str, Any]
     standardize: bool
     priors: Array
+    _: KW_ONLY
+    impute: str | None = None
+    covariates: Covariates | None = None
 
-    def design(self, data: Data, rows: Array | None, whole: Whole | None = None) -> Design:
-        return Design(data, self.name, rows, self.standardize, whole)
+    def design(self, given: Data, rows: Array | None, whole: Whole | None = None) -> Prepared:
+        """Only `rows` are learnt from, but every row of the design's X is imputed and adjusted."""
+        data, alpha = given, np.empty((0, given.X.shape[1]))
+        if self.impute:
+            data = gaps.imputed(data, data.used(rows), self.impute)
+        if self.covariates:
+            data, alpha = self.covariates.adjusted(data, data.used(rows))
+        design = Prepared(data, self.name, rows, self.standardize, whole if data is given else None)
+        design.given, design.alpha = given, alpha
+        return design
 
     def in_fold(self, share: float) -> tuple[float, Self]:
         """The factor on λ, and the method, that ask the same of a share of the rows."""
         factor, options = formulation(self.name).in_fold(self.options, share)
         return factor, replace(self, options=options)
+
+    def settings(self, design: Design) -> dict[str, Any]:
+        """The options as the solver gets them for this design."""
+        return self.options
 
     def path(self, design: Design, lams: Any, **grid: Any) -> Path:
         return formulation(self.name).witness("fast").path(design, None, lams, **grid, **self.options)

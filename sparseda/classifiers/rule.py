@@ -8,6 +8,7 @@ import numpy as np
 from sparseda.core.data import Array, is_sparse
 from sparseda.fast import sparse
 
+FLOOR = 1e-9  # the least within-class variance, as a share of the total; a perfect separator has none
 _TILE = 256  # rows and columns of X in one step of a product
 
 
@@ -52,3 +53,16 @@ def project(X: Array, rows: Array | None, features: Array, center: Array, weight
         tile -= center[across]
         out[:, down] += weights[:, across] @ tile.T
     return out
+
+
+def lda(means: Array, within: Array, shares: Array) -> tuple[Array, Array]:
+    """LDA's slopes, (L, q, K), and biases, (L, K), from the means and covariances of L sets of q axes."""
+    total = (within.diagonal(axis1=1, axis2=2) + means**2 @ shares)[..., None]
+    total[total == 0] = 1
+    if means.shape[1] == 1:
+        slopes = means / np.maximum(within, FLOOR * total)
+    else:
+        unit = total**-0.5
+        variances, axes = np.linalg.eigh(unit * within * unit.mT)
+        slopes = (unit * axes) @ ((unit * axes).mT @ means / np.maximum(variances, FLOOR)[..., None])
+    return slopes, -(slopes * means).sum(axis=1) / 2

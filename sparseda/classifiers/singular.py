@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sparseda.classifiers.direction import FLOOR, DirectionClassifier, Directions
+from sparseda.classifiers.direction import DirectionClassifier, Directions
 from sparseda.classifiers.method import Method
+from sparseda.classifiers.rule import FLOOR
 from sparseda.core import options
 from sparseda.core.data import Data
 from sparseda.core.formulations import formulation
@@ -27,11 +28,16 @@ class Singular(Directions):
     coefficients (1 − λ/‖δ_j‖)₊·δ_j/variance.
     """
 
-    def path(self, design: Design, lams: Any, **grid: Any) -> Path:
+    def settings(self, design: Design) -> dict[str, Any]:
+        if self.options["ridge"] is not None:
+            return self.options
         total = design.norms() ** 2
+        return {**self.options, "ridge": total[total > 0].mean() / (design.size - 1)}
+
+    def path(self, design: Design, lams: Any, **grid: Any) -> Path:
         if self.options["ridge"] is None:
-            ridge = total[total > 0].mean() / (design.n - 1)
-            return replace(self, options={**self.options, "ridge": ridge}).path(design, lams, **grid)
+            return replace(self, options=self.settings(design)).path(design, lams, **grid)
+        total = design.norms() ** 2
         found = np.flatnonzero((design.within <= FLOOR * total) & (total > 0))
         if self.options["ridge"] or not len(found):
             return super().path(design, lams, **grid)
@@ -40,7 +46,7 @@ class Singular(Directions):
         path = super().path(rest, lams, **grid) if rest.scale.any() else None
         lams = path.lams if path else options.grid(0 if lams is None else lams)
         kept = np.maximum(1 - lams[:, None, None] / np.linalg.norm(delta, axis=0), 0)
-        values = kept * delta / (LENT * total[found] / (design.n - 1))
+        values = kept * delta / (LENT * total[found] / (design.size - 1))
         values = values.reshape(len(lams), *formulation(self.name).coef_shape(design.n_classes, len(found)))
         if path:
             features, values = np.r_[found, path.features], np.r_["-1", values, path.coefs(path.features)]
@@ -65,11 +71,13 @@ class SingularClassifier(DirectionClassifier):
     def _default_grid(self, design: Design) -> dict[str, Any]:
         if self.ridge == 0 or not _wide(design.data):
             return {"n_lams": 25}  # with p > n and no ridge, the path spans less than a factor of 10
-        return {"ratio": 0.1, "max_features": max(self._enough, design.n)} if self.ratio is None else {}
+        return (
+            {"ratio": 0.1, "max_features": max(self._enough, int(design.size))} if self.ratio is None else {}
+        )
 
 
 def _wide(data: Data) -> bool:
-    return data.X.shape[1] >= data.X.shape[0]
+    return data.X.shape[1] >= data.weight().sum()
 
 
 def _without(design: Design, features: Any) -> Design:

@@ -1,4 +1,4 @@
-"""Model files: versioned JSON that holds numbers and text, and nothing that runs."""
+"""Model files: versioned JSON that holds numbers and text, no sample's values, and nothing that runs."""
 
 import json
 import os
@@ -8,22 +8,28 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from sparseda.classifiers import pipelines
 from sparseda.classifiers.base import Classifier
 from sparseda.classifiers.centroid import CentroidClassifier
+from sparseda.classifiers.cohort import Scale
+from sparseda.classifiers.covariates import Effect, owners
 from sparseda.classifiers.estimators import CLASSIFIERS
 from sparseda.classifiers.rule import Rule
+from sparseda.classifiers.transforms import Transform
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.core.options import nonnegative
 from sparseda.io.atomic import atomic
 
-FORMAT, VERSION = "sparseda model", 2
+FORMAT, VERSION = "sparseda model", 3
 
 
-def save_model(model: Classifier, path: str | os.PathLike[str]) -> None:
-    """Write a fitted classifier, all but its `path_`. A failed write leaves any earlier file as it was."""
-    if not isinstance(model, Classifier):
-        raise InputError(f"only a sparseda classifier can be saved, not a {type(model).__name__}")
+def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted classifier, all but its `path_`, or a Pipeline that ends in one.
+
+    A failed write leaves any earlier file as it was.
+    """
+    steps, model = pipelines.parts(model)
     check_is_fitted(model)
     classes = _plain(model.classes_)
     if classes != model.classes_.tolist() or model.classes_.dtype.kind in "mM":
@@ -44,8 +50,12 @@ def save_model(model: Classifier, path: str | os.PathLike[str]) -> None:
         "coef": model.coef_[..., features],
         "importances": model.feature_importances_[features],
         "cv_results": model.cv_results_,
-        "feature_names": getattr(model, "feature_names_in_", None),
-        "column_labels": getattr(model, "column_labels_", None),
+        "feature_names": getattr([*steps, model][0], "feature_names_in_", None),
+        "column_labels": getattr([*steps, model][0], "column_labels_", None),
+        "steps": [pipelines.described(step, model.n_features_in_) for step in steps],
+        "covariates": model._effect and model._effect._asdict(),
+        "sd": model._scale.sd,
+        "reach": model._scale.reach,
         "center": model.center_,
         "spread": getattr(model, "spread_", None),
     }
@@ -55,8 +65,8 @@ def save_model(model: Classifier, path: str | os.PathLike[str]) -> None:
         file.write(text.encode())
 
 
-def load_model(path: str | os.PathLike[str]) -> Classifier:
-    """The classifier in a file that `save_model` or `sparseda fit` wrote."""
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """The classifier, or the Pipeline, in a file that `save_model` or `sparseda fit` wrote."""
     with open(path, "rb") as file:
         ours = FORMAT.encode() in (head := file.read(64))
         raw = head + file.read() if head.startswith(b"{") else b""
@@ -80,9 +90,9 @@ def load_model(path: str | os.PathLike[str]) -> Classifier:
         raise InputError(f"{path} is a damaged model file: {cause}") from None
 
 
-def _restored(content: dict[str, Any]) -> Classifier:
-    def numbers(key: str, *shape: int) -> Array:
-        values = np.array(content[key], dtype=np.float64)
+def _restored(content: dict[str, Any]) -> Any:
+    def numbers(key: str, *shape: int, within: dict[str, Any] = content) -> Array:
+        values = np.array(within[key], dtype=np.float64)
         if values.shape != shape or not np.isfinite(values).all():
             raise ValueError(f"{key} should be finite numbers of shape {shape}")
         return values
@@ -121,12 +131,40 @@ def _restored(content: dict[str, Any]) -> Classifier:
         key: np.array(values, dtype=np.intp if key == "n_features" else np.float64)
         for key, values in content["cv_results"].items()
     }
-    for key, name in (("feature_names", "feature_names_in_"), ("column_labels", "column_labels_")):
-        if content[key] is not None:
-            setattr(model, name, np.array(content[key], dtype=object).reshape(p))
     if isinstance(model, CentroidClassifier):
         model.spread_ = numbers("spread", p)
-    return model
+    if content["version"] < 3:
+        content |= {"steps": [], "covariates": None, **_implied_scale(model)._asdict()}
+    model._scale = Scale(numbers("sd", m), nonnegative(content["reach"], "reach"))
+    if not (model._scale.sd > 0).all():
+        raise ValueError("sd should be above 0")
+    if effect := content["covariates"]:
+        coding = {name: levels and list(map(str, levels)) for name, levels in effect["coding"].items()}
+        q = len(owners(coding))
+        model._effect = Effect(
+            coding, numbers("center", q, within=effect), numbers("weights", k, q, within=effect)
+        )
+    steps = [pipelines.rebuilt(step, p) for step in content["steps"]]
+    for part in (*steps, model):  # as far as a data frame keeps its names
+        for key, name in (("feature_names", "feature_names_in_"), ("column_labels", "column_labels_")):
+            if content[key] is not None:
+                setattr(part, name, np.array(content[key], dtype=object).reshape(p))
+        if not isinstance(part, Transform):
+            break
+    return pipelines.joined(steps, model)
+
+
+def _implied_scale(model: Classifier) -> Scale:
+    """For a file of before version 3. No class is further than √(1/share − 1) SDs from the mean."""
+    features = model.get_support(indices=True)
+    sd = model.feature_importances_[features] / np.linalg.norm(
+        np.atleast_2d(model.coef_)[:, features], axis=0
+    )
+    reach = float(np.sqrt(1 / model.priors_[model.priors_ > 0].min() - 1))
+    if isinstance(model, CentroidClassifier):
+        between = model.priors_ @ (model.centroids_ - model.center_)[:, features] ** 2
+        sd = np.sqrt(model.spread_[features] ** 2 + between)
+    return Scale(sd, reach)
 
 
 def _params(model: Classifier) -> dict[str, Any]:

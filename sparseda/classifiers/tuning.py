@@ -36,8 +36,11 @@ def by_score(method: Method, design: Design, path: Path, held: OutOfFold, one_se
     y, rows, start, first = design.data.y, np.unique(held.rows), 0, None
     score, entry = held.results["mean_score"], int(np.argmax(held.results["n_features"] > 0))
 
+    def right(scores: Array, rows: Array) -> float:
+        return float(np.average(scores.argmax(axis=1) == y[rows], weights=design.data.weight(rows)))
+
     def accuracy(fit: Fit) -> float:
-        return np.count_nonzero(fit.rule.scores(design.X, rows).argmax(axis=1) == y[rows]) / len(rows)
+        return right(fit.rule.scores(design.X, rows), rows)
 
     while start < len(held.results["lam"]):
         i = start + choose({name: values[start:] for name, values in held.results.items()}, one_se)
@@ -47,8 +50,8 @@ def by_score(method: Method, design: Design, path: Path, held: OutOfFold, one_se
             return entry, rival
         if len(fit.rule.features) > _STARTED:
             return i, fit
-        unseen = np.count_nonzero(held.at(i).argmax(axis=1) == y[held.rows]) / len(held.rows)
-        if accuracy(fit) >= unseen - 2 * (unseen * (1 - unseen) / len(rows)) ** 0.5:
+        unseen = right(held.at(i), held.rows)
+        if accuracy(fit) >= unseen - 2 * (unseen * (1 - unseen) / design.data.weight(rows).sum()) ** 0.5:
             return i, fit
         start, first = i + 1, first or (i, fit)
     return first or (i, fit)

@@ -1,5 +1,6 @@
 """`sparseda predict`: a saved model and new samples in, classes and probabilities out."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +8,10 @@ import click
 import numpy as np
 
 from sparseda import io
-from sparseda.cli import results
 from sparseda.cli.data import reader_flags
-from sparseda.cli.output import check_outputs, write_csv
-from sparseda.core.data import Array
-from sparseda.core.errors import InputError
+from sparseda.cli.output import check_outputs, printable, write_csv
+from sparseda.core.data import Array, dense
+from sparseda.core.errors import CohortWarning, InputError
 from sparseda.io.names import align, listing
 
 
@@ -21,8 +21,9 @@ from sparseda.io.names import align, listing
 @click.option(
     "--out", type=click.Path(path_type=Path), help="The CSV file to write.  [default: standard output]"
 )
+@click.option("--anyway", is_flag=True, help="Go on if DATA are on another scale, or from a new batch.")
 @reader_flags
-def command(model_file: str, data: str, out: Path | None, reading: dict[str, Any]) -> None:
+def command(model_file: str, data: str, out: Path | None, anyway: bool, reading: dict[str, Any]) -> None:
     """Classify the samples in DATA with a MODEL that `sparseda fit` saved.
 
     Features are matched by name, and only those that the model selected are needed. With --label or
@@ -31,16 +32,32 @@ def command(model_file: str, data: str, out: Path | None, reading: dict[str, Any
     out = None if out == Path("-") else out
     check_outputs([out] if out else [], [model_file, data, reading["labels"]])
 
-    from sparseda.classifiers import load_model
+    from sparseda.classifiers import load_model, pipelines
+    from sparseda.cli.study import confusion
+    from sparseda.report import tables
 
-    model: Any = load_model(model_file)
-    names = list(vars(model).pop("feature_names_in_", getattr(model, "column_labels_", [])))
-    dataset = io.read(data, features=names, **reading)
-    proba = _probabilities(model, names, dataset, data)
-    y = _in_model_spelling(model.classes_, dataset.y) if reading["label"] or reading["labels"] else None
-    write_csv(results.predictions(model, proba, results.sample_names(dataset), y), out)
+    steps, model = pipelines.parts(load_model(model_file))
+    first = [*steps, model][0]
+    names = list(getattr(first, "feature_names_in_", getattr(first, "column_labels_", [])))
+    dataset = io.read(data, features=names, covariates=list(model.covariates_), missing=True, **reading)
+    samples = tables.sample_names(dataset)
+    with warnings.catch_warnings(record=True) as doubts:
+        warnings.simplefilter("always", CohortWarning)
+        X = _selected(steps, model, names, dataset, data)
+        if not model.impute:
+            _refuse_gaps(
+                X, samples, [names[j] if names else f"{j + 1}" for j in model.get_support(indices=True)]
+            )
+        proba = model.restricted().predict_proba(X, dataset.covariates or None)
+    for doubt in doubts:
+        if doubt.category is CohortWarning and not anyway:
+            raise InputError(f"{printable(doubt.message)} To predict all the same, give --anyway.")
+        click.echo(f"Warning: {printable(doubt.message)}", err=True)
+    labelled = dataset.y is not None and (reading["label"] or reading["labels"])
+    y = _in_model_spelling(model.classes_, dataset.y) if labelled else None
+    write_csv(tables.predictions(model, proba, samples, y), out)
     if y is not None:
-        click.echo(results.performance(model, y, proba), err=True)
+        click.echo(confusion(model, y, proba), err=True)
 
 
 def _in_model_spelling(classes: Array, y: Any) -> Array:
@@ -59,16 +76,36 @@ def _in_model_spelling(classes: Array, y: Any) -> Array:
     return np.array(labels)
 
 
-def _probabilities(model: Any, names: list[str], dataset: io.Dataset, source: str) -> Array:
-    """Where both have names, only the features that the model selected are looked for."""
-    if not names or dataset.feature_names is None:
+def _selected(steps: list[Any], model: Any, names: list[str], dataset: io.Dataset, source: str) -> Array:
+    """The model's own features after its steps. No others are looked for, but to count a sample's reads."""
+    from sparseda.classifiers import CPM, pipelines
+
+    p, features = model.n_features_in_, model.get_support(indices=True)
+    needed = used = np.arange(p) if any(isinstance(step, CPM) for step in steps) else features
+    if names and dataset.feature_names is not None:
+        used = np.array(align(names, needed.tolist(), dataset.feature_names.tolist()), dtype=np.intp)
+    else:
         unnamed = source if names else "the model"
-        if (width := dataset.X.shape[1]) != model.n_features_in_:
+        if (width := dataset.X.shape[1]) != p:
             raise InputError(
-                f"{source} has {width:,} features and the model {model.n_features_in_:,}; "
+                f"{source} has {width:,} features and the model {p:,}; "
                 f"{unnamed} has no feature names to match them by"
             )
         click.echo(f"Features are matched by position, as {unnamed} has no names for them.", err=True)
-        return model.predict_proba(dataset.X)
-    used = align(names, model.get_support(indices=True).tolist(), dataset.feature_names.tolist())
-    return model.restricted().predict_proba(dataset.X[:, used])
+    X = dataset.X[:, used]
+    if len(features):
+        X = pipelines.applied(
+            [pipelines.rebuilt(pipelines.described(step, p), p, needed) for step in steps], X
+        )
+    return X[:, np.searchsorted(needed, features)]
+
+
+def _refuse_gaps(X: Array, samples: Array, names: list[str]) -> None:
+    from sparseda.classifiers import gaps
+
+    if gaps.present(X):
+        rows, columns = np.nonzero(np.isnan(dense(X)))
+        raise InputError(
+            f"the model's features lack {len(rows):,} values, first {names[columns[0]]!r} in sample "
+            f"{str(samples[rows[0]])!r}; only a model that was fitted with --impute fills them"
+        )

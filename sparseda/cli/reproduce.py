@@ -18,7 +18,7 @@ from sparseda.cli.data import data_argument
 from sparseda.cli.output import check_outputs
 from sparseda.core.data import Array, dense
 from sparseda.io.atomic import atomic, together
-from sparseda.plots import COLORS, _names
+from sparseda.plots.style import COLORS, feature_names
 from sparseda.validation.theorems import reproduction
 from sparseda.validation.theorems.reproduction import Panel
 
@@ -91,7 +91,7 @@ def command(dataset: io.Dataset, out: Path, suffix: str) -> None:
     curves = pairs["sos"][0].lines
     sizes = np.abs(curves.coefs(curves.features)).sum(axis=0)
     shown = curves.features[np.argsort(-sizes, kind="stable")[: len(MARKERS)]]
-    labels = _names(None, dataset.feature_names, shown)
+    labels = feature_names(dataset.feature_names, shown)
     with together():
         for name, (_, axis, titles) in FIGURES.items():
             with atomic(paths[name]) as file:

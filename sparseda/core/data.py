@@ -33,6 +33,15 @@ class Data:
     column_names: Any = None
     weights: Array | None = None
 
+    def weight(self, rows: Any = slice(None)) -> Array:
+        """The weights of some rows or all, which are 1 if none were given."""
+        return np.ones(len(self.y[rows])) if self.weights is None else self.weights[rows]
+
+    def used(self, rows: Array | None = None) -> Array:
+        """Those of some rows or all that have any weight."""
+        rows = np.arange(len(self.y)) if rows is None else rows
+        return rows if self.weights is None else rows[self.weights[rows] > 0]
+
 
 def checked(X: Any, y: Any, name: str | Formulation) -> Data:
     """Dense float64 data that the formulation `name` can take, or an `InputError` that says why not."""
@@ -70,6 +79,11 @@ def check_classes(classes: Array, counts: Array, name: str | Formulation) -> Non
 def is_sparse(X: Any) -> bool:
     """Whether X is one of SciPy's sparse arrays or matrices, which its owner must then have imported."""
     return (sparse := sys.modules.get("scipy.sparse")) is not None and sparse.issparse(X)
+
+
+def stored(X: Any) -> Array:
+    """The values that X holds, which for a sparse one are not its zeros."""
+    return X.data if is_sparse(X) else X
 
 
 def dense(X: Any) -> Array:

@@ -37,3 +37,7 @@ class NotUniqueError(NoSolutionError):
 
 class SolverError(RuntimeError):
     """A solver could not reach its tolerance."""
+
+
+class CohortWarning(UserWarning):
+    """New samples are on another scale than a model's training set, or from a batch that it has not seen."""

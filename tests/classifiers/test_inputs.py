@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import sample
 from scipy import sparse
 
-from sparseda import DALASS, DSDA, FSDA, PAM, InputError
+from sparseda import DALASS, DSDA, FSDA, PAM, CohortWarning, InputError
 from sparseda.classifiers import CLASSIFIERS
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -179,11 +179,13 @@ def test_predict_is_the_argmax_far_from_the_data_too(kind):
     X, y = sample((14, 26) if kind.formulation.two_class else (10, 12, 14), 12)
     model = kind(n_features=6).fit(X, y)
     far = np.vstack([X, X * 1e3, X * 1e90])
-    proba, scores = model.predict_proba(far), model.decision_function(far)
+    methods = model.predict, model.predict_proba, model.predict_log_proba, model.decision_function
+    with pytest.warns(CohortWarning):
+        predicted, proba, logs, scores = (method(far) for method in methods)
     assert_allclose(proba.sum(axis=1), 1)
-    assert_array_equal(model.predict(far), proba.argmax(axis=1))
-    assert_array_equal(model.predict(far), scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
-    assert np.isfinite(model.predict_log_proba(far)).all()
+    assert_array_equal(predicted, proba.argmax(axis=1))
+    assert_array_equal(predicted, scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
+    assert np.isfinite(logs).all()
 
 
 @pytest.mark.parametrize("names", [["=A1", "2-Sep", "MARCH1", "é", "x"], [7157, 672, 1956, 1, 2], range(5)])

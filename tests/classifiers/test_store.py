@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from scipy.special import expit, softmax
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import StratifiedKFold
 
-from sparseda import ALP, DSDA, PAM, InputError, load_model, save_model
+from sparseda import ALP, DSDA, PAM, CohortWarning, InputError, load_model, save_model
 from sparseda.classifiers import CLASSIFIERS
 
 # Files of version 1. Every later release must open them, so they never change.
@@ -98,6 +99,20 @@ def test_the_first_releases_files_predict_as_they_did(name, path):
         assert opened.best_score_ == opened.cv_results_["mean_score"].max()
 
 
+@pytest.mark.parametrize("name", ["mgsda", "plda", "tlda", "lpd", "pam"])
+def test_files_of_version_2_predict_as_they_did(name, path):
+    folder = Path(__file__).with_name("version_2")  # written by 0.2.0
+    expected = json.loads((folder / "expected.json").read_text())
+    X, model = np.array(expected["X"]), load_model(folder / f"{name}.json")
+    save_model(model, path)
+    for opened in (model, load_model(path)):
+        with warnings.catch_warnings(action="error"):
+            assert_allclose(opened.predict_proba(X), expected[name], rtol=1e-12)
+        assert opened.temperature_ != 1
+        with pytest.warns(CohortWarning, match="another scale"):
+            opened.predict(X + 100)
+
+
 def test_gene_numbers_still_match_columns_after_loading(path):
     X, y = sample(p=3)
     frame = pd.DataFrame(X, columns=[7157, 672, 1956])
@@ -153,7 +168,7 @@ def test_a_foreign_file_says_so(content, path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 3', "version 3.*upgrade"),
+        ('"version": 1', '"version": 4', "version 4.*upgrade"),
         ('"pam"', '"svm"', "svm"),
         ('"bias"', '"bios"', "damaged.*no 'bias'"),
         ('"features": [1]', '"features": [-1]', "damaged.*features"),

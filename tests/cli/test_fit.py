@@ -69,10 +69,11 @@ def test_report(frame, tmp_path):
     frame = frame.rename(columns={"g0": "=1+1", "g1": "\x1b[2J[red]$\\x$"})
     frame.assign(status=frame.status.replace("ill", "@ill")).to_csv("data.csv")
     result = run(
-        "fit data.csv --label status --priors uniform --scoring roc_auc --folds 3 --report a/b --out a/m"
+        "fit data.csv --label status --priors uniform --scoring roc_auc --folds 3 --repeats 1 "
+        "--report a/b --out a/m"
     )
     report = tmp_path / "a/b"
-    assert len(list(report.glob("*.png"))) == 4
+    assert len(list(report.glob("*.png"))) == 7
     assert len(rows(report / "tuning.csv")) == len(load_model("a/m").cv_results_["lam"]) + 1
     _, *held_out = rows(report / "held_out.csv")
     assert [row[0] for row in held_out] == frame.index.astype(str).tolist()
@@ -84,7 +85,9 @@ def test_report(frame, tmp_path):
     result = run("fit data.csv --label status --lam 0 --report c --plot-format svg")
     assert "\\x1b[2J[red]$\\x$" in result.stdout
     assert ["'=1+1", "1"] in [row[1:3] for row in rows("c/features.csv")]
-    assert sorted(path.name for path in tmp_path.glob("c/*.svg")) == ["centroids.svg", "samples.svg"]
+    assert sorted(path.name for path in tmp_path.glob("c/*.svg")) == [
+        f"{name}.svg" for name in ("centroids", "heatmap", "probabilities", "roc", "samples")
+    ]
 
 
 def test_the_published_srbct_result(named_sets):
@@ -164,7 +167,10 @@ def test_a_report_keeps_nothing_of_an_earlier_one(tmp_path):
     assert [file.name for file in (tmp_path / "r").iterdir() if file.read_bytes() == b"old"] == ["notes.txt"]
 
 
-@pytest.mark.parametrize("where", ["sparseda.classifiers.held_out_proba", "sparseda.plots.samples"])
+@pytest.mark.parametrize(
+    "where",
+    ["sparseda.report.study.assess", "sparseda.plots.held_out_samples", "sparseda.cli.study.save_model"],
+)
 def test_ctrl_c_leaves_the_earlier_model_and_report(tmp_path, monkeypatch, where):
     def interrupt(*args, **kwargs):
         raise KeyboardInterrupt

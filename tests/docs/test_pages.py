@@ -15,6 +15,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
@@ -28,7 +29,11 @@ MARKDOWN = MarkdownIt("commonmark").enable("table")
 
 CHECKED_ELSEWHERE = {"run by .ci/run", "benchmark", "generated"}
 NOT_PROGRAMS = {"text", "math", "json", "csv", "toml"}
-NEEDS = {"named_sets": r"\b(prostate|srbct)\b(?!\.)", "rscript": r"\bRscript\b|peers[.:](glmnet|pamr)"}
+NEEDS = {
+    "named_sets": r"\b(prostate|srbct)\b(?!\.)",
+    "real": r"\bcolon\.npz",
+    "rscript": r"\bRscript\b|peers[.:](glmnet|pamr)",
+}
 
 
 class Block(NamedTuple):
@@ -100,6 +105,8 @@ def test_slow_blocks_run(page, run, request, monkeypatch):
     code = "".join(block.code for block in chosen)
     if re.search(NEEDS["named_sets"], code):
         request.getfixturevalue("named_sets")
+    if re.search(NEEDS["real"], code):
+        np.savez("colon.npz", **request.getfixturevalue("real")("colon"))
     if re.search(NEEDS["rscript"], code):
         monkeypatch.setenv(
             "PATH", f"{os.environ['PATH']}{os.pathsep}{Path(request.getfixturevalue('rscript')).parent}"

@@ -1,0 +1,16 @@
+"""Pictures of a path, a fitted classifier or Pipeline, or an `Assessment`.
+
+Each draws on `ax`, or on a new figure, and returns the axes. Colours are Okabe and Ito's, which stay
+distinct under colour blindness. Classes also differ by marker or by position, and names are drawn as they
+are spelt, never as mathematics.
+"""
+
+from sparseda.plots.held_out import probabilities, roc
+from sparseda.plots.model import centroids, coefficient_paths, cv_curve, heatmap
+from sparseda.plots.projections import held_out_samples, samples
+from sparseda.plots.style import COLORS as COLORS
+
+__all__ = [
+    "centroids", "coefficient_paths", "cv_curve", "heatmap", "held_out_samples", "probabilities", "roc",
+    "samples",
+]  # fmt: skip
