@@ -96,6 +96,7 @@ class Request:
     known_samples: frozenset[str]
     covariates: Sequence[str]
     only_labelled: bool
+    sample_count: int | None
 
     @property
     def columns(self) -> list[str]:

@@ -20,8 +20,8 @@ BLOCK_BYTES = 2**20
 _QUOTED = re.compile(rb'"(?<![^\s;,|]")(?:[^"]++|"")*+"(?![^\s;,|])')
 
 
-def grid(name: str, data: bytes, encoding: str | None = None) -> Grid:
-    """The cells of delimited text, whose separator is inferred."""
+def utf8(name: str, data: bytes, encoding: str | None) -> bytes:
+    """A text file's bytes as UTF-8, with no byte-order mark."""
     try:
         if encoding or not data.isascii():
             data = data.decode(encoding or "utf-8").removeprefix("\ufeff").encode()
@@ -32,6 +32,11 @@ def grid(name: str, data: bytes, encoding: str | None = None) -> Grid:
             f"{name} is not {encoding or 'UTF-8'} text ({error}). Save it as CSV UTF-8, or give "
             "--encoding: Excel's plain CSV is usually cp1252, and its Unicode text is utf-16"
         ) from None
+    return data
+
+
+def grid(name: str, data: bytes) -> Grid:
+    """The cells of delimited UTF-8 text, whose separator is inferred."""
     separator = _separator(data[-(2**21) :])  # titles and notes come first
     found = from_lists(name, in_threads(partial(_rows, separator), _blocks(data or b"\n")), separator)
     if b'"' in data:

@@ -17,7 +17,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
 from sparseda.core.errors import InputError
-from sparseda.io import delimited
+from sparseda.io import arff, cls, delimited
 from sparseda.io.dataset import Stored
 from sparseda.io.grid import Grid, check_shape, from_lists, from_rows
 from sparseda.io.names import find, listing
@@ -45,7 +45,7 @@ _NOT_READ = {
     rb"\x80[\x02-\x05]": "a pickle, and loading one could run code; save it as Parquet or .npz",
     rb"\$FL[23]@|<stata_dta>|\0{12}\xc2\xea\x81\x60": "an SPSS, Stata or SAS file; export it as CSV",
     rb"%%MatrixMarket": "a Matrix Market file; give its 10x folder, or convert it with mmread and save_npz",
-    rb"(?i)(%[^\n]*\n|\s)*@relation": "an ARFF file; save it from Weka as CSV",
+    rb"(?i)#numeric\s": "a continuous CLS file, which holds no classes; give a categorical one",
     rb"#1\.3\s": "a GCT 1.3 file; save it as GCT 1.2, with the classes in a second file",
     rb'\s*(\[\s*)?\{\s*"': "JSON; save its table as CSV",
     rb"<\?xml|(?i:<!doctype|<html)|%PDF|SQLite format": "XML, HTML, PDF or SQLite; export its table as CSV",
@@ -117,7 +117,7 @@ def main_part(path: str, found: Parts, part: str | None) -> Grid | Stored:
         return found[tables[0]]
     if not found:
         raise InputError(f"{path} holds no table, matrix or vector; of an S4 object, save the matrix alone")
-    problem = f"has no part {part!r}" if part else "has several parts that could be the data"
+    problem = f"has no part {part!r}" if part else "has several parts or readings that could be meant"
     raise InputError(f"{path} {problem}; write {path}:NAME with one of {listing(found if part else tables)}")
 
 
@@ -149,7 +149,10 @@ def _parse(path: str, data: bytes, limit: int, encoding: str | None) -> Parts:
         from sparseda.io import rfile
 
         return rfile.parts(path, data)
-    return {"": delimited.grid(path, data, encoding)}
+    text = delimited.utf8(path, data, encoding)
+    if re.match(cls.START, text):
+        return cls.readings(path, text.decode())
+    return {"": arff.grid(path, text.decode()) if re.match(arff.START, text) else delimited.grid(path, text)}
 
 
 def _array(name: str, stream: Any) -> Stored:

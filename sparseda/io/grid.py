@@ -23,6 +23,7 @@ class Grid:
     """Each of `blocks` has the cells of some whole rows of the source, with nulls where a row ends early.
 
     `filled` marks the cells that are not blank. `separator` is empty unless the source is text.
+    `in_order` says that its format gives a row to each sample in turn, and names none.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Grid:
     filled: Array
     separator: str = ""
     transposed: bool = False
+    in_order: bool = False
 
     def cells(self, rows: Any, columns: Any) -> Iterator[pa.Array]:
         """The cells in some rows and columns, a block at a time and in the source's order."""

@@ -56,7 +56,17 @@ def find_table(
         width = max(width, int((2 * grid.filled[counts > 1].sum(axis=0) > (counts > 1).sum()).sum()))
     rows = _without_notes(grid, counts, width)
     top, named = _header(grid, rows, counts, width, words, known)
-    table = _checked(_headed(grid, rows[rows >= top], named, words))
+    table = _headed(grid, rows[rows >= top], named, words)
+    if not table.headed:  # what looked like a title may be a row with many blanks
+        above, measured = rows[rows < top], np.delete(table.columns, table.textual)
+        for row in above[::-1] if len(measured) else ():
+            if (
+                not (cells := list(filter(None, grid.texts(row, measured))))
+                or not matching(NUMBER, cells).all()
+            ):
+                break
+            top, table = row, replace(table, rows=np.r_[row, table.rows])
+    _check(table)
     skipped = np.setdiff1d(np.flatnonzero(counts >= max(width, 2)), rows[rows >= top])
     passed = grid.texts(skipped, table.columns[0])
     if re.fullmatch(r"(?i)(grand )?totals?:?|sum", last := grid.texts(rows[-1], table.columns[0])[0]):
@@ -114,6 +124,7 @@ def _header(
     for row in rows[2 * counts[rows] >= width][:200]:
         cells, count = pa.concat_arrays(list(grid.cells(row, grid.filled[row]))), counts[row]
         numbers, note = matching(NUMBER, cells).sum(), matching("[#!].+", cells[:1])[0]
+        numbers = numbers or (gaps := is_missing(cells).sum()) * (gaps + 1 >= len(cells))
         # With genes in rows, the label's name is the first cell of a row under the header.
         under = 1 < width == best[3] and grid.filled[row, margin]
         headers = cells[1:] if under else cells
@@ -153,7 +164,7 @@ def _headed(grid: Grid, rows: Array, named: bool, words: Set[str]) -> Table:
     return table
 
 
-def _checked(table: Table) -> Table:
+def _check(table: Table) -> None:
     """A row that is too long or too short has cells under the wrong headers."""
     if table.headed and "" in table.names[1:]:
         j = table.names.index("", 1)
@@ -163,4 +174,3 @@ def _checked(table: Table) -> Table:
         )
     for i in np.flatnonzero(table.grid.each(pc.is_null, table.rows, table.columns[-1]))[:1]:
         raise InputError(f"{table.place(i, -1)}: the row ends before this column, so it lacks a cell")
-    return table

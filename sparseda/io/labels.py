@@ -26,7 +26,7 @@ def described(
     """The data with what the sheets say; the samples that it keeps; and features that repeat a column."""
     columns = {name: named(sheets, name) for name in (label, want.groups, *want.covariates) if name}
     kept = ~columns[label].gaps if label and want.only_labelled else np.ones(data.X.shape[0], bool)
-    kept[list(sheets[0].absent)] = False
+    kept[list(sheets[0].absent if want.only_labelled else ())] = False
     if not kept.any():
         raise InputError(f"no sample has a class in {label!r}")
     samples = np.arange(1, len(kept) + 1).astype(str) if data.sample_names is None else data.sample_names

@@ -74,7 +74,9 @@ def features_in_rows(
         return not across
     if want.known_features:
         hits = ((_hits(names, want.known_features), len(names)) for names in (rows, columns))
-        yes, no = (count + count / max(length, 1) for count, length in hits)
+        yes, no = (found + found / max(length, 1) for found, length in hits)
+    elif count := want.sample_count:  # a few columns more may describe the features
+        yes, no = len(rows) not in (0, count) and count <= len(columns) < count + 10, False
     else:
         yes, no = (_hits(names, want.known_samples) / max(len(names), 1) for names in (columns, rows))
     if yes == no > 0 and not (corner and re.fullmatch(_OVER_NAMES, corner)):
@@ -179,7 +181,8 @@ def _transposed(table: Table, namer: list[int], want: Request) -> tuple[Table, l
     notes = table.called(f"{_OVER_NAMES}|{_ANNOTATION}")
     if table.textual:  # a sample may have a label or two, and missing values
         words = (~table.matches(f"{AMOUNT}|{MISSING}", table.textual)).sum(axis=0)
-        notes.update(np.compress(words > min(2, len(table.rows) - 1), table.textual).tolist())
+        most = min(2 + len(want.covariates), len(table.rows) - 1)
+        notes.update(np.compress(words > most, table.textual).tolist())
     wanted = want.known_samples | set(map(key, want.keep))
     notes = {j for j in notes if key(table.names[j]) not in wanted}
     namer = namer or list({0} & notes - table.called(_ANNOTATION))

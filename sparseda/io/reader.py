@@ -8,7 +8,7 @@ from typing import Literal, NoReturn
 import numpy as np
 
 from sparseda.core.errors import InputError
-from sparseda.io import arrays, cells, files, layout
+from sparseda.io import arrays, cells, files, geo, layout
 from sparseda.io.dataset import Dataset, Request, Stored
 from sparseda.io.files import Source
 from sparseda.io.grid import Grid
@@ -17,7 +17,8 @@ from sparseda.io.labels import as_labels, class_column, described, named, usual
 from sparseda.io.named import NAMED_SETS, load
 from sparseda.io.names import key, listing, texts, tidy
 from sparseda.io.numbers import is_missing
-from sparseda.io.sheets import Found, Sheet, matched
+from sparseda.io.sheets import Found, Sheet, matched, of_table
+from sparseda.io.table import Table
 
 
 def read(
@@ -57,20 +58,16 @@ def read(
         raise InputError(
             f'rows is "samples" or "features" and decimal is "." or ",", not {rows=}, {decimal=}'
         )
-    sheet = None
-    if labels is not None:
-        path, part = files.locate(labels)
-        sheet = arrays.as_grid(path, files.main_part(path, files.parts(path, encoding), part))
-    known = frozenset(map(key, filter(None, sheet.texts(..., ...) if sheet else ())))
+    second, known, count = (None, frozenset[str](), None) if labels is None else _second(labels, encoding)
     drop, keep, covariates = ([at] if isinstance(at, str) else at for at in (drop, keep, covariates))
     names = None if features is None else texts(features)
     want = Request(
-        label, groups, id_column, drop, keep, rows, decimal, names, known, covariates, only_labelled
+        label, groups, id_column, drop, keep, rows, decimal, names, known, covariates, only_labelled, count
     )
-    found, sheets, guess = _read(source, want, encoding, bool(sheet))
+    found, sheets, guess = _read(source, want, encoding, bool(second))
     data = found.data
-    if sheet:
-        sheets.insert(0, matched(sheet, data, os.fspath(source), want))
+    if second:
+        sheets.insert(0, matched(second, data, os.fspath(source), want))
         label = label or class_column(sheets[0], guess if features is None else None, want)
     elif data.y is not None:  # a named set
         label = None
@@ -83,6 +80,17 @@ def read(
         _refuse_missing(data, lambda i, j: found.place(samples[i], columns[j]))
     notes = {header: cells for header, cells in data.annotations.items() if not is_missing(cells).all()}
     return replace(data, annotations=notes)
+
+
+def _second(source: Source, encoding: str | None) -> tuple[Grid | Table, frozenset[str], int | None]:
+    """A second file's table, the names in it, and the number of samples if that is all that it tells."""
+    path, part = files.locate(source)
+    grid = arrays.as_grid(path, files.main_part(path, files.parts(path, encoding), part))
+    if grid.in_order:
+        return grid, frozenset(grid.texts(0, ...)), len(grid.filled) - 1
+    series = geo.samples(grid)
+    names = (series.grid if series else grid).texts(..., ...)
+    return series or grid, frozenset(map(key, filter(None, names))), None
 
 
 def _read(
@@ -103,21 +111,30 @@ def _read(
         parts = cells.folder(path) if os.path.isdir(path) else files.parts(path, encoding)
     main = files.main_part(path, parts, part)
     others = {name: other for name, other in parts.items() if isinstance(other, Stored) and other is not main}
+    series = geo.samples(main) if isinstance(main, Grid) else None
 
     def own(name: str | None) -> str | None:
-        """The name, unless the second file or an array beside a table answers to it."""
+        """The name, unless the second file, GEO's lines or an array beside a table answers to it."""
         if not name or (second and (name.isdecimal() or key(tidy(name)) in want.known_samples)):
             return None
-        return None if isinstance(main, Grid) and files.pick(others, name) else name
+        beside_table = isinstance(main, Grid) and files.pick(others, name)
+        return None if beside_table or (series and of_table(series).find(name)) else name
 
     covariates = [name for name in want.covariates if own(name)]
     inside = replace(want, label=own(want.label), groups=own(want.groups), covariates=covariates)
     if isinstance(main, Stored):
         found, guess = arrays.from_arrays(path, main, others, inside), None
     else:
-        found = layout.from_grid(main, inside, alone=not (second or others))
+        found = layout.from_grid(main, inside, alone=not (second or others or series))
         guess = usual(found.sheet.headers)
     beside = arrays.beside(path, found.data, others, want)
+    if series and {*texts(found.data.sample_names)} & {*series.texts(0)}:
+        beside = matched(series, found.data, path, replace(want, only_labelled=True))
+        if not (guess := guess or usual(series.names)) and not (want.label or second):
+            keys = [
+                name for name in series.names[1:] if name[0] != "!"
+            ]  # for the error that asks for a label
+            found = replace(found, data=replace(found.data, ignored=(*keys, *found.data.ignored)))
     if beside.find("is_test"):
         found = replace(found, data=replace(found.data, is_test=as_labels(named([beside], "is_test"))))
     sheets = [found.sheet, beside] if guess and not want.label else [beside, found.sheet]

@@ -87,13 +87,14 @@ def of_table(table: Table, twins: Array | None = None) -> Sheet:
     return Sheet(table.grid.name, headers, column, range(len(headers)))
 
 
-def matched(grid: Grid, data: Dataset, source: str, want: Request) -> Sheet:
-    """The rows of a second table that have the samples' names."""
-    samples = texts(data.sample_names)
-    if is_sparse(data.X) and not samples:  # SciPy's format has no place for names
+def matched(second: Grid | Table, data: Dataset, source: str, want: Request) -> Sheet:
+    """The rows of a second table that have the samples' names. A `Table` has a row per sample."""
+    samples, grid = texts(data.sample_names), second.grid if isinstance(second, Table) else second
+    if grid.in_order or (is_sparse(data.X) and not samples):  # SciPy's format has no place for names
         return of_table(_in_order(grid, data.X.shape[0], source))
-    table, namer = _by_sample(grid, samples, set(map(key, want.columns)))
-    if namer is None:
+    wanted, words = set(map(key, samples)), set(map(key, want.columns))
+    table = second if isinstance(second, Table) else _by_sample(second, wanted, words)
+    if (namer := _namer(table, wanted, words)) is None:
         raise InputError(
             f"{grid.name} and {source} have no sample names in common, and labels are never matched by "
             "position; name the samples in both files, or put the labels in a column of the data"
@@ -130,13 +131,12 @@ def _in_order(sheet: Grid, count: int, source: str) -> Table:
         table = Table(sheet, table.rows[1:], columns, top, headed=True)
     if (found := len(table.rows)) != count:
         below = f" under the header {listing(top)}" if table.headed else ""
-        raise InputError(f"{source} has {count:,} rows, but {sheet.name} has {found:,} labels{below}")
+        raise InputError(f"{source} has {count:,} samples, but {sheet.name} has {found:,} labels{below}")
     return table
 
 
-def _by_sample(sheet: Grid, samples: list[str], words: set[str]) -> tuple[Table, int | None]:
-    """The table with a row per sample, and its column of sample names."""
-    wanted = set(map(key, samples))
+def _by_sample(sheet: Grid, wanted: set[str], words: set[str]) -> Table:
+    """The table with a row for each sample, of which some are `wanted`."""
     hits = np.reshape([key(text) in wanted for text in sheet.texts(..., ...)], sheet.filled.shape)
     if hits.sum(axis=1).max() > max(2, hits.sum(axis=0).max()):  # the names run across
         sheet, hits = sheet.transpose(), hits.T
@@ -145,11 +145,21 @@ def _by_sample(sheet: Grid, samples: list[str], words: set[str]) -> tuple[Table,
         map(key, table.names)
     ):
         table = Table(sheet, np.r_[above, table.rows], table.columns, [""] * len(table.names), headed=False)
+    return table
+
+
+def _namer(table: Table, wanted: set[str], words: set[str]) -> int | None:
+    """The column that has the most of the `wanted` names."""
     ranks, ids = {}, table.called(ID) - table.called("")
-    for j in np.flatnonzero(hits[:, table.columns].any(axis=0)).tolist():
+    hits = table.grid.each(
+        lambda cells: [key(text) in wanted for text in texts(cells)], table.rows, table.columns
+    )
+    for j in np.flatnonzero(hits.any(axis=0)).tolist():
         if key(table.names[j]) not in words and not (j in table.called("") and is_counter(table.texts(j))):
             ranks[j] = len(wanted & set(map(key, table.texts(j)))), j in ids
     best = [j for j in ranks if ranks[j] == max(ranks.values())]
     if len({tuple(table.texts(j)) for j in best}) > 1:
-        raise InputError(f"{sheet.name} has the samples' names in two columns; head the right one 'sample'")
-    return table, best[0] if best else None
+        raise InputError(
+            f"{table.grid.name} has the samples' names in two columns; head the right one 'sample'"
+        )
+    return best[0] if best else None

@@ -38,7 +38,7 @@ class Table:
 
     @cached_property
     def textual(self) -> list[int]:
-        """The columns with more words than numbers, or no number, in five rows or else in all."""
+        """The columns with more words than numbers, or no number. Five rows tell, unless they have gaps."""
         spread = np.unique(self.rows[np.linspace(0, len(self.rows) - 1, 5).astype(int)])
         unseen, textual = np.arange(len(self.columns)), np.ones(len(self.columns), bool)
         for rows in (spread, self.rows):
@@ -48,7 +48,7 @@ class Table:
                     for test in (partial(matching, NUMBER), is_missing)
                 )
                 textual[unseen] = 2 * numbers < np.maximum(len(rows) - gaps, 1)
-                unseen = unseen[gaps == len(rows)]
+                unseen = unseen[textual[unseen] & (gaps > 0)]
         return np.flatnonzero(textual).tolist()
 
     def position(self, name: str) -> int:

@@ -40,7 +40,9 @@ def h5ad(X, codes, cells=CELLS, genes=GENES):
         file.update({"raw/X": X[:, :2], "raw/var/gene": genes[:2], "var/gene": genes, "obs/cell": cells})
         file.update({"obs/type/codes": codes, "obs/type/categories": ["B", "T"]})
         file.update({"obs/donor/values": np.arange(len(X)), "obs/donor/mask": np.zeros(len(X), bool)})
-        file["obs"].attrs.update({"_index": "cell", "column-order": ["type", "donor"]})
+        file["obs"].attrs.update({"_index": "cell", "column-order": ["type", "donor", "plate"]})
+        file.update({"var/ids": [f"e{j}" for j in range(len(genes))], "obs/plate": np.arange(len(X)) // 2})
+        file["var"].attrs["column-order"] = ["ids"]
         file["var"].attrs["_index"] = file["raw/var"].attrs["_index"] = "gene"
 
 
@@ -60,6 +62,7 @@ def test_antibodies_beside_genes_are_left_out_unless_kept():
     tenx(["Gene Expression", "Gene Expression", "Antibody Capture"])
     data = io.read("run", drop="CD3E")
     assert (data.X.toarray().tolist(), data.ignored) == (X[:, [1]].tolist(), ("CD4",))
+    assert data.annotations["gene_ids"].tolist() == ["ENSG1"]
     assert io.read("run", keep="CD4").X.shape == X.shape
 
 
@@ -101,7 +104,9 @@ def test_scipys_file_takes_its_labels_in_order(form, text):
 def test_a_header_does_not_make_up_for_a_wrong_number_of_labels(text):
     sparse.save_npz("X.npz", sparse.csr_array(X))
     Path("y.csv").write_text(text)
-    with pytest.raises(InputError, match=r"has 4 rows, but y\.csv has [35] labels" if text else "is empty"):
+    with pytest.raises(
+        InputError, match=r"has 4 samples, but y\.csv has [35] labels" if text else "is empty"
+    ):
         io.read("X.npz", labels="y.csv")
 
 
@@ -131,6 +136,10 @@ def test_an_h5ad_file_and_its_other_matrices():
     h5ad(X, [0, 1, -1, 1])
     with pytest.raises(InputError, match="entry 2 counting from 0: the label is missing"):
         io.read("cells.h5ad", "type")
+    data = io.read("cells.h5ad", "type", covariates="donor", only_labelled=True, drop="MS4A1")
+    assert contents(data)[:2] == (X[[0, 1, 3]][:, [0, 2]].tolist(), ["B", "T", "T"])
+    found = (data.covariates["donor"], data.batches["plate"], data.annotations["ids"])
+    assert [values.tolist() for values in found] == [[0, 1, 3], [0, 0, 1], ["e0", "e2"]]
 
 
 def test_fit_its_report_and_predict_never_make_the_matrix_dense(monkeypatch):

@@ -123,6 +123,8 @@ mixed <- data.frame(age=x[, 1], class=y, row.names=NULL); mixed$m <- x[, 2:3]
 mixed$day <- as.Date("2024-03-01") + c(0, 0, NA, 1); mixed$at <- as.POSIXct("2024-03-01 10:00", tz="UTC")
 mixed$reads <- structure(c(3, 1, 3, 7) * 2^-1074, class="integer64"); saveRDS(mixed, "mixed.rds")
 mixed$visits <- list(1, 1:2, 3, 4); saveRDS(mixed, "nested.rds")
+counts <- matrix(c(1L, NA, 3:12), 3)
+saveRDS(list(x=counts, y=y, geneid=1:3, genenames=c("A", NA, "C"), batch=factor(c(2,2,7,7))), "gaps.rds")
 frame$class[2] <- NA; saveRDS(frame, "na.rds")
 """
 
@@ -158,6 +160,13 @@ def test_r_columns_that_are_not_plain_vectors(from_r):
     assert np.array_equal(read(from_r / "nested.rds", drop="visits").X, data.X)
 
 
+def test_pamrs_list_with_a_gap_a_batch_and_gene_names(from_r):
+    data = read(from_r / "gaps.rds", missing=True)
+    assert np.array_equal(data.X[0], [1, np.nan, 3], equal_nan=True)
+    assert data.batches["batch"].tolist() == [2, 2, 7, 7]
+    assert data.annotations["genenames"].tolist() == ["A", "", "C"]
+
+
 def test_a_missing_label_from_r(from_r):
     with pytest.raises(InputError, match=r"row 3, column 5 \('class'\): the label is missing"):
         read(from_r / "na.rds")
@@ -189,7 +198,7 @@ def test_a_file_cut_short(tmp_path, name):
     [
         (gzip.compress(b"\x89HDF\r\n", mtime=0), "HDF5.*unpacked .h5ad"),
         (b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5\n", "Matrix Market.*mmread"),
-        (b"% iris\n@RELATION iris\n@DATA\n1,2,a\n", "ARFF.*CSV"),
+        (b"#numeric\n#dose\n0.5 1 2\n", "continuous CLS"),
         (b'[{"a": 1, "b": 2}]', "JSON.*CSV"),
         (b"\x80\x04\x95", "pickle"),
         (b"MATLAB 5.0 MAT-file", "MATLAB.*writetable"),

@@ -106,3 +106,24 @@ def test_a_model_sees_gaps_only_in_its_own_features():
     plain(frame := with_gaps(0.3), "")
     data = read("data", features=["g7", "g3"], missing=True)
     assert np.array_equal(data.X, frame[["g3", "g7"]], equal_nan=True)
+
+
+def test_a_sample_with_gaps_under_rows_of_words_is_no_annotation():
+    frame = with_gaps(0)
+    frame.iloc[3, 1:] = np.nan
+    frame.iloc[3, [1, 2, 3, 9, 10]] = 1.5
+    words = pd.DataFrame({"Class": Y, "sex": Y, "site": Y}, SAMPLES)
+    words.join(frame).T.to_csv("data", index_label="gene")
+    assert np.array_equal(read("data", missing=True).X, frame, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("a\tb\ns1\tNA\tNA\ns2\t1.5\t2\ns3\t1.5\t2\n", [np.nan] * 2),
+        (",0.5,,,\n" + "1.5,2,3,4,5\n" * 2, [np.nan, 0.5, np.nan, np.nan, np.nan]),
+    ],
+)
+def test_a_first_row_that_is_mostly_missing_is_no_header_or_title(tmp_path, text, first):
+    (tmp_path / "data").write_text(text)
+    assert np.array_equal(read("data", missing=True).X[0], first, equal_nan=True)
