@@ -34,6 +34,7 @@ JOBS: dict[str, tuple[Callable[[str, float], jobs.Results], tuple[str, ...]]] = 
     "counts": (counts.tuning, ("100000x20000",)),
     "cited": (cited.cited, ("prostate",)),
     "fdr": (study.fdr, ("prostate", "srbct")),
+    "subsamples": (study.subsamples, ("prostate",)),
     "small": (jobs.small, ("20x50",)),
     "startup": (limits.startup, ("20x50",)),
     "files": (limits.files, ("200x50000-weak",)),

@@ -70,7 +70,7 @@ def synthetic(n: int, p: int, rho: float) -> Problem:
     """Classes of 40% and 60%, AR(rho) columns, and 30 features shifted by one standard deviation."""
     rng = np.random.default_rng(0)
     y = rng.permutation(np.arange(n) >= 0.4 * n).astype(int)
-    X = _noise(n, p, rho, rng)
+    X = noise(n, p, rho, rng)
     X[:, rng.choice(p, 30, replace=False)] += y[:, None]
     return Problem(X, y)
 
@@ -78,13 +78,14 @@ def synthetic(n: int, p: int, rho: float) -> Problem:
 def many_classes(n: int, p: int, k: int, seed: int = 0) -> Problem:
     """Equal classes and AR(0.5) columns. Each class has 20 features shifted by 0.8, whatever the seed."""
     y = np.arange(n) % k
-    X = _noise(n, p, 0.5, np.random.default_rng(seed))
+    X = noise(n, p, 0.5, np.random.default_rng(seed))
     shifted = np.random.default_rng(0).choice(p, (k, 20), replace=False)
     X[np.arange(n)[:, None], shifted[y]] += 0.8
     return Problem(X, y)
 
 
-def _noise(n: int, p: int, rho: float, rng: np.random.Generator) -> Array:
+def noise(n: int, p: int, rho: float, rng: np.random.Generator) -> Array:
+    """Rows of AR(rho) columns with variance 1."""
     X = np.empty((n, p))
     for row in X:
         row[:] = lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.standard_normal(p + 100))[100:]

@@ -57,7 +57,7 @@ def command(model_file: str, data: str, out: Path | None, anyway: bool, reading:
     y = _in_model_spelling(model.classes_, dataset.y) if labelled else None
     write_csv(tables.predictions(model, proba, samples, y), out)
     if y is not None:
-        click.echo(confusion(model, y, proba), err=True)
+        click.echo(confusion(model, y, proba[None]), err=True)
 
 
 def _in_model_spelling(classes: Array, y: Any) -> Array:

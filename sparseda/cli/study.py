@@ -62,20 +62,23 @@ def assess(study: Study, folds: int, repeats: int | None) -> None:
         "fold" if found.groups is None else "group",
     )
     heading = f"Each sample classified by a model {work} without its {part}:"
+    if len(found.proba) > 1:
+        heading = f"{heading[:-1]}, averaged over {len(found.proba)} repeats:"
     if study.test is not None:
         heading = f"The {len(found.y):,} test samples, which were left out of the fit:"
-    click.echo(f"\n{heading}\n{confusion(study.model, found.classes[found.y], found.proba[0])}")
-    over = f"Over {len(found.proba)} repeats of the folds, with" if len(found.proba) > 1 else "With"
-    click.echo(f"\n{over} 95% intervals:\n{table(tables.shown(tables.performance(study)))}")
+    click.echo(f"\n{heading}\n{confusion(study.model, found.classes[found.y], found.proba)}")
+    click.echo(f"\nWith 95% intervals:\n{table(tables.shown(tables.performance(study)))}")
     return None
 
 
 def confusion(model: Any, y: Array, proba: Array) -> str:
     """The confusion table and its summary."""
     rows = tables.confusion(model, y, proba)
-    wrong = int((model.classes_.astype(str)[proba.argmax(axis=1)] != y.astype(str)).sum())
+    wrong = (model.classes_.astype(str)[proba.argmax(axis=2)] != y.astype(str)).sum() / len(proba)
     gmean = np.prod([row[-1] ** (1 / (len(rows) - 1)) for row in rows[1:]])
-    summary = f"Error {wrong / len(y):.1%} ({wrong:,} of {len(y):,}); g-mean of accuracies {gmean:.1%}"
+    summary = (
+        f"Error {wrong / len(y):.1%} ({round(wrong, 1):,g} of {len(y):,}); g-mean of accuracies {gmean:.1%}"
+    )
     return f"{table(tables.shown(rows))}\n{summary}"
 
 

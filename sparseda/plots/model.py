@@ -125,7 +125,7 @@ def heatmap(model: Any, X: Any, y: Any, ax: Axes | None = None, *, names: Any = 
         np.arange(len(order)),
         style.feature_names(names, features[order]),
         parse_math=False,
-        fontsize="x-small",
+        fontsize="x-small" if len(order) > 25 else "small",
     )
     ax.set_ylabel(f"features: the first {len(features)} of {len(model.ranking()):,}")
     ax.figure.colorbar(image, ax=ax, label="SDs from the mean", extend="both", shrink=0.6)

@@ -10,8 +10,8 @@ from sparseda.io import Dataset
 from sparseda.report.study import Study
 
 Rows = Sequence[Sequence[Any]]
+_CORNER = "true \\ predicted"
 _SHARES = (
-    "accuracy",
     "balanced accuracy",
     "error",
     "low",
@@ -31,7 +31,7 @@ def of(study: Study) -> dict[str, Rows]:
         made["tuning"] = _rows(model.cv_results_)
     if found:
         judged, y = slice(None) if study.test is None else study.test, found.classes[found.y]
-        made["confusion"] = confusion(model, y, found.proba[0])
+        made["confusion"] = confusion(model, y, found.proba)
         made["held_out"] = predictions(model, found.proba[0], sample_names(study.dataset)[judged], y)
         made["performance"] = performance(study)
     if (resampled := study.resampled) and (frequency := resampled.frequency) is not None:
@@ -46,12 +46,16 @@ def of(study: Study) -> dict[str, Rows]:
 
 
 def confusion(model: Any, y: Array, proba: Array) -> Rows:
-    """A row per true class: how its samples were classified, and the share that is right."""
-    classes, truth, predicted = model.classes_.astype(str), y.astype(str), proba.argmax(axis=1)
-    rows: list[list[Any]] = [["true \\ predicted", *classes.tolist(), "accuracy"]]
+    """A row per true class: how its samples were classified, and the share that is right.
+
+    `proba` is (repeats, n, K), and the counts are means over several repeats.
+    """
+    classes, truth, predicted = model.classes_.astype(str), y.astype(str), proba.argmax(axis=2)
+    rows: list[list[Any]] = [[_CORNER, *classes.tolist(), "accuracy"]]
     for label in dict.fromkeys([*classes.tolist(), *truth.tolist()]):
-        if (counts := np.bincount(predicted[truth == label], minlength=len(classes))).any():
-            rows.append([label, *counts.tolist(), float(counts[classes == label].sum() / counts.sum())])
+        if (counts := np.bincount(predicted[:, truth == label].ravel(), minlength=len(classes))).any():
+            means = (counts / len(proba)).round(2) if len(proba) > 1 else counts
+            rows.append([label, *means.tolist(), float(counts[classes == label].sum() / counts.sum())])
     return rows
 
 
@@ -112,10 +116,14 @@ def shown(rows: Rows) -> list[list[str]]:
     """The cells as a reader wants them, with shares as percentages."""
     header, *body = rows
 
-    def text(cell: Any, name: str) -> str:
-        return format(cell, ".1%" if name in _SHARES else ".4g") if isinstance(cell, float) else str(cell)
+    styles = [".1%" if name in _SHARES else ".3f" if name == "AUC" else ".4g" for name in header]
+    if header[0] == _CORNER:  # the headers are the user's classes
+        styles = [*[".6g"] * (len(header) - 1), ".1%"]
 
-    return [list(header), *([text(*pair) for pair in zip(row, header, strict=True)] for row in body)]
+    def text(cell: Any, style: str) -> str:
+        return format(cell, style) if isinstance(cell, float) else str(cell)
+
+    return [list(header), *([text(*pair) for pair in zip(row, styles, strict=True)] for row in body)]
 
 
 def _named(study: Study, order: Array) -> dict[str, Any]:
