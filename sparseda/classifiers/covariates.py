@@ -74,13 +74,19 @@ class Covariates:
         return unit[:, None] * np.linalg.pinv(total, _NOTHING) @ (means.T * counts) @ separation
 
     def noise(self, data: Data, rows: Array, held_out: Array, trained: Array) -> Array:
-        """For each λ, the share of the folds' `trained` separation that their `held_out` scores lack."""
-        unexplained = held_out - self.Z[rows] @ (self.slopes(data, rows) @ held_out)
-        counts = np.bincount(data.y[rows], data.weight(rows), len(data.classes))
-        real, claimed = (
-            (part * trained).sum(axis=2) @ counts for part in (separation(data, rows, unexplained), trained)
-        )
-        return 1 - np.clip(real / np.where(claimed > 0, claimed, 1), 0, 1)
+        """For each λ, the share of the folds' `trained` separation that their `held_out` scores lack.
+
+        A separation within two standard errors of 0 counts as none, or tuning would pick a lucky one.
+        """
+        y, weights = data.y[rows], data.weight(rows)
+        rest = held_out - self.Z[rows] @ (self.slopes(data, rows) @ held_out)
+        rest -= np.average(rest, axis=1, weights=weights, keepdims=True)
+        along = np.vecdot(rest, trained[:, y])
+        real, claimed = along @ weights, np.vecdot(trained, trained)[:, y] @ weights
+        variance = (along - np.vecdot(separation(data, rows, rest), trained)[:, y]) ** 2 @ weights
+        sure = (real > 0) & (real**2 > 4 * variance)
+        share = np.divide(real**2 - 4 * variance, real * claimed, out=np.zeros(len(real)), where=sure)
+        return 1 - np.minimum(share, 1)
 
     def forced(self, data: Data, rows: Array) -> tuple[Array, Array]:
         """The weights, (K, columns), and biases of LDA on the forced covariates, given the others."""

@@ -85,7 +85,7 @@ def confusion(model: Any, y: Array, proba: Array) -> str:
 def list_features(study: Study, top: int) -> None:
     """The first of the model's features. Their annotations are left to the report."""
     if top and (selected := len(study.model.ranking())):
-        rows = tables.shown(tables.features(study, fdr=False)[: top + 1])
+        rows = tables.shown(tables.features(study, fdr=False, brief=True)[: top + 1])
         width = len(rows[0]) - len(study.dataset.annotations)
         click.echo(f"\nThe first {min(top, selected)} of {selected:,} features:")
         click.echo(table([row[:width] for row in rows], left=1 + (study.names is not None)))

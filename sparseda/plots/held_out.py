@@ -20,7 +20,7 @@ def roc(found: Assessment, ax: Axes | None = None) -> Axes:
             np.r_[0, _RATES], np.r_[0, heights], **style.line(k if len(found.classes) > 2 else 0)
         )
         texts.append(f"{style.short(found.classes[k])} ({np.mean([auc(*curve) for curve in repeats]):.2f})")
-    ax.set(xlabel="false positive rate", ylabel="true positive rate", aspect="equal")
+    ax.set(xlabel="false positive rate", ylabel="true positive rate")
     style.legend(ax, curves, texts, "class (AUC)")
     return ax
 
@@ -29,6 +29,6 @@ def probabilities(found: Assessment, ax: Axes | None = None) -> Axes:
     """The probability that each sample's own class got, averaged over the repeats, with a row per class."""
     ax = style.axes(ax)
     style.strips(ax, found.proba[:, np.arange(len(found.y)), found.y].mean(axis=0), found.y, found.classes)
-    ax.axvline(0.5, color=style.GREY, linewidth=0.8, zorder=0)
+    ax.axvline(1 / len(found.classes), color=style.GREY, linewidth=0.8, zorder=0)
     ax.set(xlabel="held-out probability of the true class", ylabel="class", xlim=(-0.02, 1.02))
     return ax

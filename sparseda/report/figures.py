@@ -16,8 +16,12 @@ def drawn(study: Study, formats: Collection[str]) -> dict[str, dict[str, bytes]]
     """For each format, those figures that apply, by name."""
     files: dict[str, dict[str, bytes]] = {suffix: {} for suffix in formats}
     for name, draw in _drawings(study).items():
-        tall = name in ("heatmap", "centroids") or len(study.classes) > 3
-        figure = Figure(figsize=(7, 5.5 if tall else 4.2), dpi=150, layout="constrained")
+        tall = name in ("heatmap", "centroids") or (
+            len(study.classes) > 4 and name not in ("paths", "tuning")
+        )
+        figure = Figure(
+            figsize=(7, 4.2 + 1.3 * tall + 1.2 * (name == "heatmap")), dpi=150, layout="constrained"
+        )
         draw(ax=figure.subplots())
         for suffix, pictures in files.items():
             figure.savefig(file := BytesIO(), format=suffix)

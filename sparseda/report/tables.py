@@ -83,10 +83,11 @@ def performance(study: Study) -> Rows:
     return rows
 
 
-def features(study: Study, fdr: bool = True) -> Rows:
+def features(study: Study, fdr: bool = True, brief: bool = False) -> Rows:
     """The selected features, most important first. `position` counts from 1, and tells repeats apart.
 
     A feature marks the class whose mean is the most standard errors from the rest; of two, the higher.
+    If `brief`, the coefficients are left out where there are many to a feature.
     """
     model, (_, design) = study.model, study.prepared
     order = model.ranking()
@@ -97,7 +98,9 @@ def features(study: Study, fdr: bool = True) -> Rows:
     contrasts = design.means[:, order] / np.sqrt(1 / design.counts - 1 / design.size)[:, None]
     marked = (np.abs(contrasts) if len(contrasts) > 2 else contrasts).argmax(axis=0)
     columns = {"rank": np.arange(len(order)) + 1, **_named(study, order)}
-    columns |= {"importance": model.feature_importances_[order], **dict(zip(headers, coef, strict=True))}
+    columns["importance"] = model.feature_importances_[order]
+    if not brief or len(coef) <= 4:
+        columns |= zip(headers, coef, strict=True)
     columns["marks"] = model.classes_[marked]
     columns["direction"] = np.where(contrasts[marked, np.arange(len(order))] > 0, "up", "down")
     if study.resampled and study.resampled.frequency is not None:
