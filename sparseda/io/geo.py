@@ -16,6 +16,8 @@ def samples(grid: Grid) -> Table | None:
     A characteristic is a cell `key: value`, on any line. The second channel's keys end in ":ch2".
     """
     height, width = grid.filled.shape
+    if not any(text.startswith("!") for text in grid.texts(range(min(height, 10)), 0)):
+        return None
     lines = grid.each(partial(matching, "!Sample_.+"), range(height), 0)[:, 0]
     rows = [grid.texts(i, range(width)) for i in np.flatnonzero(lines)]
     accessions = next((row for row in rows if row[0] == "!Sample_geo_accession"), None)

@@ -58,12 +58,10 @@ def find_table(
     top, named = _header(grid, rows, counts, width, words, known)
     table = _headed(grid, rows[rows >= top], named, words)
     if not table.headed:  # what looked like a title may be a row with many blanks
-        above, measured = rows[rows < top], np.delete(table.columns, table.textual)
-        for row in above[::-1] if len(measured) else ():
-            if (
-                not (cells := list(filter(None, grid.texts(row, measured))))
-                or not matching(NUMBER, cells).all()
-            ):
+        measured = np.delete(table.columns, table.textual)
+        for row in rows[rows < top][::-1] if len(measured) else ():
+            numbers = matching(NUMBER, list(filter(None, grid.texts(row, measured))))
+            if not (numbers.size and numbers.all()) or grid.each(pc.is_null, row, table.columns[-1]).any():
                 break
             top, table = row, replace(table, rows=np.r_[row, table.rows])
     _check(table)
@@ -102,9 +100,8 @@ def is_gct(grid: Grid) -> bool:
 def _without_notes(grid: Grid, counts: Array, width: int) -> Array:
     """The filled rows, less short comments, GEO's notes, and lone cells that a gap sets off at the end."""
     rows = np.arange(len(counts))
-    comment, geo = (
-        grid.each(partial(matching, note), rows, 0)[:, 0] for note in ("[#!].+", "!(?i:series|sample)_.+")
-    )
+    first = pa.concat_arrays(list(grid.cells(rows, 0)))
+    comment, geo = matching("[#!].+", first), matching("!(?i:series|sample)_.+", first)
     kept = (counts > 0) & ~geo & ~(comment & (2 * counts <= width))
     kept[:2] &= not is_gct(grid)
     if width > 1 and not counts[(end := np.flatnonzero(counts > 1)[-1] + 1) :][:1].any():

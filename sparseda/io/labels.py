@@ -51,13 +51,12 @@ def described(
                     if len(set(given := np.compress(~column.gaps, column.cells))) < len(given):
                         batches[name] = _values(column, want.decimal)
                         taken.add(key(name))
-    covariates = {name: _spelt_alike(whole(name, repr(name))) for name in want.covariates}
     used = {key(name) for name, column in columns.items() if not column.twin}
     hint = "; --only-labelled leaves out such samples"
     data = replace(
         data.of_samples(rows),
         groups=as_labels(whole(want.groups, "the group")) if want.groups else None,
-        covariates={name: _values(column, want.decimal) for name, column in covariates.items()},
+        covariates={name: _covariate(whole(name, repr(name)), want.decimal) for name in want.covariates},
         batches=batches,
         ignored=tuple(name for name in data.ignored if key(name) not in used),
         unlabelled=tuple(samples[~kept].tolist()),
@@ -118,6 +117,15 @@ def _spelt_alike(column: Column) -> Column:
                 "if they are the same, or rename one"
             )
     return column
+
+
+def _covariate(column: Column, decimal: str | None) -> Array:
+    """One bad cell must not turn a measurement into levels, as it may a code such as 1, 1, 2, 2b."""
+    numbers = matching(NUMBER, column.cells)
+    if not numbers.all() and 2 * len(set(np.compress(numbers, column.cells))) > len(numbers):
+        i = int(numbers.argmin())
+        raise InputError(f"{column.place(i)}: {column.cells[i][:60]!r} is not a number, as the others are")
+    return _values(_spelt_alike(column), decimal)
 
 
 def _values(column: Column, decimal: str | None) -> Array:

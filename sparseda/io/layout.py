@@ -123,7 +123,7 @@ def _name_column(table: Table, want: Request) -> list[int]:
             )
         else:
             likely = j in headed - table.called(UNIT) and all(matching(WHOLE, cells))
-        has_label = j == 0 and _hits(cells, want.words | {*LABELS[1:]})
+        has_label = j == 0 and not likely and _hits(cells, want.words | {*LABELS[1:]})
         if likely or has_label or 2 * hits > min(len(cells), len(known)):
             ranks[j] = (-hits, is_counter(cells), j not in headed, -distinct)
     return sorted(ranks, key=ranks.__getitem__)[:1]

@@ -43,12 +43,9 @@ class Table:
         unseen, textual = np.arange(len(self.columns)), np.ones(len(self.columns), bool)
         for rows in (spread, self.rows):
             if len(unseen):
-                numbers, gaps = (
-                    self.grid.each(test, rows, self.columns[unseen]).sum(axis=0)
-                    for test in (partial(matching, NUMBER), is_missing)
-                )
-                textual[unseen] = 2 * numbers < np.maximum(len(rows) - gaps, 1)
-                unseen = unseen[textual[unseen] & (gaps > 0)]
+                kinds = self.grid.each(_kinds, rows, self.columns[unseen], np.int8)
+                textual[unseen] = (kinds.sum(axis=0) < 0) | ~kinds.any(axis=0)
+                unseen = unseen[textual[unseen] & ~kinds.all(axis=0)]
         return np.flatnonzero(textual).tolist()
 
     def position(self, name: str) -> int:
@@ -100,3 +97,8 @@ class Table:
     def _first(self, cells: Array) -> tuple[str, str, int]:
         i, j = divmod(int(cells.argmax()), cells.shape[1])
         return self.place(i, j), self.texts(j)[i], j
+
+
+def _kinds(cells: Any) -> Array:
+    """1 for a number, 0 for a missing value and −1 for a word."""
+    return 2 * matching(NUMBER, cells) + is_missing(cells) - 1

@@ -121,6 +121,14 @@ def test_samples_without_a_class_are_left_out_on_request(save):
     assert [values.tolist() for values in found] == [list(rest[name]) for name in SHEET]
 
 
+@pytest.mark.parametrize("cell", ["about 60", "inf", "#DIV/0!"])
+def test_one_bad_cell_does_not_turn_a_measurement_into_levels(cell):
+    sheet = in_a_sheet(SHEET.assign(age=[cell, *SHEET.age[1:]], Batch_ID=[*"1122333", "3b"]))
+    assert read("data", "status", sheet, covariates="Batch_ID").covariates["Batch_ID"][-1] == "3b"
+    with pytest.raises(InputError, match=f"row 9, column 3 .*'{cell}' is not a number"):
+        read("data", "status", sheet, covariates="age")
+
+
 def test_a_sheet_that_leaves_samples_out():
     FRAME.assign(g3=FRAME.g3.drop("s0")).T.to_csv("data")
     SHEET.drop(["s0", "s6"]).to_csv("sheet")
