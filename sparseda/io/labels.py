@@ -24,6 +24,8 @@ def described(
     data: Dataset, sheets: Sequence[Sheet], want: Request, label: str | None
 ) -> tuple[Dataset, Array, list[int]]:
     """The data with what the sheets say; the samples that it keeps; and features that repeat a column."""
+    if label and key(short(label)) in {key(short(name)) for name in want.covariates}:
+        raise InputError(f"{label!r} holds the classes, so it cannot also be a covariate")
     columns = {name: named(sheets, name) for name in (label, want.groups, *want.covariates) if name}
     kept = ~columns[label].gaps if label and want.only_labelled else np.ones(data.X.shape[0], bool)
     kept[list(sheets[0].absent if want.only_labelled else ())] = False

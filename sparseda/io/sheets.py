@@ -93,8 +93,10 @@ def matched(second: Grid | Table, data: Dataset, source: str, want: Request) -> 
     if grid.in_order or (is_sparse(data.X) and not samples):  # SciPy's format has no place for names
         return of_table(_in_order(grid, data.X.shape[0], source))
     wanted, words = set(map(key, samples)), set(map(key, want.columns))
-    table = second if isinstance(second, Table) else _by_sample(second, wanted, words)
-    if (namer := _namer(table, wanted, words)) is None:
+    table, columns = (
+        (second, second.columns) if isinstance(second, Table) else _by_sample(second, wanted, words)
+    )
+    if (namer := _namer(table, columns, wanted, words)) is None:
         raise InputError(
             f"{grid.name} and {source} have no sample names in common, and labels are never matched by "
             "position; name the samples in both files, or put the labels in a column of the data"
@@ -135,8 +137,8 @@ def _in_order(sheet: Grid, count: int, source: str) -> Table:
     return table
 
 
-def _by_sample(sheet: Grid, wanted: set[str], words: set[str]) -> Table:
-    """The table with a row for each sample, of which some are `wanted`."""
+def _by_sample(sheet: Grid, wanted: set[str], words: set[str]) -> tuple[Table, Array]:
+    """The table with a row for each sample, and those of its columns that hold a `wanted` name."""
     hits = np.reshape([key(text) in wanted for text in sheet.texts(..., ...)], sheet.filled.shape)
     if hits.sum(axis=1).max() > max(2, hits.sum(axis=0).max()):  # the names run across
         sheet, hits = sheet.transpose(), hits.T
@@ -145,18 +147,16 @@ def _by_sample(sheet: Grid, wanted: set[str], words: set[str]) -> Table:
         map(key, table.names)
     ):
         table = Table(sheet, np.r_[above, table.rows], table.columns, [""] * len(table.names), headed=False)
-    return table
+    return table, np.flatnonzero(hits[:, table.columns].any(axis=0))
 
 
-def _namer(table: Table, wanted: set[str], words: set[str]) -> int | None:
-    """The column that has the most of the `wanted` names."""
+def _namer(table: Table, columns: Array, wanted: set[str], words: set[str]) -> int | None:
+    """Of these columns, the one that has the most of the `wanted` names."""
     ranks, ids = {}, table.called(ID) - table.called("")
-    hits = table.grid.each(
-        lambda cells: [key(text) in wanted for text in texts(cells)], table.rows, table.columns
-    )
-    for j in np.flatnonzero(hits.any(axis=0)).tolist():
-        if key(table.names[j]) not in words and not (j in table.called("") and is_counter(table.texts(j))):
-            ranks[j] = len(wanted & set(map(key, table.texts(j)))), j in ids
+    for j in columns.tolist():
+        hits = len(wanted & set(map(key, cells := table.texts(j))))
+        if hits and key(table.names[j]) not in words and not (j in table.called("") and is_counter(cells)):
+            ranks[j] = hits, j in ids
     best = [j for j in ranks if ranks[j] == max(ranks.values())]
     if len({tuple(table.texts(j)) for j in best}) > 1:
         raise InputError(

@@ -5,10 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 from sparseda import InputError
-from sparseda.cli import main
+from sparseda.cli.data import labelled
 from sparseda.io import read
 
 SAMPLES, Y = [f"s{i}" for i in range(8)], ["a", "b"] * 4
@@ -165,6 +164,11 @@ def test_a_sheet_of_covariates_beside_the_datas_own_classes():
         assert (data.X.shape, data.y.tolist(), list(data.batches)) == ((8, 12), [-1, 1] * 4, ["Batch_ID"])
 
 
+def test_the_class_is_no_covariate():
+    with pytest.raises(InputError, match="cannot also be a covariate"):
+        read("data", "status", in_a_sheet(SHEET), covariates="Status")
+
+
 def test_a_batch_that_nobody_asked_for_stops_nothing():
     FRAME.to_csv("data")
     pd.concat([SHEET.assign(lane=1), SHEET.assign(lane=2)]).assign(site="x").to_csv("sheet")
@@ -182,8 +186,9 @@ def test_annotations_keep_in_step():
     assert lists(data.without(["e2"]).annotations) == {"Symbol": ["TP53", "MYC"]}
 
 
-def test_the_command_says_what_it_left_out():
+def test_the_commands_say_what_was_left_out(capsys):
     in_columns(SHEET.assign(status=SHEET.status.drop("s1")))
-    result = CliRunner().invoke(main, "compare data --label status --only-labelled --method pam")
-    assert "Taken for batches: 'Batch_ID'. `sparseda fit --adjust" in result.stderr
-    assert "1 of 8 samples: 's1'" in result.stderr
+    labelled("data", label="status", only_labelled=True)
+    said = capsys.readouterr().err
+    assert "Taken for batches: 'Batch_ID'. `sparseda fit --adjust" in said
+    assert "1 of 8 samples: 's1'" in said
