@@ -7,6 +7,7 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.fast.jit import ordered_kernel
+from sparseda.fast.thin import times
 
 BLOCK = 2**20  # cells of X in one step of a pass, which bounds both the memory and the wait for Ctrl-C
 _HELD = 24 * 10**6  # cells of X of which a float32 copy may be kept: 96 MB
@@ -57,18 +58,19 @@ class Dense:
         return (len(self._rows) + 4) * 2.0**-24 * (1 if self._excess > _FAR else (1 + self._excess) ** 0.5)
 
     @cached_property
+    def _whole(self) -> bool:
+        """Whether the rows are all of X's, in order."""
+        return np.array_equal(self._rows, np.arange(len(self._X)))
+
+    @cached_property
     def _repeats(self) -> bool:
         """Whether a row comes twice, as in a bootstrap sample."""
         return bool(np.bincount(self._rows).max() > 1)
 
-    def columns(self, features: Array, rows: Array, scale: Array, shifts: Array) -> Array:
+    def columns(self, features: Array, rows: Array, scale: Array, shifts: Array, out: Array) -> None:
         """(x_j − x̄_j)·scale_j − shifts[j, class] on any `rows` of X, with a row for each of `features`."""
-        out, shifts = (
-            np.empty((len(features), len(rows))),
-            self._offset[features, None] * scale[:, None] + shifts,
-        )
+        shifts = self._offset[features, None] * scale[:, None] + shifts
         _gather(self._X, rows, self._y[rows], features, self._origin[features], scale, shifts, out)
-        return out
 
     def hold(self) -> None:
         """Many float32 products are coming, so convert X once, if the copy is small."""
@@ -81,27 +83,29 @@ class Dense:
         In float32, an entry is off by at most `rough` times the lengths of its vector and centred column.
         """
         X = self._single if self.held and dtype is np.float32 else self._X
-        padded: Array = np.zeros((len(vectors), len(X)), dtype)
-        vectors = vectors - vectors.sum(axis=1, keepdims=True) / len(self._rows)
-        if self._repeats:
-            np.add.at(padded.T, self._rows, vectors.T)
-        else:
-            padded[:, self._rows] = vectors
+        padded = vectors = vectors - vectors.sum(axis=1, keepdims=True) / len(self._rows)
+        if not self._whole:
+            padded = np.zeros((len(vectors), len(X)))
+            if self._repeats:
+                np.add.at(padded.T, self._rows, vectors.T)
+            else:
+                padded[:, self._rows] = vectors
+        padded = padded.astype(dtype, copy=False)
         direct = self._excess <= _FAR and X.dtype == dtype and X.itemsize in X.strides
         width = max(64, min(BLOCK // 4 // len(padded), (64 if direct else 1) * BLOCK // len(X)))
         for start in range(0, X.shape[1], width):
             features = slice(start, start + width)
-            block = X[:, features] - self.center[features] if self._excess > _FAR else X[:, features]
-            block = block if direct else block.astype(dtype)
-            # BLAS copies a block before a matrix product, which costs as much as a few reads from the cache.
-            singly = 1 < len(padded) <= (4 if block.nbytes <= 2**23 else 2)
-            yield features, (padded[:, None] @ block)[:, 0] if singly else padded @ block
+            if direct:
+                yield features, times(padded, X, features)
+            else:
+                block = X[:, features] - self.center[features] if self._excess > _FAR else X[:, features]
+                yield features, padded @ block.astype(dtype, copy=False)
 
     def gram(self) -> Array | None:
         """The uncentred XᵀX of `rows`, if one short call can give it without a copy of X."""
         X = self._X
-        direct = X.dtype == np.float64 and np.array_equal(self._rows, np.arange(len(X)))
-        return X.T @ X if direct and not self._weighted and X.size * X.shape[1] <= 2**35 else None
+        direct = X.dtype == np.float64 and self._whole and not self._weighted
+        return X.T @ X if direct and X.size * X.shape[1] <= 2**35 else None
 
 
 @ordered_kernel
@@ -112,6 +116,7 @@ def _moments(
     """Sums start from each class's heaviest row, so equal values cancel exactly and offsets cost nothing."""
     tile = 1024 if X.strides[1] <= X.strides[0] else 32
     base, sums, squares, counts = np.empty(tile), np.empty(tile), np.empty(tile), np.empty(len(lengths))
+    four, use = np.empty(4, np.intp), np.empty(4)
     for a in range(start, stop, tile):
         b = min(a + tile, stop)
         for j in range(a, b):
@@ -124,13 +129,17 @@ def _moments(
             row = X[grouped[first], a:b]
             for j in range(b - a):
                 base[j], sums[j], squares[j] = row[j], 0.0, 0.0
-            for i in range(first, first + lengths[k]):
-                row, use = X[grouped[i], a:b], uses[i]
-                count += use
+            last = first + lengths[k] - 1
+            for top in range(first, last + 1, 4):  # four rows share each write; one past the last weighs 0
+                for i in range(4):
+                    four[i], use[i] = grouped[min(top + i, last)], uses[top + i] if top + i <= last else 0.0
+                    count += use[i]
+                r0, r1, r2, r3 = X[four[0], a:b], X[four[1], a:b], X[four[2], a:b], X[four[3], a:b]
+                u0, u1, u2, u3 = use[0], use[1], use[2], use[3]
                 for j in range(b - a):
-                    step = row[j] - base[j]
-                    sums[j] += use * step
-                    squares[j] += use * step * step
+                    s0, s1, s2, s3 = r0[j] - base[j], r1[j] - base[j], r2[j] - base[j], r3[j] - base[j]
+                    sums[j] += (u0 * s0 + u1 * s1) + (u2 * s2 + u3 * s3)
+                    squares[j] += (u0 * s0 * s0 + u1 * s1 * s1) + (u2 * s2 * s2 + u3 * s3 * s3)
             for j in range(b - a):
                 mean = sums[j] / count
                 within[a + j] += squares[j] - mean * sums[j]

@@ -32,6 +32,7 @@ class Design:
       `fitted` and `dot`, which make none.
     - `rows`, `y`, `n`: the rows in use, their class codes, and their number, which bounds any rank.
     - `size`, `counts`, `priors`: the n of every statistic, n_k and n_k/n.
+    - `alone`: whether it serves one call, so that no fold will share its `scatter`.
     - `center`: the column means, in the caller's units.
     - `scale`: 1, or 1/SD (ddof 1) when standardising; 0 for a constant column.
     - `means`: μ_k − x̄, (K, p), scaled.
@@ -43,9 +44,10 @@ class Design:
 
     def __init__(
         self, data: Data, name: str, rows: Array | None = None, standardize: bool = False,
-        whole: Whole | None = None,
+        whole: Whole | None = None, alone: bool = False,
     ) -> None:  # fmt: skip
         self.data, self.X, self.classes, self._whole = data, data.X, data.classes, whole
+        self.alone = alone
         self.rows = np.arange(len(data.y)) if rows is None else np.asarray(rows, dtype=np.intp)
         weights = self._roots = None
         if data.weights is not None:
@@ -179,14 +181,18 @@ class Design:
         out += (between**2 * self.means[:, features].T * self.counts) @ self.means[:, others]
         return out
 
-    def columns(self, features: Array, between: float = 1.0, rows: Array | None = None) -> Array:
+    def columns(
+        self, features: Array, between: float = 1.0, rows: Array | None = None, out: Array | None = None
+    ) -> Array:
         """Some columns, as the rows of a float64 array, with the class means shrunk by `between`.
 
         `between` = 1 gives centred X, and 0 gives W, which has each row's class mean removed.
-        `rows` are any rows of X, in place of those in use.
+        `rows` are any rows of X, in place of those in use. They are written to `out`, if it is given.
         """
         shifts = (1 - between) * self.means.T[features]
-        out = self.matrix.columns(features, self.rows if rows is None else rows, self.scale[features], shifts)
+        used = self.rows if rows is None else rows
+        out = np.empty((len(features), len(used))) if out is None else out
+        self.matrix.columns(features, used, self.scale[features], shifts, out)
         return self._rooted(out, rows)
 
     def products(
@@ -255,4 +261,4 @@ def _check_totals(classes: Array, counts: Array) -> None:
 
 def prepare(X: Any, y: Any, name: str) -> Design:
     """The design of (X, y) for the formulation `name`. X may be a `Design` already, and y is then unused."""
-    return X if isinstance(X, Design) else Design(unscanned(X, y, name), name)
+    return X if isinstance(X, Design) else Design(unscanned(X, y, name), name, alone=True)

@@ -35,14 +35,14 @@ def relabelled(design: Design, labellings: Array) -> Choice:
     lengths = np.linalg.norm(targets, axis=1)
     pulls = (targets / lengths[:, None]) @ design.columns(members.features).T
     mus = np.abs(pulls).max(axis=1, keepdims=True) * SHARES
-    most, betas = max(n // 3, 1), np.zeros((len(SHARES), len(members.features)))
+    most, (betas, grads) = max(n // 3, 1), np.zeros((2, len(SHARES), len(members.features)))
     statuses = np.zeros(mus.shape, STATUS)
     for i in np.flatnonzero(mus[:, 0] > 1e-12)[::-1]:  # the first comes last, and stays in `betas`
         members.clear()
         done = 0
         while done < len(SHARES) and members.size <= most:
             members.resume()
-            rest = mus[i, done:], most, betas[done:], statuses[i, done:]
+            rest = most, mus[i, done:], betas[done:], grads[done:], statuses[i, done:]
             done += follow(members.state, members.plain, pulls[i], 1.0, *rest)
 
     # The target has length 1, so the squared correlation is (cᵀβ)²/βᵀGβ, and cᵀβ = βᵀGβ + μ‖β‖₁.

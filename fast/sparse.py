@@ -38,11 +38,9 @@ class Sparse:
             self.largest = np.sqrt(self.total.max()) + np.abs(self.center).max()
             self._far = counts.sum() * self.center**2 > FAR * self.total
 
-    def columns(self, features: Array, rows: Array, scale: Array, shifts: Array) -> Array:
-        X, out = self._X, np.empty((len(features), len(rows)))
-        shifts = self._offset[features, None] * scale[:, None] + shifts
+    def columns(self, features: Array, rows: Array, scale: Array, shifts: Array, out: Array) -> None:
+        X, shifts = self._X, self._offset[features, None] * scale[:, None] + shifts
         _gather(X.indptr, X.indices, X.data, rows, self._y, features, self._origin, scale, shifts, out)
-        return out
 
     def hold(self) -> None:
         """There is no float32 copy to keep."""
@@ -60,10 +58,9 @@ class Sparse:
             block = np.ascontiguousarray(sums.mT.reshape(-1, sums.shape[1])[:m])
             far = np.flatnonzero(self._far[features])
             for part in np.array_split(far, 1 + len(far) * n // BLOCK) if len(far) else ():
-                shifts = np.zeros((len(part), len(self.means)))
-                block[:, part] = (
-                    vectors @ self.columns(start + part, self._rows, np.ones(len(part)), shifts).T
-                )
+                shifts, columns = np.zeros((len(part), len(self.means))), np.empty((len(part), n))
+                self.columns(start + part, self._rows, np.ones(len(part)), shifts, columns)
+                block[:, part] = vectors @ columns.T
             yield features, block
 
     def gram(self, features: Array, others: Array) -> Array:

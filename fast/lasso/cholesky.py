@@ -1,6 +1,7 @@
 """An upper-triangular factor U, with UᵀU the Gram matrix of the support, kept up as features come and go.
 
-The factor is the leading `size` × `size` corner of a larger array. Every inner loop runs along a row.
+The factor is the leading `size` × `size` corner of a larger array. Every inner loop runs along a row,
+and the solves take four rows at a time.
 """
 
 import numpy as np
@@ -12,27 +13,42 @@ from sparseda.fast.jit import inner_kernel
 @inner_kernel
 def forward(U: Array, size: int, rhs: Array, count: int) -> None:
     """Solve Uᵀx = b in place, for each b in the first `count` rows of `rhs`, reading U once."""
-    for top in range(0, size, 4):
-        end = min(top + 4, size)
+    whole = size // 4 * 4
+    for t in range(0, whole, 4):
+        da, db, dc, dd = 1 / U[t, t], 1 / U[t + 1, t + 1], 1 / U[t + 2, t + 2], 1 / U[t + 3, t + 3]
         for k in range(count):
-            for i in range(top, end):
-                rhs[k, i] /= U[i, i]
-                for j in range(i + 1, end):
-                    rhs[k, j] -= rhs[k, i] * U[i, j]
-            if end < size:
-                a, b, c, d = rhs[k, top], rhs[k, top + 1], rhs[k, top + 2], rhs[k, top + 3]
-                for j in range(np.uint64(end), np.uint64(size)):
-                    rhs[k, j] -= a * U[top, j] + b * U[top + 1, j] + c * U[top + 2, j] + d * U[top + 3, j]
+            a = da * rhs[k, t]
+            b = db * (rhs[k, t + 1] - a * U[t, t + 1])
+            c = dc * (rhs[k, t + 2] - a * U[t, t + 2] - b * U[t + 1, t + 2])
+            d = dd * (rhs[k, t + 3] - a * U[t, t + 3] - b * U[t + 1, t + 3] - c * U[t + 2, t + 3])
+            rhs[k, t], rhs[k, t + 1], rhs[k, t + 2], rhs[k, t + 3] = a, b, c, d
+            for j in range(np.uint64(t + 4), np.uint64(size)):
+                rhs[k, j] -= a * U[t, j] + b * U[t + 1, j] + c * U[t + 2, j] + d * U[t + 3, j]
+    for k in range(count):
+        for i in range(whole, size):
+            rhs[k, i] /= U[i, i]
+            for j in range(i + 1, size):
+                rhs[k, j] -= rhs[k, i] * U[i, j]
 
 
 @inner_kernel
-def backward(U: Array, size: int, b: Array, x: Array) -> None:
-    """Solve Ux = b."""
-    for i in range(size - 1, -1, -1):
-        total = 0.0
+def backward(U: Array, size: int, y: Array, x: Array) -> None:
+    """Solve Ux = y."""
+    for t in range(size - 4, -1, -4):
+        a, b, c, d = y[t], y[t + 1], y[t + 2], y[t + 3]
+        for j in range(np.uint64(t + 4), np.uint64(size)):
+            a, b = a - U[t, j] * x[j], b - U[t + 1, j] * x[j]
+            c, d = c - U[t + 2, j] * x[j], d - U[t + 3, j] * x[j]
+        d = d / U[t + 3, t + 3]
+        c = (c - U[t + 2, t + 3] * d) / U[t + 2, t + 2]
+        b = (b - U[t + 1, t + 3] * d - U[t + 1, t + 2] * c) / U[t + 1, t + 1]
+        a = (a - U[t, t + 3] * d - U[t, t + 2] * c - U[t, t + 1] * b) / U[t, t]
+        x[t], x[t + 1], x[t + 2], x[t + 3] = a, b, c, d
+    for i in range(size % 4 - 1, -1, -1):
+        a = y[i]
         for j in range(np.uint64(i + 1), np.uint64(size)):
-            total += U[i, j] * x[j]
-        x[i] = (b[i] - total) / U[i, i]
+            a -= U[i, j] * x[j]
+        x[i] = a / U[i, i]
 
 
 @inner_kernel

@@ -22,27 +22,58 @@ PAUSE = 3e8  # multiplications after which a kernel returns to Python, which the
 
 @kernel
 def follow(
-    state: State, plain: bool | None, c: Array, length: float, mus: Array, most: int, betas: Array,
-    statuses: Array,
+    state: State, plain: bool | None, c: Array, length: float, most: int, mus: Array, betas: Array,
+    grads: Array, statuses: Array,
 ) -> int:  # fmt: skip
-    """Solve at each of `mus` into `betas` and `statuses`, and return how many were solved.
+    """Solve at each of `mus` into `betas`, `grads` and `statuses`, and return how many were solved.
 
     It stops early at a pause, or once a support has more than `most` features.
     """
     beta, m = state.beta, state.m
     for i in range(len(mus)):
         current = i > 0
-        if plain is not None and i > 1:
-            _extend(beta, betas[i - 2], (mus[i] - mus[i - 1]) / (mus[i - 1] - mus[i - 2]))
-            current = False
+        if i > 1:
+            stretch = (mus[i] - mus[i - 1]) / (mus[i - 1] - mus[i - 2])
+            if plain is not None:
+                _extend(beta, betas[i - 2], stretch)
+                current = False
+            elif stretch < 2:
+                _forecast(state, c, betas[i - 2], grads[i - 2], stretch)
         if not minimise(state, plain, c, length, mus[i], current):
             return i
         for j in range(m):
-            betas[i, j] = beta[j]
+            betas[i, j], grads[i, j] = beta[j], state.grad[j]
         statuses[i] = state.status
         if state.status.size > most:
             return i + 1
     return len(mus)
+
+
+@inner_kernel
+def _forecast(state: State, c: Array, earlier: Array, slope: Array, stretch: float) -> None:
+    """Go on along the line from β = `earlier` with gradient `slope`, but for what would leave or cross 0.
+
+    The gradient there takes no product, and shows which features will enter.
+    """
+    beta, grad, m = state.beta, state.grad, state.m
+    level, held = dot(c, beta, m), 0.0
+    moves = state.scratch[0]
+    for j in range(m):
+        moves[j] = stretch * (beta[j] - earlier[j])
+        held += c[j] * moves[j] * (beta[j] * (beta[j] + moves[j]) <= 0)
+    if state.constrained and abs(held) > level / 2:
+        return
+    unit = level / (level - held) if state.constrained else 1.0
+    for j in range(m):
+        grad[j] = unit * (grad[j] + stretch * (grad[j] - slope[j]))
+    for j in range(m):
+        if beta[j] * (beta[j] + moves[j]) > 0:
+            beta[j] += moves[j]
+        elif moves[j] != 0:
+            for i in range(m):
+                grad[i] += unit * moves[j] * state.gram[j, i]
+        beta[j] *= unit
+    state.status.rounds = -1
 
 
 @inner_kernel
@@ -78,8 +109,8 @@ def minimise(state: State, plain: bool | None, c: Array, length: float, mu: floa
             excess[j] = off - slack * w[j] - error * norms[j]
             broken += not excess[j] <= 0
             unsettled += (excess[j] > 0) & (beta[j] != 0)
-        current = not broken
-        if not broken:
+        current = not broken and (plain is not None or status.rounds >= 0)  # a forecast is no answer
+        if current:
             measure(status, beta, grad, norms, w, m, c, length, mu, error, constrained)
             if status.gap <= tol or not slack:
                 status.rounds, status.swept, status.noise = 0, 0.0, error / 2

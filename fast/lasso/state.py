@@ -8,7 +8,7 @@ from sparseda.core.data import Array
 
 STATUS = np.dtype([
     ("size", "i8"),  # of the support
-    ("rounds", "i8"),  # spent on this problem
+    ("rounds", "i8"),  # spent on this problem; −1 says that β and its gradient are a forecast
     ("changes", "i8"),  # to the support, ever
     ("work", "f8"),  # multiplications since the last pause
     ("swept", "f8"),  # multiplications of coordinate descent on this problem
@@ -39,3 +39,12 @@ class State(NamedTuple):
     m: int
     tol: float
     constrained: bool
+
+
+class Stretch(NamedTuple):
+    """Solutions on the members, with a row for each of some falling values of μ."""
+
+    mus: Array
+    betas: Array
+    grads: Array
+    statuses: Array

@@ -10,10 +10,13 @@ from sparseda.core.errors import NotUniqueError, SolverError
 from sparseda.fast.design import Design
 from sparseda.fast.jit import kernel
 from sparseda.fast.lasso.active_set import COLUMNS, ENTERING
+from sparseda.fast.lasso.screening import cleared, scan
 from sparseda.fast.lasso.state import STATUS, State
+from sparseda.fast.thin import FEW, times
 
-NEAR = 0.9  # a feature is worth a place once its gradient reaches this share of μ
-STALE = 0.8  # and may lose it under this one
+NEAR, CLOSE = 0.9, 0.96  # the share of μ at which a gradient earns a place: as a rule, and if `roomy`
+STALE = 0.8  # and under which a member may lose its place
+COPIED = 2**24  # cells of a tall X that are copied as members' columns, at most
 STEP = 2**34  # multiplications in one product, which bounds the wait for Ctrl-C
 
 
@@ -25,6 +28,7 @@ class WorkingSet:
     """Columns of `design.columns(between)`, their Gram matrix plus `ridge`, and the kernel's state.
 
     `design` and `weights` are as `penalty.weighted` gives them. Unpenalised features are always members.
+    The set is `roomy` if X has so many rows that members are dear, and that few of them cease to be needed.
     """
 
     def __init__(
@@ -44,8 +48,9 @@ class WorkingSet:
         self.usable = int(np.count_nonzero(self.outside))
         self.features = np.empty(0, dtype=np.intp)
         self._columns = np.empty((0, design.n))
-        self._intake = max(128, design.p // 1000)  # the dearer a check, the more features it brings in
+        self.roomy = 256 < self.usable <= 2 * design.n and (polish or design.tall)
         self._crowd = max(512, 2 * design.n)
+        self._seed: tuple[int, float] | None = None
         vector, matrix = np.empty(0), np.empty((0, 0))
         self.plain = None if polish else True
         self.status = np.zeros(1, STATUS)[0]
@@ -56,9 +61,18 @@ class WorkingSet:
         )  # fmt: skip
 
     @cached_property
-    def _longest(self) -> float:
+    def longest(self) -> float:
         """No centred column, over its weight, is longer."""
         return float(self._norms.max() or 1) / min(self.between, 1)
+
+    @cached_property
+    def _units(self) -> Array:
+        return self._scale / self.longest
+
+    @property
+    def _intake(self) -> int:
+        """The dearer a product with X is beside a member, the more features it brings in."""
+        return 48 if self.roomy else max(128, self.design.p // 1000)
 
     @property
     def complete(self) -> bool:
@@ -72,8 +86,12 @@ class WorkingSet:
 
     def start(self, scores: Array, many_checks: bool = False) -> None:
         """Take the features with the highest `scores`, or all of them if that costs less than the checks."""
-        candidates = self.outside.nonzero()[0]
-        few = self.usable <= max(256, many_checks * min(self.design.n, 4096)) or self.design.tall
+        design, candidates = self.design, self.outside.nonzero()[0]
+        self.roomy &= not many_checks
+        few = self.usable <= max(256, many_checks * min(design.n, 4096))
+        if design.tall:  # its `scatter` is passed over only for one path on many dense columns
+            once = design.alone and not (many_checks or design.sparse)
+            few |= not once or self.usable <= 384 or 2 * self._intake * design.n > COPIED
         if self.weighted:
             scores = np.divide(scores, self.weights, out=np.full(len(scores), np.inf), where=self.weights > 0)
         count = self._intake + min(self._free, self._crowd)
@@ -81,6 +99,7 @@ class WorkingSet:
 
     def seed(self, feature: int, value: float) -> None:
         """Move from β = 0 to the point with this one coefficient."""
+        self._seed = feature, value
         if self.outside[feature]:
             self._add(np.array([feature]))
         state, slot = self.state, (self.features == feature).argmax()
@@ -88,15 +107,21 @@ class WorkingSet:
         state.factor[0, 0], self.status["size"] = state.norms[slot], 1
 
     def clear(self) -> None:
-        """Go back to β = 0."""
+        """Go back to β = 0, or to the seed."""
         self.state.beta[:], self.status["size"], self.status["rounds"] = 0, 0, 0
+        if self._seed:
+            self.seed(*self._seed)
+
+    def take_rest(self) -> Array:
+        """Make every feature a member, and give the new ones' places."""
+        return self._add(self.outside.nonzero()[0])
 
     def take_all(self) -> None:
         """Prepare for λ = 0, which needs every feature, and independent ones unless there is a ridge."""
         self._refuse_crowd(self.usable)
         n, p = self.design.n, self.usable
         if self.ridge or p < n:
-            self._add(self.outside.nonzero()[0])
+            self.take_rest()
             norms = self.state.norms[:p]
             if self.ridge or np.linalg.eigvalsh(self.state.gram[:p, :p] / norms / norms[:, None])[0] > 1e-13:
                 return
@@ -113,8 +138,7 @@ class WorkingSet:
         """t − Xβ for each row of class `scores` and of `betas`."""
         if self.design.sparse:
             return self.design.by_row(scores) - self.design.fitted(self.features, betas, self.between)
-        used = np.flatnonzero(betas.any(axis=0))
-        return self.design.by_row(scores) - betas.take(used, axis=1) @ self._columns[used]
+        return self.design.by_row(scores) - times(betas, self._columns[: betas.shape[1]])
 
     def resume(self) -> None:
         """Allow the kernel another spell of work, unless it has had too many rounds at one problem."""
@@ -125,38 +149,58 @@ class WorkingSet:
             raise SolverError(f"the solver stalled short of tol = {self.state.tol:g}{advice}")
 
     def check(self, residuals: Array, mus: Array, noise: Array) -> Array:
-        """Which residuals leave every outside feature optimal at 0? The nearest features are brought in.
+        """Which residuals, up to the first that does not, leave every outside feature optimal at 0?
 
-        One product with X serves all the residuals. `noise` is each one's rounding error.
+        The nearest features are brought in. `noise` is each residual's rounding error.
         """
+        duals, places = residuals * (self.longest / mus)[:, None], np.arange(len(mus), dtype=float)
+        urgency = self.screen(duals, places, -4 * noise / mus)
+        slots, _ = self.admit(urgency)
+        return np.arange(len(mus)) < cleared(urgency[self.features[slots]].max(initial=0), len(mus))
+
+    def screen(self, duals: Array, places: Array, spreads: Array, beyond: float = 0.0) -> Array:
+        """Each feature's urgency, as `scan` gives it. `duals` are the anchors, times `longest`."""
         self._refuse_crowd(max(self.size, self._free))
-        violations, scores = np.zeros(len(mus)), np.zeros(self.design.p)
-        # float32 is quicker for many residuals. A feature within its error of the bound counts as a violator.
-        matrix, lengths = self.design.matrix, np.sqrt(np.vecdot(residuals, residuals))
-        blur = matrix.rough * max(self.between, 1) * self._longest * lengths / mus
-        single = (len(mus) >= 10 or matrix.held) and blur.max() < 2e-3
-        margins = blur if single else np.zeros(len(mus))
-        vectors, errors = residuals * (self._longest / mus)[:, None], 4 * noise / mus
-        for part, block in self.design.products(vectors, self.between, np.float32 if single else np.float64):
-            scale, norms, outside = self._scale[part], self._norms[part], self.outside[part]
-            _scan(block, self._longest, margins, errors, scale, norms, outside, violations, scores[part])
-        wanted = _highest(((scores > NEAR) & self.outside).nonzero()[0], scores, self._intake + self.size)
-        stale = None
-        if self.state.m + len(wanted) > 768:
-            nearness = np.where(self.weights[self.features] > 0, scores[self.features], np.inf)
-            stale = ((nearness < STALE) & (self.state.beta[: self.state.m] == 0)).nonzero()[0]
-            stale = stale[np.argsort(nearness[stale])[: len(wanted)]]
-        self._add(wanted, stale)
-        return violations == 0
+        urgency, matrix, margin = np.zeros(self.design.p), self.design.matrix, 0.0
+        if len(duals) > 2 * FEW or matrix.held:  # float32 is then quicker, and its error adds to the doubt
+            blur = matrix.rough * max(self.between, 1) * np.vecdot(duals, duals).max() ** 0.5
+            margin = blur if blur < 2e-3 else 0.0
+        for part, block in self.design.products(duals, self.between, np.float32 if margin else np.float64):
+            scan(block, places, margin, spreads, beyond, self._units[part], self._norms[part], urgency[part])
+        return urgency
+
+    def chance(self, dual: Array) -> float:
+        """The typical ratio x_jᵀθ/w_j of a column that is mere noise. `dual` is θ times `longest`."""
+        return float(np.linalg.norm(dual) * np.median(self._norms) / self.longest / self.design.n**0.5)
+
+    def admit(self, urgency: Array, lean: bool = False) -> tuple[Array, float]:
+        """Bring in the most urgent features; give their places, and a bound on the urgency of those left.
+
+        Stale members make room for them if the set is large or is to stay `lean`.
+        """
+        m, near = self.state.m, (urgency > (CLOSE if self.roomy else NEAR)).nonzero()[0]
+        near = near[self.outside[near]]
+        if not len(near):
+            return near, 0
+        wanted, stale = _highest(near, urgency, self._intake + self.size), None
+        left = urgency[wanted].min() if len(wanted) < len(near) else 0
+        if self.design.tall and m + len(wanted) > min(0.6 * self.usable, COPIED / self.design.n):
+            return self.take_rest(), 0
+        if not self.roomy and (lean or m + len(wanted) > 768):
+            nearness = urgency[self.features]
+            stale = ((nearness < STALE) & (self.state.beta[:m] == 0)).nonzero()[0]
+            stale = stale[self.state.weights[stale] > 0] if self._free else stale
+            stale = stale[nearness[stale].argsort()[: len(wanted)]]
+        return self._add(wanted, stale), left
 
     def _refuse_crowd(self, size: int) -> None:
         if self.ridge and size > self._crowd:
             raise Crowded
 
-    def _add(self, features: Array, stale: Array | None = None) -> None:
-        """Bring in `features`, first in the places of the members at positions `stale`."""
+    def _add(self, features: Array, stale: Array | None = None) -> Array:
+        """Bring in `features`, first in the places of the `stale` members, and give their places."""
         if not len(features):
-            return
+            return features
         design, old = self.design, self.state.m
         m = old + len(features) - (0 if stale is None else len(stale))
         self._resize(m)
@@ -168,22 +212,26 @@ class WorkingSet:
         self.features = np.concatenate([self.features, features[: m - old]])
         self.features[slots] = features
         gram, self.state.weights[:m] = self.state.gram, self.weights[self.features]
-        if old == 0 and design.tall:
-            means = self.between * design.means[:, features]
-            gram[:m, :m] = design.scatter[np.ix_(features, features)] + (means.T * design.counts) @ means
+        if m == self.usable and design.tall:
+            means = self.between * design.means[:, self.features]
+            rows = design.scatter[np.ix_(features, self.features)] + (means.T[slots] * design.counts) @ means
+            _scatter(gram, slots, rows, rows[:0])
         elif design.sparse:
-            _scatter(gram, slots, design.gram(features, self.features, self.between))
-        elif old == 0:
-            self._columns[:m] = columns = design.columns(features, self.between)
-            np.matmul(columns, columns.T, out=gram[:m, :m])
+            rows = design.gram(features, self.features, self.between)
+            _scatter(gram, slots, rows, rows[:0])
         else:
-            self._columns[slots] = columns = design.columns(features, self.between)
             step = max(8, STEP // (m * design.n))
             for a in range(0, len(slots), step):
-                _scatter(gram, slots[a : a + step], columns[a : a + step] @ self._columns[:m].T)
+                part = slots[a : a + step]
+                place = self._columns[part[0] : part[-1] + 1] if part[0] >= old else None
+                columns = design.columns(features[a : a + step], self.between, out=place)
+                _scatter(gram, part, columns @ self._columns[: max(old, part[0])].T, columns @ columns.T)
+                if place is None:
+                    self._columns[part] = columns
         if self.ridge:
             gram[slots, slots] += self.ridge
         np.sqrt(gram.diagonal()[:m], out=self.state.norms[:m])
+        return slots
 
     def _resize(self, m: int) -> None:
         state, old = self.state, self.state.m
@@ -216,11 +264,14 @@ def _grown(array: Array, *shape: int) -> Array:
 def _highest(features: Array, scores: Array, count: int) -> Array:
     if len(features) <= count:
         return features
-    return np.sort(features[np.argpartition(scores[features], -count)[-count:]])
+    chosen = features[scores[features].argpartition(-count)[-count:]]
+    chosen.sort()
+    return chosen
 
 
 @kernel
-def _scatter(gram: Array, slots: Array, block: Array) -> None:
+def _scatter(gram: Array, slots: Array, block: Array, own: Array) -> None:
+    """Write the rows and columns at `slots` from `block`, and then their `own` square, if that is given."""
     for i in range(len(slots)):
         row = gram[slots[i]]
         for j in range(block.shape[1]):
@@ -229,20 +280,6 @@ def _scatter(gram: Array, slots: Array, block: Array) -> None:
         for j in range(block.shape[1]):
             for i in range(np.uint64(a), np.uint64(min(a + 16, len(slots)))):
                 gram[j, slots[i]] = block[i, j]
-
-
-@kernel
-def _scan(
-    block: Array, unit: float, margins: Array, noise: Array, scale: Array, norms: Array, outside: Array,
-    violations: Array, scores: Array,
-) -> None:  # fmt: skip
-    """Each feature's largest |gradient|/μ into `scores`, and each residual's outside `violations`."""
-    inverse = 1 / unit
-    for i in range(len(block)):
-        margin, error, violated = margins[i], noise[i], 0
-        for j in range(len(scale)):
-            ratio = abs(block[i, j]) * scale[j] * inverse + margin - error * norms[j]
-            ratio = ratio if ratio < 1e300 else 1e300  # an overflow in float32 may have left NaN
-            scores[j] = ratio if ratio > scores[j] else scores[j]
-            violated += (ratio > 1) & outside[j]
-        violations[i] += violated
+    for i in range(len(own)):
+        for j in range(len(own)):
+            gram[slots[i], slots[j]] = own[i, j]

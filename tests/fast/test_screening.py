@@ -1,0 +1,66 @@
+"""The lasso's shortcuts past X: anchors, the scout and thin products."""
+
+import numpy as np
+import pytest
+from samples import sample
+
+from sparseda import fast, validation
+from sparseda.core.data import unscanned
+from sparseda.fast.design import Design
+from sparseda.fast.lasso import stages
+from sparseda.fast.lasso.screening import anchored
+from sparseda.fast.lasso.state import STATUS
+from sparseda.fast.lasso.working_set import WorkingSet
+from sparseda.fast.thin import times
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("count", "n"), [(2, 2), (4, 8), (5, 11), (8, 13)])
+def test_a_thin_product_is_the_matrix_product(order, count, n):
+    rng = np.random.default_rng(0)
+    vectors, X = rng.normal(size=(count, n)), np.asarray(rng.normal(size=(n, 37)), order=order)
+    np.testing.assert_allclose(times(vectors, X, slice(5, 64)), vectors @ X[:, 5:], atol=1e-14)
+
+
+@pytest.mark.parametrize(("constrained", "between"), [(False, 1.0), (True, 1.0), (False, 2.5)])
+def test_the_distances_from_the_anchors_are_those_of_the_residuals(constrained, between):
+    design = Design(unscanned(*sample((20, 25), 200), "dsda"), "dsda")
+    members = WorkingSet(design, 1e-10, True, between, constrained=constrained)
+    members.start(design.scale)
+    if constrained:
+        members.seed(0, 1 / design.delta[0])
+    path = stages.Stages(members, np.array([-1, 1]) / design.counts)
+    found = path._solved(200, np.abs(path.c).max() * np.geomspace(1, 0.01, 60), np.empty(60, STATUS))
+    slack = 0.05 / members.longest
+    anchors, places, distances = anchored(*found, path.c[members.features], path.length, slack)
+    duals = path._duals(found, np.arange(60)) / members.longest
+    chords = np.array([np.interp(places, np.arange(len(anchors)), column) for column in duals[anchors].T]).T
+    actual = np.linalg.norm(duals - chords, axis=1)
+    assert 2 < len(anchors) < 40
+    assert (actual <= distances).all()
+    assert distances.max() <= min(slack, 1.01 * actual.max())
+
+
+@pytest.mark.parametrize("name", ["dsda", "fsda", "road"])
+@pytest.mark.parametrize("slack", [0.2, 50])
+def test_no_feature_hides_between_anchors(name, slack, monkeypatch):
+    monkeypatch.setattr(stages, "SLACK", slack)
+    X, y = sample((20, 25), 2000, rho=0.9)
+    rng = np.random.default_rng(0)
+    X, weights = X * rng.lognormal(size=2000), rng.uniform(0.5, 2, 2000)
+    path = getattr(fast, name).path(X, y, weights=weights)
+    monkeypatch.setattr(WorkingSet, "start", lambda self, *_: self.take_rest())
+    whole = getattr(fast, name).path(X, y, path.lams, weights=weights)
+    np.testing.assert_allclose(path.coefs(np.arange(2000)), whole.coefs(np.arange(2000)), atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["dsda", "fsda"])
+@pytest.mark.parametrize(("ratio", "needs_all"), [(0.05, False), (1e-3, True)])
+def test_a_tall_path_multiplies_only_the_columns_that_it_needs(name, ratio, needs_all):
+    X, y = sample((1400, 2000), 400)
+    X[:, 200:210] = X[:, :10] + 1e-5 * X[:, 200:210]
+    design = Design(unscanned(X, y, name), name, alone=True)
+    path = getattr(fast, name).path(design, None, n_lams=30, ratio=ratio)
+    assert ("scatter" in vars(design)) == needs_all
+    for solution in path[2::9]:
+        validation.assert_optimal(name, X, y, solution.lam, solution, tol=1e-10)
