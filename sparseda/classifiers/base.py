@@ -16,9 +16,9 @@ from sklearn.utils.validation import check_is_fitted
 from sparseda.classifiers import folds, gaps, inputs, scoring, tuning
 from sparseda.classifiers.calibration import calibrated
 from sparseda.classifiers.cohort import Scale
-from sparseda.classifiers.covariates import Covariates, Effect, coded, learnt
+from sparseda.classifiers.covariates import Covariates, Effect, learnt
 from sparseda.classifiers.cross_validation import OutOfFold, cross_validate
-from sparseda.classifiers.method import Fit, Method, Prepared
+from sparseda.classifiers.method import Fit, Method
 from sparseda.classifiers.rule import Rule, log_odds
 from sparseda.core import options
 from sparseda.core.data import Array, Data
@@ -227,33 +227,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
             results, y, w = held.results, data.y[held.rows], data.weight(held.rows)
             if self.calibrate and len(fit.rule.features):
                 (temperature,), _ = calibrated(held.at(i)[None], y, w, method.priors, design.size)
+        rule, effect, shifts = fit.rule.cooled(float(temperature)), None, None
         if covariates:  # even a model that is not tuned needs folds, to show its drift
-            held = held or validate(method.path(design, [fit.lam]))
-        self._adopt(design, fit, float(temperature))
-        features = fit.rule.features
-        variance = design.norms()[features] ** 2 / (design.size - 1)
-        reach = np.abs(design.means[:, features]).max(axis=0) / np.sqrt(variance)
-        variance, self._effect = variance / design.scale[features] ** 2, None
-        if covariates and held and held.noise is not None:
-            variance += self._adjust(covariates, design, held.noise[i])
-        self._scale = Scale(np.sqrt(variance), float(np.median(reach)) if len(reach) else 0.0)
+            noise = cast(Array, (held or validate(method.path(design, [fit.lam]))).noise)[i]
+            rule, effect, shifts = covariates.joined(rule, design, design.alpha, noise)
+        self._adopt(design, fit._replace(rule=rule), float(temperature))
+        self._effect, self._scale = effect, Scale.of(design, rule.features, shifts)
         self.path_, self.cv_results_ = method.in_given_units(design, path), results
         return self
-
-    def _adjust(self, covariates: Covariates, design: Prepared, noise: float) -> Array:
-        """Give the rule its covariates. The result is the variance that they explain in each feature."""
-        rule, center = self._rule, covariates.center(design.data, design.rows)
-        alpha = design.alpha[:, rule.features]
-        means = design.means[:, rule.features] / design.scale[rule.features]
-        drift = noise * covariates.drift(design.data, design.rows, means)
-        weights, bias = covariates.forced(design.data, design.rows)
-        self._effect = Effect(covariates.coding, center, weights - rule.weights @ (alpha + drift).T)
-        self._rule = rule._replace(bias=rule.bias + bias)
-        return (
-            design.data.weight(design.rows)
-            @ ((covariates.Z[design.rows] - center) @ alpha) ** 2
-            / design.size
-        )
 
     def _method(self, data: Data) -> Method:
         # Under the shares of unequal classes there is often no λ at which the small class is ever predicted.
@@ -287,7 +268,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _adopt(self, design: Design, fit: Fit, temperature: float = 1.0) -> Self:
         self.classes_, self.center_, self.n_features_in_ = design.classes, design.center, design.p
         self.lam_, self.priors_, self.temperature_ = fit.lam, fit.rule.priors, temperature
-        self._rule = fit.rule.cooled(temperature)
+        self._rule = fit.rule
         self.__dict__.update(fit.attributes)
         return self
 
@@ -306,7 +287,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             if covariates is not None:
                 raise InputError("this model was fitted without covariates, and cannot use them")
             return self._rule.scores(X)
-        return self._rule.scores(X) + self._effect.scores(coded(covariates, X.shape[0], self._effect.coding))
+        return self._rule.scores(X) + self._effect.scores(self._effect.checked(covariates, X.shape[0]))
 
 
 def _model(blank: Classifier, design: Design, fit: Fit) -> Classifier:

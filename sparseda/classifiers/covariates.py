@@ -6,7 +6,6 @@ is proportional to the part of the training separation that is noise, which the 
 """
 
 import re
-import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -14,9 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from sparseda.classifiers.rule import lda
+from sparseda.classifiers.cohort import doubt
+from sparseda.classifiers.rule import Rule, lda
 from sparseda.core.data import Array, Data, dense, scan
-from sparseda.core.errors import CohortWarning, InputError
+from sparseda.core.errors import InputError
+from sparseda.fast.design import Design
 from sparseda.io.header import BATCH
 from sparseda.io.names import listing, places, texts
 
@@ -32,6 +33,16 @@ class Effect(NamedTuple):
     coding: Coding
     center: Array
     weights: Array
+    sd: Array
+
+    def checked(self, given: Any, n: int) -> Array:
+        """New samples' covariates, coded."""
+        Z, names = coded(given, n, self.coding), owners(self.coding)
+        for j in np.flatnonzero(np.median(np.abs(Z - self.center), axis=0) > 6 * self.sd):
+            if self.coding[names[j]] is None:
+                fact = f"{names[j]} is about {np.median(Z[:, j]):.4g} here, but was {self.center[j]:.4g}"
+                doubt(f"{fact} with an SD of {self.sd[j]:.3g} in training. Is it in other units?")
+        return Z
 
     def scores(self, coded: Array) -> Array:
         """A level that the fit never saw is NaN in `coded`, and counts as the average one."""
@@ -88,7 +99,21 @@ class Covariates:
         share = np.divide(real**2 - 4 * variance, real * claimed, out=np.zeros(len(real)), where=sure)
         return 1 - np.minimum(share, 1)
 
-    def forced(self, data: Data, rows: Array) -> tuple[Array, Array]:
+    def joined(self, rule: Rule, design: Design, alpha: Array, noise: float) -> tuple[Rule, Effect, Array]:
+        """A rule for adjusted X as one for X and Z; and what Z adds to its features on the design's rows."""
+        data, rows, features = design.data, design.rows, rule.features
+        Z = self.Z[rows] - (center := self.center(data, rows))
+        drift = noise * self.drift(data, rows, design.means[:, features] / design.scale[features])
+        weights, bias = self._forced(data, rows)
+        weights -= rule.weights @ (alpha[:, features] + drift).T
+        sd = np.sqrt(np.average(Z**2, axis=0, weights=data.weight(rows)))
+        return (
+            rule._replace(bias=rule.bias + bias),
+            Effect(self.coding, center, weights, sd),
+            Z @ alpha[:, features],
+        )
+
+    def _forced(self, data: Data, rows: Array) -> tuple[Array, Array]:
         """The weights, (K, columns), and biases of LDA on the forced covariates, given the others."""
         within, means, unit = self._parts(data, rows)
         counts = np.bincount(data.y[rows], data.weight(rows))
@@ -129,7 +154,7 @@ class Covariates:
             if inside < whole:
                 raise InputError(
                     f"the class is wholly confounded with {listing(names)}, so their effects cannot be told "
-                    "apart; some class must share a level or a range of it with another"
+                    "apart; every fold needs samples of two classes that share a level or a range of it"
                 )
         if inside >= len(rows) - len(means):
             raise InputError(
@@ -171,7 +196,10 @@ def coded(given: Any, n: int, coding: Coding) -> Array:
     """A column for each number, and one of 0 and 1 for each level."""
     columns, blocks = {} if given is None else _columns(given, n, coding), []
     if missing := [name for name in coding if name not in columns]:
-        raise InputError(f"the model needs the covariates {listing(missing)}; give them as covariates=")
+        raise InputError(
+            f"the model needs the covariates {listing(missing)}; give them as covariates=, "
+            "which a search or a Pipeline's score passes on only with metadata routing"
+        )
     for name, levels in coding.items():
         values = columns[name]
         if levels is None:
@@ -185,7 +213,7 @@ def coded(given: Any, n: int, coding: Coding) -> Array:
         )
         if new := dict.fromkeys(texts(values[found == len(levels)])):
             fact = f"the model was not fitted on {name} {listing(new)}, so it cannot adjust for that"
-            warnings.warn(f"{fact} and takes the average of {listing(levels)}.", CohortWarning, stacklevel=4)
+            doubt(f"{fact} and takes the average of {listing(levels)}.")
     return np.hstack(blocks).astype(np.float64)
 
 

@@ -75,7 +75,8 @@ def _stratified(most: int, classes: Array, y: Array, groups: Array | None, rando
     if counts.min() < 2:
         raise InputError(
             f"class {classes.tolist()[counts.argmin()]!r} has only 1 {unit}, so it cannot be both trained on "
-            "and tested in cross-validation; give lam or n_features, or leave the class out"
+            "and tested in cross-validation. Tuning needs 2, and an estimate of its error 3; a fit at a "
+            "given lam or n_features needs one fewer"
         )
     return kind(min(most, int(counts.min())), shuffle=random_state is not None, random_state=random_state)
 

@@ -6,18 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
-from sparseda.core.data import Array, Data, dense, is_sparse, scan, stored
+from sparseda.core.data import Array, Data, dense, has_nan, is_sparse, scan, stored
 from sparseda.core.errors import InputError
 
 IMPUTERS = ("mean", "knn")
 REMEDY = 'impute="mean" or "knn" fills them'
 NEIGHBOURS = 5  # as in scikit-learn's `KNNImputer`
 _CELLS = 2**22  # distances held at once
-
-
-def present(X: Array) -> bool:
-    """Whether X has a NaN."""
-    return bool(np.isnan(stored(X).min(initial=0)))
 
 
 def refuse(X: Array, column_names: Array | None, remedy: str) -> None:
@@ -32,7 +27,7 @@ def refuse(X: Array, column_names: Array | None, remedy: str) -> None:
 
 def filled(X: Any, values: Array) -> Array:
     """X with each column's value in its gaps. It is copied only if it has any."""
-    if not present(X):
+    if not has_nan(X):
         return X
     if not is_sparse(X):
         return np.where(np.isnan(X), values, X)
@@ -46,13 +41,15 @@ def imputed(data: Data, rows: Array, how: str) -> Data:
 
     A column that fewer than two of `rows` have is set to 0, since its mean would be one sample's value.
     """
-    if not present(data.X):
+    if not has_nan(data.X):
         return data
     X, weights = np.array(dense(data.X), np.float64), data.weight(rows)
     train = X[rows]
     known = ~np.isnan(train)
     zeroed, empty = np.where(known, train, 0), known.sum(axis=0) < 2
     scan(zeroed)
+    for i in rows[~known.any(axis=1)][:1]:
+        raise InputError(f"row {i} (counting from 0) has no values at all; leave that sample out")
     means = weights @ zeroed / np.where(empty, np.inf, weights @ known)
     done = filled(train, means)
     if how == "knn":

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 from numbers import Integral
 from typing import Any
 
@@ -16,9 +15,9 @@ from sparseda.classifiers import folds, gaps, inputs, pipelines
 from sparseda.classifiers.assessment import Assessment
 from sparseda.classifiers.base import Classifier
 from sparseda.classifiers.covariates import Covariates
-from sparseda.classifiers.transforms import Transform
+from sparseda.classifiers.transforms import CPM, Transform
 from sparseda.core import options
-from sparseda.core.data import Array, Data, scan
+from sparseda.core.data import Array, Data, has_nan, scan
 from sparseda.core.errors import InputError
 
 
@@ -51,8 +50,10 @@ def assess(
     `groups` and `random_state`, so that two models' assessments can be compared.
     """
     steps, model = pipelines.parts(model)
-    for step in list(takewhile(lambda step: isinstance(step, Transform), steps)):
-        X, steps = clone(step).fit_transform(X), steps[1:]
+    while steps and isinstance(steps[0], Transform):
+        if isinstance(steps[0], CPM) and has_nan(inputs.numbers(X)):  # it learns what the gaps would hold
+            break
+        X, steps = clone(steps[0]).fit_transform(X), steps[1:]
     # Steps that learn are given X as it is, which may hold text.
     data = inputs.training(
         np.empty((np.shape(X)[0], 1)) if steps else X, y, model.formulation.name, sample_weight

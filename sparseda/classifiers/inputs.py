@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csc_array
 from sklearn.utils import _safe_indexing, check_array, column_or_1d
 
-from sparseda.classifiers import gaps
-from sparseda.core.data import Array, Data, is_sparse, labels, matrix, unscanned
+from sparseda.classifiers import cohort, gaps
+from sparseda.core.data import Array, Data, has_nan, is_sparse, labels, matrix, unscanned
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
 from sparseda.io.names import align, listing
@@ -40,7 +40,9 @@ def _weights(given: Any, n: int) -> Array | None:
     try:
         weights = np.array(given, dtype=np.float64)
     except (TypeError, ValueError):
-        raise InputError(f"sample_weight must be numbers, not {given!r}") from None
+        raise InputError(
+            f"sample_weight must be numbers, not such as {np.ravel(given)[:1].tolist()}"
+        ) from None
     if weights.shape not in ((), (n,)):
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {n} rows")
     weights = np.full(n, weights)
@@ -105,7 +107,10 @@ def new_rows(X: Any, model: Any) -> Array:
     X = aligned(X, model)
     if is_sparse(X) and X.shape[1:] == (model.n_features_in_,):
         X = _only(X, model.get_support(indices=True))
-    values = gaps.filled(as_wide(X, model), model.center_) if model.impute else as_wide(X, model)
+    values = as_wide(X, model)
+    if model.impute and has_nan(values):
+        cohort.check_gaps(values, model.get_support(indices=True))
+        values = gaps.filled(values, model.center_)
     gaps.refuse(values, column_names(X), "Only a model that was fitted with impute= fills them")
     return values
 

@@ -59,7 +59,7 @@ def described(step: Any, p: int) -> dict[str, Any]:
     if kind is Log2 or (kind is FunctionTransformer and step.func is np.log2):
         return {"step": "log2", "offset": getattr(step, "offset", 0)}
     if kind is CPM:
-        return {"step": "cpm"}
+        return {"step": "cpm", "shares": step.shares_, "variation": step.variation_}
     raise InputError(
         f"{step!r} cannot be saved. A model file takes Log2, CPM, StandardScaler, KNNImputer and a "
         "SimpleImputer of means"
@@ -80,7 +80,12 @@ def rebuilt(description: dict[str, Any], p: int, features: Any = slice(None)) ->
         case "log2":
             return Log2(nonnegative(description["offset"], "offset")).fit(row)
         case "cpm":
-            return CPM().fit(row)
+            step = CPM().fit(row)
+            step.shares_, step.variation_ = (
+                numbers("shares"),
+                nonnegative(description["variation"], "variation"),
+            )
+            return step
         case "fill":
             from sklearn.impute import SimpleImputer
 

@@ -141,8 +141,9 @@ def _restored(content: dict[str, Any]) -> Any:
     if effect := content["covariates"]:
         coding = {name: levels and list(map(str, levels)) for name, levels in effect["coding"].items()}
         q = len(owners(coding))
+        shapes = {"center": (q,), "weights": (k, q), "sd": (q,)}
         model._effect = Effect(
-            coding, numbers("center", q, within=effect), numbers("weights", k, q, within=effect)
+            coding, *(numbers(key, *shape, within=effect) for key, shape in shapes.items())
         )
     steps = [pipelines.rebuilt(step, p) for step in content["steps"]]
     for part in (*steps, model):  # as far as a data frame keeps its names

@@ -1,14 +1,17 @@
-"""Transformers that learn nothing from the data, so they may come before any folds are made."""
+"""Transformers of each row by itself, which may come before any folds are made unless X has gaps."""
 
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from sparseda.classifiers import inputs
+from sparseda.classifiers.cohort import doubt
+from sparseda.classifiers.gaps import filled
 from sparseda.core import options
-from sparseda.core.data import Array, dense, is_sparse, stored
+from sparseda.core.data import Array, dense, has_nan, is_sparse, stored
 from sparseda.core.errors import InputError
 
 
@@ -58,18 +61,44 @@ class Log2(Transform):
 
 
 class CPM(Transform):
-    """Counts per million: each row over its total, times 10⁶."""
+    """Counts per million: each row over its total, times 10⁶.
+
+    A gap stands in the total for its feature's usual share, `shares_`. `variation_` is the median
+    coefficient of variation along a row, which is far lower for logarithms than for counts.
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn those two."""
+        counts, gaps, totals = _counts(inputs.numbers(X))
+        known = len(totals) - gaps.sum(axis=0)
+        self.shares_ = (1 / totals) @ counts / np.where(known > 1, known, np.inf)
+        self.shares_ /= self.shares_.sum() or 1
+        self.variation_ = _variation(counts, totals)
+        return super().fit(X)
 
     def _applied(self, X: Any) -> Array:
-        X = X.copy()
-        values = stored(X)
-        if (values < 0).any():
-            raise InputError(f"counts per million need counts, but X has {np.nanmin(values):g}")
-        if is_sparse(X):
-            totals = np.bincount(X.indices, np.nan_to_num(values), X.shape[0])
-        else:
-            totals = np.nansum(values, axis=1, dtype=np.float64)
-        for i in np.flatnonzero(totals == 0)[:1]:
-            raise InputError(f"row {i} (counting from 0) has no counts, so it has none per million")
-        values *= (1e6 / totals)[X.indices if is_sparse(X) else (slice(None), None)]
+        counts, gaps, totals = _counts(X)
+        if (variation := _variation(counts, totals)) < self.variation_ / 4:
+            doubt(
+                "these samples seem to be on another scale than the model's. Their values vary by "
+                f"{variation:.0%} of their mean, and the training counts by {self.variation_:.0%}. "
+                "Are they logged?"
+            )
+        factors, X = 1e6 * np.maximum(1 - gaps @ self.shares_, 0) / totals, X.copy()
+        stored(X)[...] *= factors[X.indices] if is_sparse(X) else factors[:, None]
         return X
+
+
+def _counts(X: Any) -> tuple[Any, Any, Array]:
+    """X with 0 in its gaps, where those are, and its rows' totals."""
+    if (stored(X) < 0).any():
+        raise InputError(f"counts per million need counts, but X has {np.nanmin(stored(X)):g}")
+    counts, gaps = filled(X, np.zeros(X.shape[1])), csr_array(X != X if has_nan(X) else X.shape)
+    for i in np.flatnonzero((totals := counts.sum(axis=1, dtype=np.float64)) == 0)[:1]:
+        raise InputError(f"row {i} (counting from 0) has no counts, so it has none per million")
+    return counts, gaps, totals
+
+
+def _variation(counts: Any, totals: Array) -> float:
+    squares = (counts**2).sum(axis=1)
+    return float(np.sqrt(max(np.median(counts.shape[1] * squares / totals**2) - 1, 0)))

@@ -73,7 +73,11 @@ class _Quoted(click.Command):
     "--scoring", help="accuracy, gmean, likelihood, brier or a scorer's name.  [default: the method's]"
 )
 @click.option("--one-se", is_flag=True, help="Take the sparsest model within one standard error of the best.")
-@click.option("--groups", metavar="COLUMN", help="Samples with the same value here stay in one fold.")
+@click.option(
+    "--groups",
+    metavar="COLUMN",
+    help="Samples with the same value here stay in one fold; or none.  [default: a patient or donor column]",
+)
 @click.option(
     "--priors", help="uniform, or CLASS=NUMBER,... for every class.  [default: the classes' shares]"
 )
@@ -118,7 +122,13 @@ def command(
     outputs = [*([out] if out else []), *(report / file for file in files if report)]
     check_outputs(outputs, [data, reading["labels"]], report)
     columns = list(dict.fromkeys([*adjust, *params["force"], *filter(None, [sample_weight])]))
-    dataset = labelled(data, groups=groups, covariates=columns, missing=bool(params["impute"]), **reading)
+    dataset = labelled(
+        data,
+        groups=None if groups == "none" else groups,
+        covariates=columns,
+        missing=bool(params["impute"]),
+        **reading,
+    )
 
     from sparseda.classifiers import CLASSIFIERS, CPM, Log2
     from sparseda.cli import study as run
@@ -132,7 +142,9 @@ def command(
         for row in rows
     ]
     steps = [CPM()] * cpm + [Log2(1.0 if offset is None else offset)] * log2
-    study = Study(Path(data).name, dataset, steps, models, sample_weight, reading["drop"])
+    if groups is None:
+        dataset, groups = run.by_subject(dataset)
+    study = Study(Path(data).name, dataset, steps, models, sample_weight, reading["drop"], groups)
     for row in rows:
         check_classes(study.classes, study.counts, row)
     run.fit(study, saving=bool(out))

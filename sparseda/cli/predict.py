@@ -8,9 +8,9 @@ import click
 import numpy as np
 
 from sparseda import io
-from sparseda.cli.data import reader_flags
+from sparseda.cli.data import reader_flags, report_unlabelled
 from sparseda.cli.output import check_outputs, printable, write_csv
-from sparseda.core.data import Array, dense
+from sparseda.core.data import Array, dense, has_nan, stored
 from sparseda.core.errors import CohortWarning, InputError
 from sparseda.io.names import align, listing
 
@@ -40,6 +40,7 @@ def command(model_file: str, data: str, out: Path | None, anyway: bool, reading:
     first = [*steps, model][0]
     names = list(getattr(first, "feature_names_in_", getattr(first, "column_labels_", [])))
     dataset = io.read(data, features=names, covariates=list(model.covariates_), missing=True, **reading)
+    report_unlabelled(dataset)
     samples = tables.sample_names(dataset)
     with warnings.catch_warnings(record=True) as doubts:
         warnings.simplefilter("always", CohortWarning)
@@ -48,6 +49,8 @@ def command(model_file: str, data: str, out: Path | None, anyway: bool, reading:
             _refuse_gaps(
                 X, samples, [names[j] if names else f"{j + 1}" for j in model.get_support(indices=True)]
             )
+        elif count := np.count_nonzero(np.isnan(stored(X))):
+            click.echo(f"Gaps in the model's features, filled with training means: {count:,}", err=True)
         proba = model.restricted().predict_proba(X, dataset.covariates or None)
     for doubt in doubts:
         if doubt.category is CohortWarning and not anyway:
@@ -101,9 +104,7 @@ def _selected(steps: list[Any], model: Any, names: list[str], dataset: io.Datase
 
 
 def _refuse_gaps(X: Array, samples: Array, names: list[str]) -> None:
-    from sparseda.classifiers import gaps
-
-    if gaps.present(X):
+    if has_nan(X):
         rows, columns = np.nonzero(np.isnan(dense(X)))
         raise InputError(
             f"the model's features lack {len(rows):,} values, first {names[columns[0]]!r} in sample "

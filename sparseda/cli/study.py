@@ -1,5 +1,6 @@
 """The stages of `sparseda fit`, and what each prints."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,25 @@ from sparseda.classifiers import pipelines, save_model
 from sparseda.cli.output import printable, progress_bar, table, write_csv
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError, SolverError
+from sparseda.io import Dataset
 from sparseda.io.atomic import atomic, together
 from sparseda.report import tables
 from sparseda.report.study import Study
+
+
+def by_subject(dataset: Dataset) -> tuple[Dataset, str | None]:
+    """The data grouped by a column such as patient, lest a model be tested on a patient that it knows."""
+    y = np.asarray(dataset.y)
+    for name, values in dataset.subjects.items():
+        groups = np.unique(values, return_inverse=True)[1]
+        groups = np.where(np.isin(values.astype(str), ["", "nan"]), len(y) + np.arange(len(y)), groups)
+        if min(len(set(groups[y == label])) for label in set(y.tolist())) >= 3:
+            click.echo(
+                f"Samples with the same {printable(name)} stay in one fold; --groups none stops that.",
+                err=True,
+            )
+            return replace(dataset, groups=groups), name
+    return dataset, None
 
 
 def fit(study: Study, saving: bool) -> None:
@@ -30,7 +47,7 @@ def fit(study: Study, saving: bool) -> None:
     for name, levels in model.covariates_.items():
         role = "Forced in" if name in (model.force or ()) else "Adjusted for"
         click.echo(f"{role}: {printable(name)}, as {f'{len(levels)} levels' if levels else 'a number'}")
-    for sentence in study.confounded:
+    for sentence in study.cautions:
         click.echo(f"Note: {printable(sentence)}", err=True)
     click.echo(study.summary)
     if model.cv_results_ and model.predicts_one_class(study.X, study.covariates):
@@ -66,19 +83,20 @@ def assess(study: Study, folds: int, repeats: int | None) -> None:
         heading = f"{heading[:-1]}, averaged over {len(found.proba)} repeats:"
     if study.test is not None:
         heading = f"The {len(found.y):,} test samples, which were left out of the fit:"
-    click.echo(f"\n{heading}\n{confusion(study.model, found.classes[found.y], found.proba)}")
+    click.echo(f"\n{heading}\n{confusion(study.model, found.classes[found.y], found.proba, found.weights)}")
     click.echo(f"\nWith 95% intervals:\n{table(tables.shown(tables.performance(study)))}")
     return None
 
 
-def confusion(model: Any, y: Array, proba: Array) -> str:
+def confusion(model: Any, y: Array, proba: Array, weights: Array | None = None) -> str:
     """The confusion table and its summary."""
-    rows = tables.confusion(model, y, proba)
-    wrong = (model.classes_.astype(str)[proba.argmax(axis=2)] != y.astype(str)).sum() / len(proba)
+    rows = tables.confusion(model, y, proba, weights)
+    missed = (model.classes_.astype(str)[proba.argmax(axis=2)] != y.astype(str)).mean(axis=0)
+    weights = np.ones(len(y)) if weights is None else weights
+    wrong, total = missed @ weights, weights.sum()
     gmean = np.prod([row[-1] ** (1 / (len(rows) - 1)) for row in rows[1:]])
-    summary = (
-        f"Error {wrong / len(y):.1%} ({round(wrong, 1):,g} of {len(y):,}); g-mean of accuracies {gmean:.1%}"
-    )
+    counts = f"{round(wrong, 1):,.10g} of {round(total, 1):,.10g}"
+    summary = f"Error {wrong / total:.1%} ({counts}); g-mean of accuracies {gmean:.1%}"
     return f"{table(tables.shown(rows))}\n{summary}"
 
 

@@ -86,6 +86,11 @@ def stored(X: Any) -> Array:
     return X.data if is_sparse(X) else X
 
 
+def has_nan(X: Any) -> bool:
+    """Whether a value is missing."""
+    return bool(np.isnan(stored(X).min(initial=0)))
+
+
 def dense(X: Any) -> Array:
     """X as an array, for work that needs one."""
     if not is_sparse(X):
@@ -112,6 +117,9 @@ def matrix(X: Any) -> Array:
     if is_sparse(values):
         return _by_columns(values)
     if values.dtype not in (np.float32, np.float64):
+        values = (
+            np.where(X.isna(), np.nan, values) if values.dtype == object and hasattr(X, "isna") else values
+        )
         values = _floats(values, getattr(X, "columns", None))
     return _read_only(values)
 

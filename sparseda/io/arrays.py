@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.core.data import Array, dense, is_sparse, matrix, scan
+from sparseda.core.data import Array, dense, has_nan, is_sparse, matrix, scan
 from sparseda.core.errors import InputError
 from sparseda.io.dataset import Dataset, Request, Stored
 from sparseda.io.files import ABOUT_GENES, NOT_GENES, Parts, pick
@@ -100,11 +100,6 @@ def beside(path: str, data: Dataset, parts: Parts, want: Request) -> Sheet:
         return stored(values, lambda i: f"{path}:{name}, entry {i} counting from 0", twin)
 
     return Sheet(path, [name for name, _ in arrays], column)
-
-
-def has_nan(X: Any) -> bool:
-    """Whether a dense or sparse matrix holds NaN."""
-    return bool(np.isnan((X.data if is_sparse(X) else X).min(initial=0)))
 
 
 def _zero_for_nan(X: Any) -> Any:

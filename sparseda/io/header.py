@@ -33,6 +33,11 @@ FEATURE = (
     r"(?i:(gene|probe|probeset|feature|protein|transcript|variable|ensembl|ensembl.gene|entrez|hugo)s?"
     r"[ _.-]*(id|name|symbol)?|symbol|id_ref)"
 )
+# Headers over whoever gave a sample.
+SUBJECT = (
+    "(?i:(subject|patient|participant|individual|animal|mouse|donor|person|volunteer)"
+    r"([ _.-]*(id|no\.?|nr\.?|num|number|code|name|#))?)"
+)
 # Headers over the batch in which a sample was measured.
 BATCH = (
     "(?i:((seq|sequencing|rna|library|lib|extraction|processing|scan|hyb|hybridi[sz]ation|array|sample|study"

@@ -12,7 +12,7 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.io.dataset import Dataset, Request
 from sparseda.io.grid import any_of, matching
-from sparseda.io.header import BATCH, LABELS
+from sparseda.io.header import BATCH, LABELS, SUBJECT
 from sparseda.io.names import find, key, listing
 from sparseda.io.numbers import NUMBER, decimal_mark, floats
 from sparseda.io.sheets import Column, Sheet, short
@@ -43,23 +43,26 @@ def described(
             )
         return column
 
-    batches: dict[str, Array] = {}
-    taken = {key(short(name)) for name in (label, *want.covariates) if name}
-    for sheet in sheets:
-        for j in np.flatnonzero(matching(rf"(.*\$)?{BATCH}", sheet.headers)).tolist():
-            if key(name := short(sheet.headers[j])) not in taken and name not in features:
-                with suppress(InputError):  # nobody asked for it, so its faults stop nothing
-                    column = sheet.column(j).take(rows)
-                    if len(set(given := np.compress(~column.gaps, column.cells))) < len(given):
-                        batches[name] = _values(column, want.decimal)
-                        taken.add(key(name))
+    def repeating(pattern: str, *asked: str | None) -> dict[str, Array]:
+        found, taken = {}, {key(short(name)) for name in (label, *asked) if name}
+        for sheet in sheets:
+            for j in np.flatnonzero(matching(rf"(.*\$)?{pattern}", sheet.headers)).tolist():
+                if key(name := short(sheet.headers[j])) not in taken and name not in features:
+                    with suppress(InputError):  # nobody asked for it, so its faults stop nothing
+                        column = sheet.column(j).take(rows)
+                        if len(set(given := np.compress(~column.gaps, column.cells))) < len(given):
+                            found[name] = _values(column, want.decimal)
+                            taken.add(key(name))
+        return found
+
     used = {key(name) for name, column in columns.items() if not column.twin}
     hint = "; --only-labelled leaves out such samples"
     data = replace(
         data.of_samples(rows),
         groups=as_labels(whole(want.groups, "the group")) if want.groups else None,
         covariates={name: _covariate(whole(name, repr(name)), want.decimal) for name in want.covariates},
-        batches=batches,
+        batches=repeating(BATCH, *want.covariates),
+        subjects=repeating(SUBJECT),
         ignored=tuple(name for name in data.ignored if key(name) not in used),
         unlabelled=tuple(samples[~kept].tolist()),
     )

@@ -7,6 +7,7 @@ from typing import Literal, NoReturn
 
 import numpy as np
 
+from sparseda.core.data import has_nan
 from sparseda.core.errors import InputError
 from sparseda.io import arrays, cells, files, geo, layout
 from sparseda.io.dataset import Dataset, Request, Stored
@@ -75,7 +76,7 @@ def read(
         label = label or guess
     data, samples, twins = described(data, sheets, want, label)
     data = data.less(twins, listed=True)  # what is in both files must not be learnt from
-    if not missing and arrays.has_nan(data.X):
+    if not missing and has_nan(data.X):
         columns = np.delete(np.arange(found.data.X.shape[1]), twins)
         _refuse_missing(data, lambda i, j: found.place(samples[i], columns[j]))
     notes = {header: cells for header, cells in data.annotations.items() if not is_missing(cells).all()}

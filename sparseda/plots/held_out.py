@@ -26,9 +26,12 @@ def roc(found: Assessment, ax: Axes | None = None) -> Axes:
 
 
 def probabilities(found: Assessment, ax: Axes | None = None) -> Axes:
-    """The probability that each sample's own class got, averaged over the repeats, with a row per class."""
-    ax = style.axes(ax)
-    style.strips(ax, found.proba[:, np.arange(len(found.y)), found.y].mean(axis=0), found.y, found.classes)
+    """Each sample's probability of the second class, or with more of its own, averaged over the repeats."""
+    ax, two = style.axes(ax), len(found.classes) == 2
+    values = found.proba[:, np.arange(len(found.y)), 1 if two else found.y].mean(axis=0)
+    style.strips(ax, values, found.y, found.classes)
     ax.axvline(1 / len(found.classes), color=style.GREY, linewidth=0.8, zorder=0)
-    ax.set(xlabel="held-out probability of the true class", ylabel="class", xlim=(-0.02, 1.02))
+    what = style.short(found.classes[1]) if two else "the true class"
+    ax.set_xlabel(f"held-out probability of {what}", parse_math=False)
+    ax.set(ylabel="class", xlim=(-0.02, 1.02))
     return ax

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
 from sparseda.classifiers import inputs, pipelines
-from sparseda.core.data import Array, dense, labels
+from sparseda.core.data import Array, is_sparse, labels
 from sparseda.core.errors import InputError
 from sparseda.core.options import count
 from sparseda.core.solution import Path
@@ -110,7 +110,7 @@ def heatmap(model: Any, X: Any, y: Any, ax: Axes | None = None, *, names: Any = 
     X = inputs.as_wide(inputs.aligned(pipelines.applied(steps, X), model), model)
     if len(codes) != X.shape[0]:
         raise InputError(f"X has {X.shape[0]} rows but y has {len(codes)} labels")
-    z = np.ma.masked_invalid(dense(X[:, features]))
+    z = np.ma.masked_invalid(X[:, features].toarray() if is_sparse(X) else X[:, features])
     z = (z - z.mean(axis=0)) / z.std(axis=0)
     order = np.ma.vstack([z[codes == k].mean(axis=0) for k in range(len(classes))]).argmax(axis=0)
     order, ends = np.argsort(order, kind="stable"), np.cumsum(counts)

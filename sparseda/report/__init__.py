@@ -12,7 +12,7 @@ from sparseda.core.errors import InputError
 from sparseda.report import tables
 from sparseda.report.study import Study
 
-MOST_ROWS = 200  # of a table or a list on the page; the CSV files have them all
+MOST_ROWS = 200  # of a table on the page; the CSV files have them all
 _LIBRARIES = ("scikit-learn", "numpy", "numba")
 
 

@@ -44,7 +44,9 @@ def _drawings(study: Study) -> dict[str, Callable[..., Any]]:
     drawings: dict[str, Any] = {
         "paths": len(model.path_) > 1 and partial(plots.coefficient_paths, model, names=names),
         "tuning": model.cv_results_ and partial(plots.cv_curve, model),
-        "centroids": hasattr(model, "spread_") and partial(plots.centroids, model, names=names),
+        "centroids": hasattr(model, "spread_")
+        and len(model.ranking())
+        and partial(plots.centroids, model, names=names),
         "heatmap": len(model.ranking())
         and partial(plots.heatmap, model, study.prepared[1].X, study.y, names=names),
         "samples": model.priors_.all() and samples,

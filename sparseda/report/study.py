@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import make_pipeline
 
 from sparseda.classifiers import Assessment, assess, inputs
 from sparseda.classifiers.covariates import learnt
 from sparseda.classifiers.folds import Progress, split
 from sparseda.classifiers.method import Method, Prepared
-from sparseda.core.data import Array, labels, stored
+from sparseda.classifiers.pipelines import joined
+from sparseda.core.data import Array, has_nan, labels, stored
 from sparseda.core.errors import InputError
 from sparseda.io import Dataset
 
@@ -23,7 +23,7 @@ _NOTABLE = 0.05  # the p-value under which a covariate is said to be confounded 
 class Study:
     """`models` are classifiers, of which the first is the study's own and the rest are its rivals.
 
-    `steps` are transformers that learn nothing. `weight` names the covariate that is the samples' weights.
+    `steps` are transformers of each row by itself. `weight` names the covariate that is the samples' weights.
     Where the data mark a test set, the models are fitted without it and judged on it.
     """
 
@@ -33,6 +33,7 @@ class Study:
     models: list[Any]
     weight: str | None = None
     dropped: Sequence[str] = ()  # the columns that the user left out
+    grouped_by: str | None = None
     assessments: list[Assessment] = field(default_factory=list)  # one for each model, or none
     resampled: Assessment | None = None  # the first model's folds, which say how stable its features are
     why_not: str = "none was asked for"  # why there are no assessments
@@ -40,7 +41,11 @@ class Study:
     def __post_init__(self) -> None:
         data, self.model = self.dataset, self.models[0]
         self.test = None if data.is_test is None or not data.is_test.any() else data.is_test.astype(bool)
-        self._X = make_pipeline(*self.steps).fit_transform(data.X) if self.steps else data.X
+        if self.weight and data.covariates[self.weight].dtype.kind != "f":
+            raise InputError(f"the samples' weights must be numbers, unlike those in {self.weight!r}")
+        self._X = data.X
+        for step in self.steps:
+            self._X = step.fit(self._X if self.test is None else self._X[~self.test]).transform(self._X)
         self.X, self.y, self.given = self._part(None if self.test is None else ~self.test)
         self.covariates, self.names = self.given["covariates"], data.feature_names
         self.classes, _, self.counts = labels(self.y)
@@ -72,6 +77,21 @@ class Study:
         _, design = self.prepared
         return len(split(design.given, design.rows, self.model.cv, self.given["groups"], None))
 
+    @property
+    def left_out(self) -> dict[str, list[Any]]:
+        """The names of all that the model did not learn from, by the reason."""
+        data, weights = self.dataset, self.dataset.covariates.get(self.weight or "")
+        samples = np.arange(data.X.shape[0]) + 1 if data.sample_names is None else data.sample_names
+        features = np.arange(data.X.shape[1]) + 1 if self.names is None else self.names
+        found = {
+            "Not features": data.ignored,
+            "As asked": self.dropped,
+            "Features that are constant, or nearly all missing": features[self.prepared[1].scale == 0],
+            "Samples with no class": data.unlabelled,
+            "Samples of weight 0": () if weights is None else samples[weights == 0],
+        }
+        return {why: list(names) for why, names in found.items() if len(names)}
+
     def fit(self, progress: Progress) -> None:
         self.model.fit(self.X, self.y, progress=progress, **self.given)
 
@@ -80,7 +100,13 @@ class Study:
         if folds and (self.test is None or (model is self.model and repeats != 1)):
             inner = replace(model, cv=self.inner_folds(folds))
             settings = {"cv": folds, "repeats": repeats, "random_state": model.random_state, **self.given}
-            found = assess(inner, self.X, self.y, progress=progress, **settings)
+            X = self.X
+            if self.steps and has_nan(X):  # a step may learn from the gaps, so the folds start from raw X
+                inner, X = (
+                    joined(self.steps, inner),
+                    self.dataset.X[slice(None) if self.test is None else ~self.test],
+                )
+            found = assess(inner, X, self.y, progress=progress, **settings)
             self.resampled = self.resampled or found
         if self.test is not None:
             X, y, given = self._part(self.test)
@@ -99,8 +125,8 @@ class Study:
         return min(self.model.cv, max(int(folds) - 1, 2))
 
     @cached_property
-    def confounded(self) -> list[str]:
-        """A sentence for each covariate or batch that goes with the class."""
+    def cautions(self) -> list[str]:
+        """A sentence for each covariate or batch that goes with the class, and for subjects that are split."""
         data = inputs.training(np.empty((len(self.y), 1)), self.y, self.model.formulation.name)
         rows, sentences = slice(None) if self.test is None else ~self.test, []
         batches = {
@@ -120,6 +146,11 @@ class Study:
                 sentences.append(
                     f"{name!r} is confounded with the class (association {size:.2f}, p = {p:.1g}). {remedy}."
                 )
+        for name in self.dataset.subjects if self.dataset.groups is None else ():
+            sentences.append(
+                f"Samples with the same {name!r} are in different folds, so the error is too low for "
+                "a new one."
+            )
         return sentences
 
     @cached_property

@@ -31,7 +31,7 @@ def of(study: Study) -> dict[str, Rows]:
         made["tuning"] = _rows(model.cv_results_)
     if found:
         judged, y = slice(None) if study.test is None else study.test, found.classes[found.y]
-        made["confusion"] = confusion(model, y, found.proba)
+        made["confusion"] = confusion(model, y, found.proba, found.weights)
         made["held_out"] = predictions(model, found.proba[0], sample_names(study.dataset)[judged], y)
         made["performance"] = performance(study)
     if (resampled := study.resampled) and (frequency := resampled.frequency) is not None:
@@ -45,7 +45,7 @@ def of(study: Study) -> dict[str, Rows]:
     return made
 
 
-def confusion(model: Any, y: Array, proba: Array) -> Rows:
+def confusion(model: Any, y: Array, proba: Array, weights: Array | None = None) -> Rows:
     """A row per true class: how its samples were classified, and the share that is right.
 
     `proba` is (repeats, n, K), and the counts are means over several repeats.
@@ -53,7 +53,8 @@ def confusion(model: Any, y: Array, proba: Array) -> Rows:
     classes, truth, predicted = model.classes_.astype(str), y.astype(str), proba.argmax(axis=2)
     rows: list[list[Any]] = [[_CORNER, *classes.tolist(), "accuracy"]]
     for label in dict.fromkeys([*classes.tolist(), *truth.tolist()]):
-        if (counts := np.bincount(predicted[:, truth == label].ravel(), minlength=len(classes))).any():
+        each = None if weights is None else np.tile(weights[truth == label], len(proba))
+        if (counts := np.bincount(predicted[:, truth == label].ravel(), each, len(classes))).any():
             means = (counts / len(proba)).round(2) if len(proba) > 1 else counts
             rows.append([label, *means.tolist(), float(counts[classes == label].sum() / counts.sum())])
     return rows

@@ -6,7 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 from samples import sample
 from scipy.stats import chi2_contingency
+from sklearn import config_context
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import GridSearchCV
 
 from sparseda import DSDA, MGSDA, PAM, CohortWarning, InputError, assess, load_model, save_model
 from sparseda.classifiers import inputs
@@ -92,12 +94,21 @@ def test_a_saved_model_needs_them_by_name(tmp_path):
     assert (loaded.predict_proba(X, shuffled) == model.predict_proba(X, SHEET)).all()
     with pytest.raises(InputError, match="needs the covariates 'site'"):
         loaded.predict(X, SHEET[["age"]])
+    with pytest.warns(CohortWarning, match="age is about.*other units"):
+        loaded.predict(X, SHEET.assign(age=SHEET.age * 365))
     with pytest.warns(CohortWarning, match="site 'd'"):
         unseen = loaded.decision_function(X, SHEET.assign(site="d"))
     shares = SHEET.site.value_counts(normalize=True).items()
     assert_allclose(
         unseen, sum(share * loaded.decision_function(X, SHEET.assign(site=at)) for at, share in shares)
     )
+
+
+def test_a_search_gets_them_through_metadata_routing():
+    with config_context(enable_metadata_routing=True):
+        model = PAM(cv=3).set_fit_request(covariates=True).set_score_request(covariates=True)
+        search = GridSearchCV(model, {"n_features": [2, 5]}, cv=2).fit(X, Y, covariates=SHEET)
+    assert search.cv_results_["mean_test_score"].min() > 0.4
 
 
 def test_the_association_of_levels_is_pearsons():

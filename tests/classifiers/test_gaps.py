@@ -1,6 +1,7 @@
 """Missing values are filled from the training rows of each fold."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from samples import sample
@@ -8,7 +9,7 @@ from scipy.sparse import csr_array
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.utils.estimator_checks import check_estimator
 
-from sparseda import DSDA, PAM, InputError, load_model, save_model
+from sparseda import DSDA, PAM, CohortWarning, InputError, load_model, save_model
 
 IMPUTERS = {"mean": SimpleImputer, "knn": KNNImputer}
 
@@ -54,6 +55,24 @@ def test_a_feature_that_one_sample_has_is_not_stored(tmp_path):
     save_model(model := PAM(cv=3, impute="knn").fit(X, y), tmp_path / "m")
     assert not model.get_support()[:2].any()
     assert "1234.5" not in (tmp_path / "m").read_text()
+
+
+def test_pandas_own_gaps_are_gaps():
+    X, y = holed()
+    frame = pd.DataFrame(X).astype("Float64")
+    assert_allclose(*(PAM(lam=0, impute="mean").fit(given, y).coef_ for given in (X, frame)))
+
+
+def test_samples_with_next_to_no_values():
+    X, y = holed()
+    model = PAM(lam=0, impute="mean").fit(X, y)
+    X[7, 5:] = np.nan
+    for given in (X, csr_array(X)):
+        with pytest.warns(CohortWarning, match="1 of these samples lack most.*row 7"):
+            model.predict(given)
+    X[7] = np.nan
+    with pytest.raises(InputError, match=r"row 7 .* no values"):
+        model.fit(X, y)
 
 
 def test_without_impute_the_error_counts_them():

@@ -34,10 +34,11 @@ STEPS = {
 
 @pytest.mark.parametrize("form", [np.array, csr_array, pd.DataFrame])
 def test_counts_per_million_and_logarithms(form):
-    counts = form(np.array([[1, 0, 3], [np.nan, 5, 5]]))
+    counts = form(np.array([[1, 0, 3], [1, 2, 1], [np.nan, 5, 5]]))
     found = make_pipeline(CPM(), Log2()).fit_transform(counts)
     assert issparse(found) == issparse(counts)
-    expected = np.log2(1 + np.array([[25e4, 0, 75e4], [np.nan, 5e5, 5e5]]))
+    rest = 1 - 0.25 / (0.25 + 1 / 3 + 1 / 2)  # less the first feature's share, by the columns' means
+    expected = np.log2(1 + np.array([[25e4, 0, 75e4], [25e4, 5e5, 25e4], [np.nan, 5e5 * rest, 5e5 * rest]]))
     assert_allclose(found.toarray() if issparse(found) else found, expected)
     assert counts[0][0] == 1
 
@@ -127,6 +128,12 @@ def test_every_classifier_selects_features(kind):
         assert make_pipeline(step, LogisticRegression()).fit(X, Y).score(X, Y) > 0.7
 
 
+def test_a_gap_in_an_abundant_gene_does_not_move_the_others_counts_per_million():
+    counts = RAW.assign(g11=RAW.iloc[:, :11].sum(axis=1))
+    step = CPM().fit(counts)
+    assert_allclose(step.transform(counts.assign(g11=np.nan)).g0, step.transform(counts).g0, rtol=0.1)
+
+
 def test_a_centroid_method_passes_on_its_columns():
     model = PAM(n_features=3).set_output(transform="pandas").fit(RAW, Y)
     pd.testing.assert_frame_equal(model.transform(RAW.iloc[:, ::-1]), RAW.loc[:, model.get_support()])
@@ -137,13 +144,18 @@ def test_a_cohort_on_another_scale_gets_a_warning(kind, real):
     colon = real("colon")
     raw, y = colon["X"], colon["y"]
     logs = np.log2(raw)
-    for train, others in ((logs, (raw, np.log10(raw), standardized(logs))), (raw, (logs, standardized(raw)))):
+    for train, others in (
+        (logs, (raw, np.log(raw), np.log10(raw), standardized(logs))),
+        (raw, (logs, standardized(raw))),
+    ):
         model = kind(n_features=20).fit(train, y)
         for other in others:
             with pytest.warns(CohortWarning, match="another scale"):
                 model.predict(other)
         with pytest.warns(CohortWarning, match="another scale"):
             model.predict(others[0][:1])
+    with pytest.warns(CohortWarning, match="another scale"):
+        make_pipeline(CPM(), Log2(), kind(n_features=20)).fit(raw, y).predict(logs)
 
 
 @pytest.mark.parametrize("name", ["colon", "golub", "srbct", "su", "christensen", "penicillium", "nakayama"])

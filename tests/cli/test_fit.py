@@ -108,7 +108,7 @@ def test_shuffled_labels_give_chance(real, name):
 def test_groups_keep_replicates_from_leaking():
     X = np.random.default_rng(0).standard_normal((40, 300))
     np.savez("twice.npz", X=np.vstack([X, X]), y=np.arange(80) % 2, patient=np.arange(80) % 40)
-    assert error_rate(run("fit twice.npz --lam 0")) < 0.1
+    assert error_rate(run("fit twice.npz --lam 0 --groups none")) < 0.1
     assert error_rate(run("fit twice.npz --lam 0 --groups patient")) > 0.3
 
 

@@ -21,6 +21,7 @@ HOLED = RAW.mask(np.random.default_rng(0).random(RAW.shape) < 0.05)
 SHEET = pd.DataFrame(
     {
         "status": Y,
+        "ward": "east",
         "batch": 1 + (Y ^ (np.arange(40) % 5 == 0)),
         "age": np.arange(40) + 30.5,
         "w": np.arange(40) % 3,
@@ -59,6 +60,7 @@ def test_every_step_gives_what_python_gives():
     assert [f"{share:.1%}" for share in (found.error, *found.interval)] in [
         line.split()[1:4] for line in result.stdout.splitlines()
     ]
+    assert f"Error {found.error:.1%} (" in result.stdout
     assert "Adjusted for: batch, as 2 levels\nForced in: age, as a number" in result.stdout
     model.fit(HOLED, Y, dsda__covariates=sheet, dsda__sample_weight=SHEET.w)
     expected = model.predict_proba(HOLED, covariates=sheet)
@@ -103,6 +105,19 @@ def test_a_batch_among_the_features_is_named_and_not_learnt():
     assert "wholly confounded with 'batch'" in run(f"{FIT} --adjust batch", 2).stderr
 
 
+def test_a_patient_column_keeps_replicates_together_unasked():
+    rng, patient = np.random.default_rng(0), np.arange(60) % 20
+    frame = pd.DataFrame(rng.standard_normal((20, 200))[patient] + rng.standard_normal((60, 200)) / 4)
+    frame.add_prefix("g").assign(label=patient % 2, Patient_ID=[f"P{i}" for i in patient]).to_csv(
+        "a.csv", index=False
+    )
+    kept, split = (run(f"fit a.csv --label label --lam 0 {flag}") for flag in ("", "--groups none"))
+    assert "Error 0.0%" in split.stdout
+    assert "the error is too low" in split.stderr
+    assert kept.stdout == run("fit a.csv --label label --lam 0 --groups Patient_ID").stdout
+    assert float(kept.stdout.partition("Error ")[2].partition("%")[0]) > 30
+
+
 def test_a_feature_marks_a_class_in_a_direction():
     X, y = np.random.default_rng(0).standard_normal((60, 3)), np.array(["a", "b", "c"])[np.arange(60) % 3]
     np.savez("three.npz", X=X + np.c_[y == "b", y == "c", y == "a"] * [9, -6, 3], y=y)
@@ -136,6 +151,7 @@ def test_methods_are_compared_on_the_same_folds_and_the_first_is_saved():
         ("--offset 1", "--log2"),
         ("--adjust w --sample-weight w", "weights cannot"),
         ("--adjust sex", "'sex'"),
+        ("--sample-weight ward", "weights must be numbers"),
     ],
 )
 def test_bad_flags(flags, message):
