@@ -1,5 +1,6 @@
 """Simulations behind docs/assessment.md and docs/preparing.md: `python -m benchmarks.honesty`."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -33,15 +34,22 @@ def coverage() -> None:
     for (name, (n, k, shift, each)), kind in product(SETTINGS.items(), (PAM, DSDA)):
         if k > 2 and kind.formulation.two_class:
             continue
-        rng, held = np.random.default_rng(0), []
+        rng, held = np.random.default_rng(2), []
         new, truth, _ = draw(2000, k, shift, 1, rng)
         for _ in range(DRAWS):
             X, y, patients = draw(n, k, shift, each, rng)
             groups = patients if each > 1 else None
             error = 1 - kind(n_lams=30).fit(X, y, groups).score(new, truth)
-            found = (assess(kind(cv=4, n_lams=30), X, y, repeats=r, groups=groups) for r in (1, 5))
-            held.append([error, *(low <= error <= high for low, high in (each.interval for each in found))])
-        print(name, kind.__name__, "error, coverage with 1 and 5 repeats:", np.mean(held, axis=0), flush=True)
+            found = assess(kind(cv=4, n_lams=30, calibrate=False), X, y, groups=groups)
+            intervals = replace(found, log_proba=found.log_proba[:1]).interval, found.interval
+            held.append([error, *(low <= error <= high for low, high in intervals), np.ptp(found.interval)])
+        print(
+            name,
+            kind.__name__,
+            "error, coverage once and with repeats, width:",
+            np.mean(held, axis=0),
+            flush=True,
+        )
 
 
 def confounding() -> None:

@@ -50,10 +50,15 @@ class Assessment:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the error, in which a group is one row, widened as folds share rows."""
-        error, ratio = self.error, _Z**2 * self._inflation * (self._shares**2).sum()
-        middle, half = error + ratio / 2, np.sqrt(ratio * error * (1 - error) + ratio**2 / 4)
-        return max(float(middle - half) / (1 + ratio), 0), min(float(middle + half) / (1 + ratio), 1)
+        """Wilson's 95% interval for the error, in which a group is one row, widened as folds share rows.
+
+        A model of all the rows can be better than the folds' by as much as it has more rows.
+        """
+        errors = self.error * np.array([1 if self.folds is None else 1 - 1 / self.folds, 1])
+        ratio = _Z**2 * self._inflation * (self._shares**2).sum()
+        halves = np.sqrt(ratio * errors * (1 - errors) + ratio**2 / 4) * [-1, 1]
+        low, high = np.clip((errors + ratio / 2 + halves) / (1 + ratio), 0, 1).tolist()
+        return low, high
 
     @property
     def balanced_accuracy(self) -> float:

@@ -126,7 +126,7 @@ class Study:
 
     @cached_property
     def cautions(self) -> list[str]:
-        """A sentence for each covariate or batch that goes with the class, and for subjects that are split."""
+        """A sentence for each covariate or batch that goes with the class, and for split subjects."""
         data = inputs.training(np.empty((len(self.y), 1)), self.y, self.model.formulation.name)
         rows, sentences = slice(None) if self.test is None else ~self.test, []
         batches = {
