@@ -1,5 +1,6 @@
 """The weights in the penalty λ·Σ_j w_j|β_j|: infinity removes a feature, and 0 leaves it unpenalised."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import Any
 
@@ -39,6 +40,18 @@ def weighted(X: Any, y: Any, name: str, **options: Any) -> tuple[Design, dict[st
             f"over these {design.n} rows; penalise some, or give a ridge"
         )
     return design, {**options, "weights": weights}
+
+
+def require_independent(n: int, p: int, gram: Callable[[], Array]) -> None:
+    """Refuse λ = 0 unless the p non-constant columns are independent. Their `gram` is asked for if p < n."""
+    if p < n:
+        norms = np.sqrt((matrix := gram()).diagonal())
+        if (np.linalg.eigvalsh(matrix / norms / norms[:, None]) > 1e-13).all():
+            return
+    raise NotUniqueError(
+        f"lam = 0 has no unique answer, because the {p} non-constant columns are linearly dependent "
+        f"over these {n} rows; use lam > 0"
+    )
 
 
 def unpenalised_fit(design: Design, targets: Array, free: Array, ridge: float, between: float = 1.0) -> Array:

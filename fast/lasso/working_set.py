@@ -6,12 +6,13 @@ import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
-from sparseda.core.errors import NotUniqueError, SolverError
+from sparseda.core.errors import SolverError
 from sparseda.fast.design import Design
 from sparseda.fast.jit import kernel
 from sparseda.fast.lasso.active_set import COLUMNS, ENTERING
 from sparseda.fast.lasso.screening import cleared, scan
 from sparseda.fast.lasso.state import STATUS, State
+from sparseda.fast.penalty import require_independent
 from sparseda.fast.thin import FEW, times
 
 NEAR, CLOSE = 0.9, 0.96  # the share of μ at which a gradient earns a place: as a rule, and if `roomy`
@@ -122,13 +123,8 @@ class WorkingSet:
         n, p = self.design.n, self.usable
         if self.ridge or p < n:
             self.take_rest()
-            norms = self.state.norms[:p]
-            if self.ridge or np.linalg.eigvalsh(self.state.gram[:p, :p] / norms / norms[:, None])[0] > 1e-13:
-                return
-        raise NotUniqueError(
-            f"lam = 0 has no unique answer, because the {p} non-constant columns are linearly dependent "
-            f"over these {n} rows; use lam > 0"
-        )
+        if not self.ridge:
+            require_independent(n, p, lambda: self.state.gram[:p, :p])
 
     def correlations(self, scores: Array) -> Array:
         """c = Xᵀt, for targets t that give each row its class's score."""
