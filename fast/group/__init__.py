@@ -14,17 +14,20 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.errors import NotUniqueError
 from sparseda.core.solution import merged
 from sparseda.fast import blas
 from sparseda.fast.group import exact, rows
+from sparseda.fast.group.knots import Knot, forecast, grown, spread
 from sparseda.fast.group.problem import Block, Problem, lengths
 from sparseda.fast.group.splitting import split
+from sparseda.fast.penalty import require_independent
 
-_SPAN, _STRIDE = 0.6, 16  # a stage ends at this share of its first μ, or after this many values
-_ROWS_STRIDE = 8
+_SPAN, _STRIDE = 0.6, 16  # a stage of splitting ends at this share of its first μ, or after this many values
+_SHORT, _LONG = 0.68, 0.32  # the range of that share for `rows`
 _ROUGH = 3e-3  # the tolerance of a rough solution
-_LIKELY, _NEAR = 0.85, 0.95  # the share of μ at which a forecast gradient earns a place, and a measured one
+_ROWS, _COLUMNS = 2000, 4500  # the most for `rows`, which bounds its memory and the wait for Ctrl-C
+# The share of μ at which a gradient earns a place: in a rough solve, in a stage, and when `rows` tries again.
+_LIKELY, _NEAR, _VERGE = 0.85, 0.95, 0.995
 _NEWTON = 1000  # the most features on which Newton's method is a choice, and not the last resort
 
 
@@ -35,18 +38,6 @@ class Fits(NamedTuple):
     values: Array
     objective: Array
     gap: Array
-
-
-class Knot(NamedTuple):
-    """A point of the path: B on the sorted `features`, and g on all of them."""
-
-    mu: float
-    features: Array
-    B: Array
-    g: Array
-
-    def on(self, features: Array) -> Array:
-        return _spread(self.B, self.features, features)
 
 
 class GroupLasso:
@@ -61,7 +52,7 @@ class GroupLasso:
             g = problem.pulls(block, B[None], np.zeros(1))[1][0]
             g *= lengths(g) > 50 * block.rounding(B[None])
         self.top = float(problem.reach(lengths(g)).max())
-        self.start = Knot(self.top, free, B, g)
+        self.start, self._last = Knot(self.top, free, B, g), Block(problem, free)
 
     def path(self, mus: Array, most: int) -> Fits:
         """The solutions at the descending `mus`, as far as the first with more than `most` features."""
@@ -83,19 +74,19 @@ class GroupLasso:
         if len(mus := asked[(asked >= top) & (asked > 0)]):
             block, B = Block(self.problem, knot.features), np.tile(knot.B, (len(mus), 1, 1))
             yield Fits(knot.features, B, *block.measure(B, block.gradient(B), mus))
-        mus, span = asked[(asked < top) & (asked > 0)], _SPAN
+        mus, span, growth = asked[(asked < top) & (asked > 0)], _SPAN, np.inf
         while len(mus):
-            count = min(int(np.count_nonzero(mus >= span * knot.mu)), _STRIDE)
+            by_rows = self._by_rows(knot, mus, growth) if len(asked) > 1 else 0
+            count = by_rows or min(int(np.count_nonzero(mus >= span * knot.mu)), _STRIDE)
             if most < self.problem.design.p:  # features can flood in, so a stage ends near the limit
                 full = -np.partition(-self.problem.reach(lengths(knot.g)), most)[most]
                 count = min(count, 1 + int(np.count_nonzero(mus >= full)))
-            by_rows = count > 1 and self._by_rows(knot, mus[:count])
-            count = min(count, _ROWS_STRIDE) if by_rows else count
-            end = _forecast(before, knot, mus[count - 1] if count else span * knot.mu)
+            end = forecast(before, knot, mus[count - 1] if count else span * knot.mu)
             end = end if by_rows else self._scout(knot, end)
             if count:
-                fits, ends = self._fill(knot, end, mus[:count], by_rows, len(asked) == 1)
+                fits, ends = self._fill(knot, end, mus[:count], by_rows > 0, len(asked) == 1)
                 yield fits
+                growth = (len(ends[-1].features) - len(knot.features)) / np.log(knot.mu / ends[-1].mu + 1e-9)
                 (before, knot), mus, span = [knot, *ends][-2:], mus[count:], _SPAN
             else:  # no μ is asked for here, so hurry if little is happening
                 settled = len(np.setxor1d(knot.features, end.features)) <= len(end.features) // 50
@@ -103,48 +94,60 @@ class GroupLasso:
         if asked[-1] == 0:
             yield self._unpenalised()
 
-    def _by_rows(self, knot: Knot, mus: Array) -> bool:
-        """Whether `rows` applies, and its factorisations cost less than splitting's steps."""
+    def _by_rows(self, knot: Knot, mus: Array, growth: float) -> int:
+        """How many of `mus` make a stage for `rows`: none unless it applies, and costs less than splitting.
+
+        `growth` is the number of features that have been coming in as log μ falls by 1.
+        """
         problem, n, (q, m) = self.problem, self.problem.design.n, knot.B.shape
         plain = self.polish and not (problem.ridge or problem.design.sparse or len(self.start.features))
-        m, digits = m + 30, -np.log10(self.tol)
-        steps = (m**2 / 3 + m * n + 2 * n**2 + n**3 / m) / (4 * n * q)
-        fine = (mus > 0.85 * np.r_[knot.mu, mus[:-1]]).all()
-        return plain and fine and m <= _NEWTON and steps < 35 + 8 * digits
+        if not plain or n > min(m + 120, problem.design.p - 1, _ROWS) or m > _COLUMNS:
+            return 0
+        span = np.clip(np.exp(-(m / 5 + 5) / max(growth, 1)), _LONG, _SHORT)
+        count = len(mus) if mus[-1] >= span**1.25 * knot.mu else np.count_nonzero(mus >= span * knot.mu)
+        return int(min(count, 32, 1 + 2**30 // (n * q * (m + 1))))  # the last bounds the wait for Ctrl-C
 
-    def _scout(self, knot: Knot, forecast: Knot) -> Knot:
-        """A rough solution in place of the forecast. It may lack a few features."""
-        problem, mus = self.problem, np.array([forecast.mu])
-        features, B, reach = knot.features, knot.B[None], problem.reach(lengths(forecast.g))
+    def _block(self, features: Array) -> Block:
+        """A block that has `features`. Most of a tall X is taken as all of it, so that its matrices last."""
+        if self.problem.gram is not None and len(features) > 0.8 * np.count_nonzero(self.problem.usable):
+            features = np.flatnonzero(self.problem.usable)
+        if not np.array_equal(features, self._last.features):
+            self._last = Block(self.problem, features)
+        return self._last
+
+    def _scout(self, knot: Knot, end: Knot) -> Knot:
+        """A rough solution in place of the forecast `end`. It may lack a few features."""
+        problem, mus = self.problem, np.array([end.mu])
+        features, B, reach = knot.features, knot.B[None], problem.reach(lengths(end.g))
         while True:
-            block = Block(problem, _grown(features, reach, _LIKELY * forecast.mu))
-            B = self._minimise(block, _spread(B, features, block.features), mus, _ROUGH)[0]
+            block = self._block(grown(features, reach, _LIKELY * end.mu))
+            B = self._minimise(block, spread(B, features, block.features), mus, _ROUGH)[0]
             (pulls,), (g,) = problem.pulls(block, B, mus)
-            features, reach, used = (
-                block.features,
-                problem.reach(pulls),
-                B[0].any(axis=0) | (block.costs == 0),
-            )
+            features, reach = block.features, problem.reach(pulls)
+            used = B[0].any(axis=0) | (block.costs == 0)
             reach[features] = 0
-            if np.count_nonzero(reach > 1.02 * forecast.mu) <= used.sum() // 10:
-                return Knot(forecast.mu, features[used], B[0][:, used], g)
+            if np.count_nonzero(reach > 1.02 * end.mu) <= used.sum() // 10:
+                return Knot(end.mu, features[used], B[0][:, used], g)
 
     def _fill(self, knot: Knot, end: Knot, mus: Array, by_rows: bool, lone: bool) -> tuple[Fits, list[Knot]]:
         """The solutions at `mus`, which lie between two knots, and one or two knots to go on from."""
-        problem, near = self.problem, _LIKELY if by_rows else _NEAR
+        problem, features = self.problem, np.union1d(knot.features, end.features)
         nearness = problem.reach(lengths(end.g)) / end.mu
-        features = _grown(np.union1d(knot.features, end.features), nearness, near)
+        nearness[features] = 0
+        # `rows` pays for each feature, and a few more than the forecast brings in are enough.
+        spare = min(3 * int((nearness > 1).sum()) // 2 + len(features) // 50 + 24, 3 * len(features) + 200)
+        block = self._block(grown(features, nearness, _NEAR, spare if by_rows else None))
+        features = block.features
         shares = np.column_stack([mus - end.mu, knot.mu - mus]) / (knot.mu - end.mu)
 
         def line(shares: Array) -> Array:
-            return np.tensordot(shares, [knot.on(features), end.on(features)], 1)
+            return shares[:, :1, None] * knot.on(features) + shares[:, 1:, None] * end.on(features)
 
         B, left, measures, last = line(shares), np.arange(len(mus)), np.empty((2, len(mus))), None
         while len(left):
-            block, some = Block(problem, features), B[left]
+            some = B[left]
             if by_rows:
-                aims = np.full(len(left), 0.7 * self.tol)
-                rows.follow(block.columns, problem.T, block.costs, mus[left], aims, lengths(some), some)
+                rows.follow(block, some, mus[left], self.tol)
             some, g = self._minimise(block, some, mus[left], self.tol, lone and len(features) <= _NEWTON)
             B[left], measures[:, left] = some, block.measure(some, g, mus[left])
             if block.sparse:
@@ -154,10 +157,11 @@ class GroupLasso:
                 pulls, gradients = problem.pulls(block, some, mus[left])
                 last = gradients if last is None else last
             pulls[:, features] = 0
-            nearness = problem.reach(pulls) / mus[left, None]
-            if len(left := left[failed := nearness.max(axis=1) > 1]):
-                grown = _grown(features, nearness[failed].max(axis=0), near)
-                B, features = _spread(B, features, grown), grown
+            reach = problem.reach(pulls)
+            if len(left := left[failed := reach.max(axis=1) > mus[left]]):
+                nearness = (reach[failed] / mus[left, None]).max(axis=0)
+                block = self._block(grown(features, nearness, _VERGE if by_rows else _NEAR))
+                B, features = spread(B, features, block.features), block.features
         used = B.any(axis=1) | (problem.costs[features] == 0)
         fits = Fits(features[used.any(axis=0)], B.compress(used.any(axis=0), axis=2), *measures)
         if last is None or problem.design.sparse:  # `pulls_near` needs a g that is exactly that of its B
@@ -171,9 +175,10 @@ class GroupLasso:
     ) -> tuple[Array, Array]:
         """B and g on the block. With `finish`, Newton's method has the last word."""
         g = block.gradient(B)
-        if self.polish:
+        if (short := block.misfit(B, g, mus, tol) > 1).any() and self.polish:
             B, g = split(block, B, g, mus, tol)
-        for i in np.flatnonzero((finish and self.polish) | (block.misfit(B, g, mus, tol) > 1)):
+            short = block.misfit(B, g, mus, tol) > 1
+        for i in np.flatnonzero((finish and self.polish) | short):
             B[i] = (exact.newton if self.polish else exact.descent)(block, B[i], mus[i], tol)
             g[i] = block.gradient(B[i, None])[0]
         return B, g
@@ -183,11 +188,8 @@ class GroupLasso:
         problem, mus = self.problem, np.zeros(1)
         block = Block(problem, np.flatnonzero(problem.usable))
         n, (q, p) = problem.design.n, block.targets.shape
-        if not problem.ridge and p and (p >= n or np.linalg.eigvalsh(block.gram)[0] <= 1e-13):
-            raise NotUniqueError(
-                f"lam = 0 has no unique answer, because the {p} non-constant columns are linearly dependent "
-                f"over these {n} rows; use lam > 0"
-            )
+        if not problem.ridge:
+            require_independent(n, p, lambda: block.gram)
         B = np.zeros((1, q, p))
         if block.wide:
             outer = (block.columns.T / block.ridges) @ block.columns + np.eye(n)
@@ -195,28 +197,3 @@ class GroupLasso:
         else:
             B[0] = exact.Plain(block, B[0], 0.0).solution()
         return Fits(block.features, B, *block.measure(B, block.gradient(B), mus))
-
-
-def _forecast(before: Knot, knot: Knot, mu: float) -> Knot:
-    """The straight line through two knots, at `mu`."""
-    ahead = (mu - knot.mu) / (knot.mu - before.mu) if before.mu > knot.mu * (1 + 1e-3) else 0.0
-    B = knot.B + ahead * (knot.B - before.on(knot.features))
-    return Knot(mu, knot.features, B * (np.vecdot(B.T, knot.B.T) > 0), knot.g + ahead * (knot.g - before.g))
-
-
-def _grown(features: Array, scores: Array, least: float) -> Array:
-    """`features`, and up to about as many again of those with the highest `scores` above `least`."""
-    wanted = scores > least
-    wanted[features] = False
-    new, most = np.flatnonzero(wanted), len(features) + 32
-    if len(new) > most:
-        new = new[np.argpartition(scores[new], -most)[-most:]]
-    return np.sort(np.concatenate([features, new]))
-
-
-def _spread(B: Array, features: Array, others: Array) -> Array:
-    """B on the sorted `others`, with 0 for those that are not among its `features`."""
-    out = np.zeros((*B.shape[:-1], len(others)))
-    _, mine, theirs = np.intersect1d(features, others, assume_unique=True, return_indices=True)
-    out[..., theirs] = B[..., mine]
-    return out

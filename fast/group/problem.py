@@ -114,6 +114,7 @@ class Block:
         self.costs, self.ridges = problem.costs[features], problem.ridges[features]
         self.wide = len(features) > 1.5 * problem.design.n
         self.sparse = problem.design.sparse and not self.wide and problem.gram is None  # it has no `columns`
+        self.resolvent: tuple[float, Array, Array] | None = None  # `splitting` keeps its d and matrices here
 
     @cached_property
     def columns(self) -> Array:
@@ -130,7 +131,8 @@ class Block:
         return self.problem.design.fitted(self.features, B * self.unit) if self.sparse else B @ self.columns
 
     def gradient(self, B: Array) -> Array:
-        image = self.fitted(_flat(B)) @ self.columns.T if self.wide else _flat(B) @ self.gram
+        by_gram = "gram" in vars(self) or self.sparse or self.problem.gram is not None
+        image = _flat(B) @ self.gram if by_gram and not self.wide else self.fitted(_flat(B)) @ self.columns.T
         return self.targets - image.reshape(B.shape)
 
     def rounding(self, B: Array) -> Array:

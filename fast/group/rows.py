@@ -1,254 +1,212 @@
-"""Newton's method along a fine path, for data with few rows, with one unknown a_j ≥ 0 for each feature.
+"""Newton's method for data with few rows, with one unknown a_j ≥ 0 for each feature, at several μ at once.
 
-With M = I + Aᵀ·diag(a)·A, the residual is R = T·M⁻¹, the gradient is g = RAᵀ, and B_j = a_j·g_j. At the
-minimum ‖g_j‖ = μ·w_j wherever a_j > 0. The Hessian H is AM⁻¹Aᵀ times the cosines between the g_j, entry by
-entry. M and H are factorised in float32, about once for each μ, and steps on float64's errors do the rest.
-There is no line search, so the caller must check the answer.
+A has the features in its rows. With M = I + Aᵀ·diag(a)·A, the residual is R = T·M⁻¹, the gradient is g = RAᵀ,
+and B_j = a_j·g_j. At the minimum ‖g_j‖ = μ·w_j wherever a_j > 0. Along a path M and the `hessian` change
+little but in scale, so those of the middle μ serve all, and Anderson's mixing of a and R makes up the rest.
+Products are in float32 and act on changes alone; float64 renews them once. There is no line search, so the
+caller must check the answer.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.fast.group import lapack
+from sparseda.fast.group.hessian import Factors, factorise, newton
+from sparseda.fast.group.problem import Block, lengths
 from sparseda.fast.jit import inner_kernel, kernel
 
-_SPARE = 48  # features that may come in between two factorisations
+_ROUNDS, _STEPS = 5, 18  # factorisations, and steps with each before float64 renews them and after
+_DEPTH = 4  # of Anderson's memory
+_DRIFT = 3e-7  # the error, over ‖T‖, that float32 is trusted to reach
+
+
+class State(NamedTuple):
+    """A row for each μ. R and `misses`, which is T − R − BA, are flat.
+
+    `memory` has Anderson's differences of moves, and of the points that they lead to, each followed by the
+    last move or step. `products` are those between the former, and `taken` counts the steps.
+    """
+
+    a: Array
+    R: Array
+    g: Array
+    B: Array
+    misses: Array
+    memory: Array
+    products: Array
+    taken: Array
+
+
+def follow(block: Block, B: Array, mus: Array, tol: float) -> None:
+    """Improve each B in place, to about `tol`. Those that one factorisation does not settle get another."""
+    A, T, limits = block.columns, block.problem.T, mus[:, None] * block.costs
+    left, sizes = np.arange(len(B)), lengths(B)
+    aims = 0.7 * tol / np.maximum(5 * np.vecdot(limits, sizes) / block.problem.total, 0.2)  # as in `misfit`
+    for again in range(_ROUNDS if len(A) else 0):
+        changes = np.ptp(sizes, axis=0)
+        usual = changes.sum() / max(np.count_nonzero(changes), 1)
+        core = sizes.min(axis=0) > 0.5 * changes + 0.4 * usual + 0.02 * sizes.mean()  # safely above 0
+        order = np.argsort(~core, kind="stable")
+        bounds, back = limits[left].take(order, axis=1), np.argsort(order)
+        a = sizes.take(order, axis=1) / bounds
+        with np.errstate(all="ignore"):  # what float32 cannot hold is left unsolved
+            g, solved = _round(A[order], T, bounds, aims[left], a, np.count_nonzero(core))
+            a = np.maximum(a, 0)
+            B[left[solved]] = (a[:, None] * g)[solved].take(back, axis=2)
+            left, sizes = left[~solved], (a * bounds)[~solved].take(back, axis=1)
+        if not len(left) or (again and not solved.any()) or not sizes.max() < 1e15:
+            return
+
+
+def _round(A: Array, T: Array, limits: Array, aims: Array, a: Array, core: int) -> tuple[Array, Array]:
+    """Improve `a` in place with one factorisation. It gives g, and whether each has met its aim."""
+    (count, m), single, least = a.shape, A.astype(np.float32), limits.min(axis=1)
+    sound, factors, R, g = factorise(single, T.astype(np.float32), a[count // 2], core)
+    shares = least[:, None] / least[count // 2]
+    R, g, B = shares * R.ravel(), shares[..., None] * g, np.zeros((count, *g.shape))
+    memory = np.empty((count, 2, _DEPTH + 1, m + T.size), np.float32)
+    products, taken = np.empty((count, _DEPTH, _DEPTH)), np.zeros(count, np.intp)
+    state, solved = State(a, R, g, B, T.ravel() - R, memory, products, taken), np.full(count, sound)
+    rough = _DRIFT * (30 + np.linalg.norm(T) / least)
+    _steps(single, limits, least, np.maximum(aims, rough), factors, state, solved)
+    if (solved & (aims < rough)).any():
+        _renew(A, T.ravel(), state)
+        _steps(single, limits, least, aims, factors, state, solved)
+    return g, solved
 
 
 @kernel
-def follow(A: Array, T: Array, costs: Array, mus: Array, aims: Array, guesses: Array, B: Array) -> None:
-    """Solve into `B` at each μ, to its aim for the optimality conditions. `guesses` are at each ‖B_j‖.
-
-    A has the features in its rows. Each guess is corrected by the errors in the two before it.
-    """
-    a, last, before = np.empty(len(A)), np.zeros(len(A)), np.zeros(len(A))
-    held, Z = np.empty(A.shape), np.empty(A.shape, np.float32)
-    words, M = lapack.scratch(), np.empty((A.shape[1], A.shape[1]), np.float32)
-    for i, mu in enumerate(mus):
-        for j in range(len(A)):
-            a[j] = max(guesses[i, j] + 2 * last[j] - before[j], 0.0) / (mu * costs[j])
-        for _ in range(5):
-            if not _factor(words, A, a, Z, M):
-                return
-            if _steps(words, A, T, mu * costs, aims[i], a, held, Z, M, B[i]):
-                break
-        else:
-            return
-        for j in range(len(A)):
-            before[j], last[j] = last[j], a[j] * mu * costs[j] - guesses[i, j]
-
-
-@inner_kernel
-def _factor(words: Array, A: Array, a: Array, Z: Array, M: Array) -> bool:
-    m = 0
-    for j in range(len(A)):
-        if a[j] != 0:
-            root = np.sqrt(a[j])
-            for i in range(len(M)):
-                Z[m, i] = root * A[j, i]
-            m += 1
-    lapack.square(words, Z[:m], False, M)
-    for i in range(len(M)):
-        M[i, i] += 1
-    return lapack.cholesky(words, M, len(M))
-
-
-@inner_kernel
-def _steps(
-    words: Array, A: Array, T: Array, limits: Array, aim: float, a: Array, held: Array, Z: Array, M: Array,
-    B: Array,
-) -> bool:  # fmt: skip
-    """Improve `a` with one factor of H, while that pays. The features `free` to move are `held` in order."""
-    u = T.astype(np.float32)
-    lapack.divide(words, M, u, False)
-    lapack.divide(words, M, u, True)
-    R, q = u.astype(np.float64), len(T)
-    outer, free, m = R @ A.T, np.empty(len(A), np.intp), 0
-    pulls, inside = _lengths(outer), np.zeros(len(A), np.bool_)
-    for j in np.argsort(-a):  # those that may meet their bound come last, where that costs least
-        if a[j] > 0 or pulls[j] > limits[j]:
-            free[m], m = j, m + 1
-    room = min(m + _SPARE, len(A))
-    L, U = np.empty((room, room), np.float32), np.empty((q, room), np.float32)
-    _hold(words, A, M, outer, pulls, free, 0, m, inside, held, Z, U)
-    lapack.square(words, Z[:m], True, L)
-    for i in range(m):
-        _cosines(L[i], U, i)
-    if not lapack.cholesky(words, L, m):
-        return False
-    before, least = np.inf, limits.min()
-    for step in range(20):
-        g = R @ held[:m].T
-        sizes, b, error = _lengths(g), np.empty((q, m)), 0.0
-        for i in range(m):
-            excess = sizes[i] / limits[free[i]] - 1
-            error = max(error, abs(excess) if a[free[i]] else excess)
-            for k in range(q):
-                b[k, i] = a[free[i]] * g[k, i]
-        misses, square = b @ held[:m], 0.0
+def _renew(A: Array, T: Array, state: State) -> None:
+    """g, B and `misses` afresh. As a kernel it keeps to the threads of one BLAS."""
+    (count, q, m), g, B = state.g.shape, state.g, state.B
+    np.dot(state.R.reshape(count * q, -1), A.T, g.reshape(-1, m))
+    for i in range(count):
         for k in range(q):
-            for i in range(len(M)):
-                u[k, i] = miss = T[k, i] - R[k, i] - misses[k, i]
-                square += miss**2
-        error += 0.4 * np.sqrt(square) / least
-        if step > 3 and not error < 0.7 * before and not error <= aim:
-            return False
-        before = error
-        if step == 1 or error <= aim:
-            outer, old = R @ A.T, m
-            pulls = _lengths(outer)
-            for j in range(len(A)):
-                if not inside[j] and pulls[j] > limits[j] * (1 + aim):
-                    if m == room:
-                        return False
-                    free[m], m = j, m + 1
-            if m > old:
-                _hold(words, A, M, outer, pulls, free, old, m, inside, held, Z, U)
-                _append(L, Z, U, old, m)
-                before = np.inf
-                continue
-            if error <= aim:
-                B[:] = 0.0
-                for k in range(q):
-                    for i in range(m):
-                        B[k, free[i]] = b[k, i]
-                return True
-
-        lapack.divide(words, M, u, False)
-        change, wish, floor = u @ Z[:m].T, np.empty(m), np.empty(m)
-        for i in range(m):
-            along = 0.0
-            for k in range(q):
-                along += g[k, i] * change[k, i]
-            # The step is on 1/‖g_j‖, which is nearly linear in a_j, as in a secular equation.
-            wish[i] = sizes[i] * (sizes[i] / limits[free[i]] - 1) + along / sizes[i]
-            floor[i] = -a[free[i]] * sizes[i]
-        move = _bounded(L, wish, floor)
-        for i in range(m):
-            new = a[free[i]] + move[i] / sizes[i] if move[i] > floor[i] else 0.0
-            for k in range(q):
-                change[k, i] = (new - a[free[i]]) * g[k, i]
-            a[free[i]] = new
-        u -= change @ Z[:m]
-        lapack.divide(words, M, u, True)
-        R += u
-    return False
+            for j in range(m):
+                B[i, k, j] = state.a[i, j] * g[i, k, j]
+    np.dot(B.reshape(-1, m), A, state.misses.reshape(count * q, -1))
+    for i in range(count):
+        for j in range(len(T)):
+            state.misses[i, j] = T[j] - state.R[i, j] - state.misses[i, j]
 
 
-@inner_kernel
-def _lengths(g: Array) -> Array:
-    out = np.full(g.shape[1], 1e-300)
-    for k in range(len(g)):
-        for j in range(len(out)):
-            out[j] += g[k, j] ** 2
-    return np.sqrt(out)
+@kernel
+def _steps(
+    A: Array, limits: Array, least: Array, aims: Array, factors: Factors, state: State, solved: Array
+) -> None:
+    """Step each μ that counts as `solved` to its aim. If it is slow, or its core meets 0, it loses that mark.
 
-
-@inner_kernel
-def _hold(
-    words: Array, A: Array, M: Array, g: Array, pulls: Array, free: Array, start: int, stop: int,
-    inside: Array, held: Array, Z: Array, U: Array,
-) -> None:  # fmt: skip
-    """For some of the `free` features: the row of A, that row over M's factor, and g's direction."""
-    for i in range(start, stop):
-        j = free[i]
-        inside[j] = True
-        for k in range(len(M)):
-            held[i, k] = Z[i, k] = A[j, k]
-        for k in range(len(g)):
-            U[k, i] = g[k, j] / pulls[j]
-    lapack.divide(words, M, Z[start:stop], False)
-
-
-@inner_kernel
-def _cosines(row: Array, U: Array, i: int) -> None:
-    """Make row i of ZZᵀ that of H, damped for the sake of duplicate columns."""
-    cosines = np.zeros(i, np.float32)
-    for k in range(len(U)):
-        weight, others = U[k, i], U[k]
-        for j in range(i):
-            cosines[j] += weight * others[j]
-    for j in range(i):
-        row[j] *= cosines[j]
-    row[i] *= 1 + 2e-5
-
-
-@inner_kernel
-def _append(L: Array, Z: Array, U: Array, start: int, stop: int) -> None:
-    for i in range(start, stop):
-        row = L[i]
-        np.dot(Z[: i + 1], Z[i], row[: i + 1])
-        _cosines(row, U, i)
-        _forward(L, row[:i], 0)
-        row[i] = np.sqrt(max(row[i] - _dot(row[:i], row), 1e-5 * row[i]))
-
-
-@inner_kernel
-def _bounded(L: Array, wish: Array, floor: Array) -> Array:
-    """The x ≥ `floor` that minimises ½xᵀLLᵀx − wishᵀx, by Hildreth's ascent on the bounds that it meets.
-
-    A bound that is already met starts with the multiplier that cancels its wish, so float32 loses nothing.
+    A step moves a by Newton's rule, and then R by M⁻¹ times what the new B misses.
     """
-    m, count = len(wish), 0
-    y, forces = np.empty(m, np.float32), np.zeros(m)
-    pinned, new = np.empty(m, np.intp), np.zeros(m, np.bool_)
-    for i in range(m):
-        new[i] = floor[i] == 0
-        forces[i] = max(-wish[i], 0.0) * new[i]
-        y[i] = wish[i] + forces[i]
-    _forward(L, y, 0)
-    normals, x, seen = np.empty((m, m), np.float32), np.empty(m, np.float32), np.zeros(m, np.bool_)
-    lengths, scale = np.empty(m), _dot(y, y)
-    while True:
-        for i in range(m):
-            if new[i]:
-                normal = normals[count]
-                normal[i:] = 0
-                normal[i] = 1
-                _forward(L, normal, i)
-                pinned[count], lengths[count], seen[i] = i, _dot(normal[i:], normal[i:]), True
-                count += 1
-        for _ in range(100):
-            gain = 0.0
-            for c in range(count):
-                i = pinned[c]
-                normal, tail = normals[c, i:], y[i:]
-                push = max((floor[i] - _dot(normal, tail)) / lengths[c], -forces[i])
-                forces[i], gain = forces[i] + push, gain + push**2 * lengths[c]
-                _add(tail, push, normal)
-            if gain <= 1e-7 * scale:
-                break
-        x[:] = y
-        for i in range(m - 1, -1, -1):
-            x[i] /= L[i, i]
-            _add(x[:i], -x[i], L[i])
-        crossed = False
-        for i in range(m):
-            new[i] = x[i] < floor[i] and not seen[i]
-            crossed |= new[i]
-        if not crossed:
-            for i in range(m):
-                wish[i] = floor[i] if forces[i] > 0 else x[i]
-            return wish
+    (count, q, m), n, words, h = state.g.shape, A.shape[1], lapack.scratch(), factors.h
+    live, going, sizes = np.empty(count, np.intp), 0, np.empty(m)
+    moves, floors = np.empty((count, m), np.float32), np.empty((count, m), np.float32)
+    changes, move = np.empty((count * q, m), np.float32), np.empty(m + q * n, np.float32)
+    errors, scales = np.empty(count), np.empty(count, np.float32)
+    share = 0.03 + 1 / (2 + len(factors.L))  # of the length of `misses`, that a step leaves in one gradient
+    for at in range(count):
+        live[going], going = at, going + solved[at]
+    for step in range(_STEPS):
+        if not going:
+            break
+        for i in range(going):
+            at = live[i]
+            errors[i], size = _excess(state.a[at], state.g[at], limits[at], h, sizes, moves[i], floors[i])
+            scales[i] = min(max(factors.size / size, 0.3), 3.0)
+        newton(factors, scales, floors, moves[:going])
+        for i in range(going):
+            a = state.a[live[i]]
+            for k in range(q):
+                B, g, change = state.B[live[i], k], state.g[live[i], k], changes[i * q + k]
+                for j in range(m):
+                    change[j] = (a[j] + moves[i, j]) * g[j] - B[j]
+                    B[j] += change[j]
+        block = lapack.product(words, changes[: going * q], False, A, False)
+        lines = block.reshape(going, -1)
+        for i in range(going):
+            line, misses = lines[i], state.misses[live[i]]
+            for j in range(q * n):
+                line[j] = misses[j] = misses[j] - line[j]
+            errors[i] += share * np.sqrt(lapack.dot(line, line)) / least[live[i]]
+        once = lapack.product(words, block, False, factors.inverse, False)
+        twice = lapack.product(words, once, False, factors.inverse, False).reshape(-1)
+        for i in range(going):
+            at, rest = live[i], move[m:]
+            for j in range(m):
+                move[j] = moves[i, j]
+            rest[:] = 0
+            lapack.add(rest, scales[i], once.reshape(-1)[i * q * n :])
+            lapack.add(rest, 1 - scales[i], twice[i * q * n :])
+            _mix(move, h, 1 / least[at], state.memory[at], state.products[at], state.taken[at])
+            state.taken[at] += 1
+            a, R, misses, line, below = state.a[at], state.R[at], state.misses[at], lines[i], 0
+            for j in range(m):
+                pinned = moves[i, j] == floors[i, j]
+                a[j] = 0.0 if pinned else a[j] + move[j]
+                state.memory[at, 1, _DEPTH, j] = floors[i, j] if pinned else move[j]
+                below += -1.2 * a[j] * h[j] > errors[i]
+            for j in range(q * n):
+                line[j], R[j], misses[j] = rest[j], R[j] + rest[j], misses[j] - rest[j]
+            solved[at] = errors[i] <= aims[at] or (step < _STEPS - 1 and (step < 3 or not below))
+        block, before, going = lapack.product(words, block, False, A, True), going, 0
+        for i in range(before):
+            g, change = state.g[live[i]].reshape(-1), block[i * q :].reshape(-1)
+            for j in range(q * m):
+                g[j] += change[j]
+            live[going], going = live[i], going + (solved[live[i]] and not errors[i] <= aims[live[i]])
 
 
 @inner_kernel
-def _forward(L: Array, y: Array, start: int) -> None:
-    """y ← L⁻¹y, for a y that is 0 before `start`."""
-    for i in range(start, len(y)):
-        y[i] = (y[i] - _dot(y[start:i], L[i, start:])) / L[i, i]
+def _excess(
+    a: Array, g: Array, limits: Array, h: Array, work: Array, out: Array, floors: Array
+) -> tuple[float, float]:
+    """Each ‖g_j‖/limit − 1 into `out`, and −a into `floors`. It gives the worst error, and Σa_j."""
+    work[:], error, size = 0.0, 0.0, 1e-3
+    for k in range(len(g)):
+        for j in range(len(a)):
+            work[j] += g[k, j] ** 2
+    for j in range(len(a)):
+        out[j] = excess = np.sqrt(work[j]) / limits[j] - 1
+        work[j] = max(abs(excess), -a[j] * h[j]) if a[j] else excess
+        floors[j], size = -a[j], size + abs(a[j])
+    for j in range(len(a)):
+        error = max(error, work[j])
+    return error, size
 
 
 @inner_kernel
-def _dot(a: Array, b: Array) -> np.float32:
-    total = np.float32(0)
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@inner_kernel
-def _add(out: Array, weight: float, other: Array) -> None:
-    single = np.float32(weight)
-    for i in range(len(out)):
-        out[i] += single * other[i]
+def _mix(move: Array, h: Array, weight: float, memory: Array, products: Array, taken: int) -> None:
+    """Replace `move` by Anderson's step. A move is measured in its effect on ‖g_j‖/limit."""
+    differences, images, m = memory[0], memory[1], len(h)
+    last, step, slot, size = differences[_DEPTH], images[_DEPTH], (taken - 1) % _DEPTH, min(taken, _DEPTH)
+    new, image = differences[slot], images[slot]
+    if taken:
+        for j in range(len(move)):
+            new[j] = move[j] - last[j]
+            image[j] = step[j] + new[j]
+    for j in range(len(move)):
+        last[j] = step[j] = move[j]
+    for vector in (new, step):
+        rest = vector[m:]
+        for j in range(m):
+            vector[j] *= h[j]
+        for j in range(len(rest)):
+            rest[j] *= np.float32(weight)
+    system = np.empty((size, size + 1))
+    for i in range(size):
+        products[i, slot] = products[slot, i] = lapack.dot(new, differences[i])
+    for i in range(size):
+        for j in range(size):
+            system[i, j] = products[i, j]
+        system[i, i], system[i, size] = products[i, i] * (1 + 1e-4) + 1e-300, lapack.dot(step, differences[i])
+    for i in range(size):  # Gauss–Jordan
+        for j in range(size):
+            share = (j != i) * system[j, i] / system[i, i]
+            for k in range(i, size + 1):
+                system[j, k] -= share * system[i, k]
+    for i in range(size):
+        lapack.add(move, -system[i, size] / system[i, i], images[i])
+    for j in range(len(move)):
+        step[j] = move[j]

@@ -23,12 +23,12 @@ _WORK = 2**33  # multiplications in one call of the kernel, which bounds the wai
 def split(block: Block, B: Array, g: Array, mus: Array, tol: float) -> tuple[Array, Array]:
     """Better B and g. Each meets `tol`, unless Newton's method would now get there sooner."""
     misfit = block.misfit(B, g, mus, tol)
-    if not (misfit > 1).any():
-        return B, g
     sizes, limits, (count, q, m) = lengths(B), mus[:, None] * block.costs, B.shape
     d = _curvature(block, sizes[count // 2], limits[count // 2])
-    root = _root(block, d)
-    inverse = root.T.copy() if block.wide else root.T @ root
+    if block.resolvent is None or not 0.75 < d / block.resolvent[0] < 1.33:
+        root = _root(block, d)
+        block.resolvent = (d, root, root.T.copy()) if block.wide else (d, root[:0].copy(), root.T @ root)
+    d, root, inverse = block.resolvent
     cost = q * (inverse.size * (1 + block.wide) + 50 * m)
     steps = 300 + min(int((4 * m**3 + 3e7) / cost), 20_000)
     bends = np.divide(limits, sizes, out=np.zeros(sizes.shape), where=sizes > 0) + block.ridges

@@ -34,7 +34,7 @@ def test_newton_on_the_rows_needs_no_help(monkeypatch):
 
 @pytest.mark.parametrize(("p", "ridge"), [(400, 0.0), (400, 20.0), (12, 0.0)])
 def test_splitting_needs_no_help(monkeypatch, p, ridge):
-    monkeypatch.setattr(group.GroupLasso, "_by_rows", lambda *_: False)
+    monkeypatch.setattr(group.GroupLasso, "_by_rows", lambda *_: 0)
     forbid(monkeypatch, group.exact, "newton")
     certified_path(WIDE[0][:, :p], WIDE[1], ridge=ridge)
 
@@ -47,7 +47,7 @@ def test_a_solver_that_gives_up_costs_only_time(monkeypatch):
 
 def test_features_that_the_forecast_misses_come_in(monkeypatch):
     expected = fast.mgsda.path(*WIDE)
-    monkeypatch.setattr(group, "_forecast", lambda before, knot, mu: knot._replace(mu=mu, g=0 * knot.g))
+    monkeypatch.setattr(group, "forecast", lambda before, knot, mu: knot._replace(mu=mu, g=0 * knot.g))
     assert distance(certified_path(*WIDE)[-1].coef, expected[-1].coef) <= 1e-7
 
 
