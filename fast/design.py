@@ -22,7 +22,8 @@ from sparseda.core.errors import InputError
 from sparseda.fast.dense import BLOCK, Dense
 from sparseda.fast.sparse import FAR, Sparse, project
 
-Whole = tuple[Array, Array, Array]  # a design's rows, scale and scatter, which travel without X
+Part = tuple[Array, Array]  # some features, in order, and their block of WᵀW
+Whole = tuple[Array, Array, Array, Array]  # a design's rows, scale and `Part`, which travel without X
 
 
 class Design:
@@ -33,6 +34,7 @@ class Design:
     - `rows`, `y`, `n`: the rows in use, their class codes, and their number, which bounds any rank.
     - `size`, `counts`, `priors`: the n of every statistic, n_k and n_k/n.
     - `alone`: whether it serves one call, so that no fold will share its `scatter`.
+    - `known`: a part of `scatter` that a solver has left here, for `spread` and the folds.
     - `center`: the column means, in the caller's units.
     - `scale`: 1, or 1/SD (ddof 1) when standardising; 0 for a constant column.
     - `means`: μ_k − x̄, (K, p), scaled.
@@ -48,6 +50,7 @@ class Design:
     ) -> None:  # fmt: skip
         self.data, self.X, self.classes, self._whole = data, data.X, data.classes, whole
         self.alone = alone
+        self.known: Part | None = None
         self.rows = np.arange(len(data.y)) if rows is None else np.asarray(rows, dtype=np.intp)
         weights = self._roots = None
         if data.weights is not None:
@@ -119,28 +122,41 @@ class Design:
         """
         if isinstance(self.matrix, Sparse):
             return self.gram(np.arange(self.p), between=0)
-        if self._whole is not None:
-            rows, scale, scatter = self._whole
-            ratio = np.divide(self.scale, scale, out=np.zeros(self.p), where=scale > 0)
-            scatter, left = scatter * ratio * ratio[:, None], rows[np.isin(rows, self.rows, invert=True)]
-            if len(left) == len(rows) - self.n < self.n and (scatter.diagonal() <= 16 * self.within).all():
-                squares, sums = self._squares(left)
-                counts = np.bincount(self.data.y[rows], self._weights(rows))
-                return scatter - squares + (sums / counts) @ sums.T
+        if (part := self.inherited()) and len(part[0]) == self.p:
+            return part[1]
         means = self.means + self.center * self.scale
         if (self.counts @ means**2 <= 16 * self.within).all() and (gram := self.matrix.gram()) is not None:
             return gram * self.scale * self.scale[:, None] - (means.T * self.counts) @ means
-        return self._squares(self.rows)[0]
+        return self._squares(self.rows, np.arange(self.p))[0]
 
     def whole(self) -> Whole | None:
         """What the designs of this one's folds can start from."""
-        return (self.rows, self.scale, self.scatter) if "scatter" in vars(self) else None
+        part = (np.arange(self.p), self.scatter) if "scatter" in vars(self) else self.known
+        return part and (self.rows, self.scale, *part)
+
+    def inherited(self) -> Part | None:
+        """The `whole`'s part less the rows left out, on the features where that loses a digit at most."""
+        if self._whole is None or self.sparse:
+            return None
+        rows, scale, features, scatter = self._whole
+        left = rows[np.isin(rows, self.rows, invert=True)]
+        if not len(left) == len(rows) - self.n < self.n:
+            return None
+        ratio = np.divide(self.scale, scale, out=np.zeros(self.p), where=scale > 0)[features]
+        if not (kept := scatter.diagonal() * ratio * ratio <= 16 * self.within[features]).all():
+            features, ratio, scatter = features[kept], ratio[kept], scatter[np.ix_(kept, kept)]
+        squares, sums = self._squares(left, features)
+        counts = np.bincount(self.data.y[rows], self._weights(rows))
+        return features, scatter * ratio * ratio[:, None] - squares + (sums / counts) @ sums.T
 
     def spread(self, features: Array, values: Array) -> Array:
         """βᵀWᵀWβ, (L, q, q), for L sets of q directions on `features`."""
         flat = values.reshape(values.shape[0] * values.shape[1], -1)
         if self.tall or "scatter" in vars(self):
             return (flat @ self.scatter[np.ix_(features, features)]).reshape(values.shape) @ values.mT
+        if self.known and np.isin(features, self.known[0]).all():
+            places = np.searchsorted(self.known[0], features)
+            return (flat @ self.known[1][np.ix_(places, places)]).reshape(values.shape) @ values.mT
         if self.sparse and len(features) ** 2 <= len(flat) * self.n:
             return (flat @ self.gram(features, between=0)).reshape(values.shape) @ values.mT
         fitted = self.fitted(features, flat, between=0).reshape(*values.shape[:2], -1)
@@ -235,13 +251,13 @@ class Design:
         width = max(16, BLOCK // self.n)
         return (slice(start, start + width) for start in range(0, count, width))
 
-    def _squares(self, rows: Array) -> tuple[Array, Array]:
+    def _squares(self, rows: Array, features: Array) -> tuple[Array, Array]:
         """The outer products, and the sums by class, of some rows less their class means."""
-        squares, sums = np.zeros((self.p, self.p)), np.zeros((self.p, self.n_classes))
+        squares, sums = np.zeros((len(features), len(features))), np.zeros((len(features), self.n_classes))
         height = max(1024, BLOCK // 2 // self.p)
         for start in range(0, len(rows), height):
             part = rows[start : start + height]
-            block = self.columns(np.arange(self.p), 0, part)
+            block = self.columns(features, 0, part)
             squares += block @ block.T
             if rows is not self.rows:
                 sums += block @ self._rooted(np.eye(self.n_classes)[:, self.data.y[part]], part).T

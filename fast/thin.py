@@ -13,18 +13,24 @@ def times(vectors: Array, X: Array, columns: slice = slice(None)) -> Array:
     count, block = len(vectors), X[:, columns]
     if not (1 < count <= FEW and (X.flags.c_contiguous or X.flags.f_contiguous)):
         return vectors @ block
-    fours = np.zeros((count + -count % 4, len(X) + 3), X.dtype)
-    fours[:count, : len(X)], out = vectors, np.zeros((len(fours), block.shape[1]), X.dtype)
-    (_along_rows if X.flags.c_contiguous else _along_columns)(fours, X, columns.start or 0, out)
+    rows = vectors.any(axis=0).nonzero()[0] if X.flags.c_contiguous else slice(None)
+    vectors = vectors[:, rows]
+    fours = np.zeros((count + -count % 4, vectors.shape[1] + 3), X.dtype)
+    fours[:count, :-3], out = vectors, np.zeros((len(fours), block.shape[1]), X.dtype)
+    if isinstance(rows, slice):
+        _along_columns(fours, X, columns.start or 0, out)
+    else:
+        _along_rows(fours, X, rows, columns.start or 0, out)
     return out[:count]
 
 
 @kernel
-def _along_rows(vectors: Array, X: Array, start: int, out: Array) -> None:
-    """Four vectors meet four rows at a time. Past the last row, the vectors hold zeros."""
-    last, v = len(X) - 1, np.empty((4, 4), X.dtype)
-    for top in range(0, len(X), 4):
-        a, b, c, d = top, min(top + 1, last), min(top + 2, last), min(top + 3, last)
+def _along_rows(vectors: Array, X: Array, rows: Array, start: int, out: Array) -> None:
+    """Four vectors meet four of `rows` at a time. Past the last of those, the vectors hold zeros."""
+    last, v = len(rows) - 1, np.empty((4, 4), X.dtype)
+    for top in range(0, len(rows), 4):
+        a, b = np.uint64(rows[top]), np.uint64(rows[min(top + 1, last)])
+        c, d = np.uint64(rows[min(top + 2, last)]), np.uint64(rows[min(top + 3, last)])
         for k in range(0, len(out), 4):
             for h in range(4):
                 for i in range(4):

@@ -40,6 +40,9 @@ def lasso(members: WorkingSet, scores: Array, asked: Array) -> Fits:
             pieces.append(piece)
     if (solved := sum(len(values) for _, values in pieces)) < len(mus):
         pieces.extend(_in_row_space(RowSpace(members), scores, mus[solved:], statuses[solved:]))
+    design = members.design
+    if members.roomy and not (design.alone or design.tall or design.sparse):
+        members.bequeath()
 
     features, values = merged(pieces) if len(pieces) > 1 else pieces[0]
     inexact = statuses["cancelling"] if members.plain else statuses["cancelling"] | statuses["faint"]

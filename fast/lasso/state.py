@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparseda.core.data import Array
+from sparseda.fast.lasso.active_set import COLUMNS, ENTERING
 
 STATUS = np.dtype([
     ("size", "i8"),  # of the support
@@ -40,6 +41,17 @@ class State(NamedTuple):
     tol: float
     constrained: bool
 
+    def enlarged(self, room: int, rank: int) -> "State":
+        """The same point, with `room` for features and a support of `rank`. Norms and weights are unset."""
+        m, size, beta = self.m, self.status["size"], np.zeros(room)
+        beta[:m] = self.beta[:m]
+        return self._replace(
+            gram=grown(self.gram[:m, :m], room, room), norms=np.empty(room), weights=np.empty(room),
+            beta=beta, grad=np.empty(room), active=grown(self.active, room + ENTERING + 1),
+            signs=grown(self.signs, room), factor=grown(self.factor[:size, :size], rank, rank),
+            right_sides=np.zeros((COLUMNS + ENTERING, rank)), scratch=np.empty((2, room + ENTERING + 1)),
+        )  # fmt: skip
+
 
 class Stretch(NamedTuple):
     """Solutions on the members, with a row for each of some falling values of μ."""
@@ -48,3 +60,11 @@ class Stretch(NamedTuple):
     betas: Array
     grads: Array
     statuses: Array
+
+
+def grown(array: Array, *shape: int) -> Array:
+    """A larger array that begins with this one."""
+    out = np.empty(shape, dtype=array.dtype)
+    if array.size:
+        out[tuple(map(slice, array.shape))] = array
+    return out

@@ -9,9 +9,8 @@ from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
 from sparseda.fast.design import Design
 from sparseda.fast.jit import kernel
-from sparseda.fast.lasso.active_set import COLUMNS, ENTERING
 from sparseda.fast.lasso.screening import cleared, scan
-from sparseda.fast.lasso.state import STATUS, State
+from sparseda.fast.lasso.state import STATUS, State, grown
 from sparseda.fast.penalty import require_independent
 from sparseda.fast.thin import FEW, times
 
@@ -95,8 +94,21 @@ class WorkingSet:
             few |= not once or self.usable <= 384 or 2 * self._intake * design.n > COPIED
         if self.weighted:
             scores = np.divide(scores, self.weights, out=np.full(len(scores), np.inf), where=self.weights > 0)
-        count = self._intake + min(self._free, self._crowd)
-        self._add(candidates if few else _highest(candidates, scores, count))
+        if self.roomy and not few and not self._free and (part := design.inherited()):
+            varies = self.outside[part[0]]
+            self._add(part[0][varies], within=part[1] if varies.all() else part[1][np.ix_(varies, varies)])
+        if not self.state.m:
+            count = self._intake + min(self._free, self._crowd)
+            self._add(candidates if few else _highest(candidates, scores, count))
+
+    def bequeath(self) -> None:
+        """Leave the design the members' part of WᵀW, but for those whose class means would cancel a digit."""
+        design, order = self.design, self.features.argsort()
+        order = order[(self.state.norms[order] ** 2 <= 16 * design.within[self.features[order]])]
+        means = self.between * design.means[:, self.features[order]]
+        within = self.state.gram[np.ix_(order, order)] - (means.T * design.counts) @ means
+        within[np.diag_indices(len(order))] -= self.ridge
+        design.known = self.features[order], within
 
     def seed(self, feature: int, value: float) -> None:
         """Move from β = 0 to the point with this one coefficient."""
@@ -193,8 +205,11 @@ class WorkingSet:
         if self.ridge and size > self._crowd:
             raise Crowded
 
-    def _add(self, features: Array, stale: Array | None = None) -> Array:
-        """Bring in `features`, first in the places of the `stale` members, and give their places."""
+    def _add(self, features: Array, stale: Array | None = None, within: Array | None = None) -> Array:
+        """Bring in `features`, first in the places of the `stale` members, and give their places.
+
+        The first members may come with `within`, their block of WᵀW.
+        """
         if not len(features):
             return features
         design, old = self.design, self.state.m
@@ -209,8 +224,12 @@ class WorkingSet:
         self.features[slots] = features
         gram, self.state.weights[:m] = self.state.gram, self.weights[self.features]
         if m == self.usable and design.tall:
+            within = design.scatter[np.ix_(features, self.features)]
+        elif within is not None:
+            design.columns(features, self.between, out=self._columns[:m])
+        if within is not None:
             means = self.between * design.means[:, self.features]
-            rows = design.scatter[np.ix_(features, self.features)] + (means.T[slots] * design.counts) @ means
+            rows = within + (means.T[slots] * design.counts) @ means
             _scatter(gram, slots, rows, rows[:0])
         elif design.sparse:
             rows = design.gram(features, self.features, self.between)
@@ -230,31 +249,14 @@ class WorkingSet:
         return slots
 
     def _resize(self, m: int) -> None:
-        state, old = self.state, self.state.m
-        if m <= len(state.beta):
-            self.state = state._replace(m=m)
-            return
-        # Rows whose length is a power of two would all compete for the same cache sets.
-        room = min(max(4 * m, 512), max(m + m // 2, 2048), self.usable) | 8
-        rank, size = room if self.ridge else min(room, self.design.n + 8), self.size
-        if not self.design.sparse:
-            self._columns = _grown(self._columns[:old], room, self.design.n)
-        beta = np.zeros(room)
-        beta[:old] = state.beta[:old]
-        self.state = State(
-            gram=_grown(state.gram[:old, :old], room, room), norms=np.empty(room), weights=np.empty(room),
-            beta=beta, grad=np.empty(room), active=_grown(state.active, room + ENTERING + 1),
-            signs=_grown(state.signs, room), factor=_grown(state.factor[:size, :size], rank, rank),
-            right_sides=np.zeros((COLUMNS + ENTERING, rank)), scratch=np.empty((2, room + ENTERING + 1)),
-            status=self.status, m=m, tol=state.tol, constrained=state.constrained,
-        )  # fmt: skip
-
-
-def _grown(array: Array, *shape: int) -> Array:
-    out = np.empty(shape, dtype=array.dtype)
-    if array.size:
-        out[tuple(map(slice, array.shape))] = array
-    return out
+        design, old = self.design, self.state.m
+        if m > len(self.state.beta):
+            # Rows whose length is a power of two would all compete for the same cache sets.
+            room = min(max(4 * m, 512), max(m + m // 2, 2048), self.usable) | 8
+            self.state = self.state.enlarged(room, room if self.ridge else min(room, design.n + 8))
+            if not design.sparse:
+                self._columns = grown(self._columns[:old], room, design.n)
+        self.state = self.state._replace(m=m)
 
 
 def _highest(features: Array, scores: Array, count: int) -> Array:

@@ -19,6 +19,7 @@ from sparseda.fast.thin import times
 def test_a_thin_product_is_the_matrix_product(order, count, n):
     rng = np.random.default_rng(0)
     vectors, X = rng.normal(size=(count, n)), np.asarray(rng.normal(size=(n, 37)), order=order)
+    vectors[:, 1] = 0
     np.testing.assert_allclose(times(vectors, X, slice(5, 64)), vectors @ X[:, 5:], atol=1e-14)
 
 
@@ -64,3 +65,20 @@ def test_a_tall_path_multiplies_only_the_columns_that_it_needs(name, ratio, need
     assert ("scatter" in vars(design)) == needs_all
     for solution in path[2::9]:
         validation.assert_optimal(name, X, y, solution.lam, solution, tol=1e-10)
+
+
+@pytest.mark.parametrize(("name", "options"), [("dsda", {"ridge": 5.0}), ("fsda", {}), ("road", {})])
+def test_a_fold_that_inherits_members_is_that_fold_by_itself(name, options):
+    X, y = sample((150, 180), 400)
+    X[0, 3], X[:, 7], X[:30, 7] = 1e9, 0, y[:30]  # only the rows left out have these
+    data, rows, solver = unscanned(X, y, name), np.arange(30, 330), getattr(fast, name)
+    whole = Design(data, name, standardize=True)
+    solver.path(whole, None, n_lams=10, ratio=0.05, **options)
+    fold, alone = Design(data, name, rows, True, whole.whole()), Design(data, name, rows, True, alone=True)
+    features, within = fold.inherited()
+    np.testing.assert_allclose(within, alone.gram(features, between=0), atol=1e-10)
+    paths = [solver.path(design, None, n_lams=10, ratio=0.05, **options) for design in (fold, alone)]
+    assert len(features) > 40
+    np.testing.assert_allclose(*(path.coefs(np.arange(400)) for path in paths), atol=1e-9)
+    used, values = paths[0].features, paths[0].coefs(paths[0].features)[:, None]
+    np.testing.assert_allclose(fold.spread(used, values), alone.spread(used, values), rtol=1e-10)
