@@ -22,6 +22,7 @@ class GroupLasso:
         self.cov, self.tol, self.polish = Covariance(design, ridge), tol, polish
         self.lam, self.gradient_norms = 1.0, self.cov.target_lengths
         self.theta: Array = np.empty((0, design.n_classes - 1))
+        self._fall, self._earlier = 0.0, self.theta  # the last step in λ, and Θ before it on all features
 
     def solve(self, lam: float) -> tuple[float, float]:
         """Move down to a λ at which the objective is bounded, and give it and the relative duality gap.
@@ -34,13 +35,23 @@ class GroupLasso:
             self.lam, self.theta = 0.0, inverse(cov.targets[cov.features])
             self.gradient_norms = lengths(cov.targets - cov.times(self.theta))
         while self.lam > lam:
-            self.step(max(lam, _STRIDE * self.lam))
+            self._advance(max(lam, _STRIDE * self.lam))
         variance, size = np.square(self.theta.T @ cov.columns).sum(), lengths(self.theta).sum()
         variance += cov.ridge * np.square(self.theta).sum()
         separation = np.vdot(cov.targets[cov.features], self.theta)
         gap = variance - separation + max(lam, self.gradient_norms.max()) * size
         positive = variance / 2 + lam * size
         return positive - separation, gap / (positive or 1)
+
+    def _advance(self, lam: float) -> None:
+        """A `step` from the line through the last two answers, as far as no feature's Θ passes 0."""
+        fall, features, theta = self.lam - lam, self.cov.features, self.theta
+        if fall < 2 * self._fall:
+            ahead = theta + fall / self._fall * (theta - self._earlier[features])
+            self.theta = ahead * (np.vecdot(ahead, theta) > 0)[:, None]
+        self._fall, self._earlier = fall, np.zeros(self.cov.targets.shape)
+        self._earlier[features] = theta
+        self.step(lam)
 
     def step(self, lam: float, rho: float = 0.0) -> None:
         """Move to the answer at a near λ, or with ρ > 0 at the λ that `group_newton` finds for itself."""
