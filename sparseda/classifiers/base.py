@@ -223,8 +223,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         elif self.n_features is not None:
             fit = tuning.by_size(method, design, path, options.count(self.n_features, "n_features"))
         else:
-            i, fit = tuning.by_score(method, design, path, held := validate(path), self.one_se)
+            path, i, fit = tuning.by_score(method, design, path, held := validate(path), self.one_se)
             results, y, w = held.results, data.y[held.rows], data.weight(held.rows)
+            results["n_features"][i] = path.sizes[i]
             if self.calibrate and len(fit.rule.features):
                 (temperature,), _ = calibrated(held.at(i)[None], y, w, method.priors, design.size)
         rule, effect, shifts = fit.rule.cooled(float(temperature)), None, None

@@ -7,7 +7,10 @@ from typing import Any
 from sparseda.classifiers.base import Classifier
 from sparseda.classifiers.centroid import CentroidClassifier
 from sparseda.classifiers.direction import DirectionClassifier, NearestCentroid, RoughFolds
+from sparseda.classifiers.method import Method
+from sparseda.classifiers.searched import WarmPaths
 from sparseda.classifiers.singular import SingularClassifier
+from sparseda.core.data import Data
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.fast.design import Design
 
@@ -29,10 +32,14 @@ class SOS(DirectionClassifier):
 
     formulation = FORMULATIONS["sos"]
 
+    def _method(self, data: Data) -> Method:
+        method, tuned = super()._method(data), self.lam is None and self.n_features is None
+        return WarmPaths(**vars(method)) if tuned and len(data.classes) > 3 else method
+
     def _default_grid(self, design: Design) -> dict[str, Any]:
         if design.n_classes == 2:
             return {}
-        # Each λ is a search from several starts, which is slowest where the support nears n.
+        # The alternation is slowest where the support nears n.
         return {"n_lams": 15, "ratio": 0.05} if design.p >= design.size else {"n_lams": 25}
 
 

@@ -80,6 +80,10 @@ class Method(ABC):
                 lams = lams[:-1][lams[:-1] > error.threshold]
         return None
 
+    def finished(self, design: Design, path: Path, i: int) -> Path:
+        """The path with, at the place that tuning chose, the solution that a fit at that λ alone has."""
+        return path
+
     @abstractmethod
     def fit(self, design: Design, path: Path, solution: Solution) -> Fit:
         """The model that one of the path's solutions gives."""

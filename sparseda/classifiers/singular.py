@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sparseda.classifiers.direction import DirectionClassifier, Directions
+from sparseda.classifiers.direction import DirectionClassifier, RoughFolds
 from sparseda.classifiers.method import Method
 from sparseda.classifiers.rule import FLOOR
 from sparseda.core import options
@@ -20,7 +20,7 @@ from sparseda.fast.design import Design
 LENT = 1e-3
 
 
-class Singular(Directions):
+class Singular(RoughFolds):
     """A ridge of None is the mean variance of the columns that vary, which is 1 once they are standardised.
 
     With no ridge, a column that is constant within each class would end the path, often at λ_max, with the
@@ -57,9 +57,7 @@ class SingularClassifier(DirectionClassifier):
     """With `ridge=None`, there is a ridge wherever X has at least as many columns as rows."""
 
     _family = Singular
-    _enough: ClassVar[
-        int
-    ]  # features, past which a default path with a ridge stops if they also outnumber the rows
+    _enough: ClassVar[int]  # features, past which a default path with a ridge stops, if they outnumber rows
     ridge: Any = None
 
     def _method(self, data: Data) -> Method:

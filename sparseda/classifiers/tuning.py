@@ -1,5 +1,7 @@
 """Choosing λ: by its cross-validated score, or by the number of features."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sparseda.classifiers.cross_validation import OutOfFold
@@ -11,6 +13,14 @@ from sparseda.fast.design import Design
 
 TIE = 1e-12  # scores this close are equal, since a mean over folds depends on their order
 _STARTED = 256  # features, past which a model is too far down its path to lag behind the folds'
+
+
+class Choice(NamedTuple):
+    """`fit` is the model of `path[place]`."""
+
+    path: Path
+    place: int
+    fit: Fit
 
 
 def choose(results: dict[str, Array], one_se: bool) -> int:
@@ -25,7 +35,7 @@ def choose(results: dict[str, Array], one_se: bool) -> int:
     return sparsest(score[best] - results["std_error"][best]) if one_se else best
 
 
-def by_score(method: Method, design: Design, path: Path, held: OutOfFold, one_se: bool) -> tuple[int, Fit]:
+def by_score(method: Method, design: Design, path: Path, held: OutOfFold, one_se: bool) -> Choice:
     """The place on the path that `choose` gives, and its model.
 
     Near λ_max, the folds can be further along their paths than all the rows are. A model that classifies
@@ -39,22 +49,26 @@ def by_score(method: Method, design: Design, path: Path, held: OutOfFold, one_se
     def right(scores: Array, rows: Array) -> float:
         return float(np.average(scores.argmax(axis=1) == y[rows], weights=design.data.weight(rows)))
 
-    def accuracy(fit: Fit) -> float:
-        return right(fit.rule.scores(design.X, rows), rows)
+    def at(i: int) -> Choice:
+        finished = method.finished(design, path, i)
+        return Choice(finished, i, method.fit(design, finished, finished[i]))
+
+    def accuracy(choice: Choice) -> float:
+        return right(choice.fit.rule.scores(design.X, rows), rows)
 
     while start < len(held.results["lam"]):
         i = start + choose({name: values[start:] for name, values in held.results.items()}, one_se)
-        fit = method.fit(design, path, path[i])
+        choice = at(i)
         rivalled = i < entry and score[entry] >= score[i] - TIE
-        if rivalled and accuracy(rival := method.fit(design, path, path[entry])) == 1:
-            return entry, rival
-        if len(fit.rule.features) > _STARTED:
-            return i, fit
+        if rivalled and accuracy(rival := at(entry)) == 1:
+            return rival
+        if len(choice.fit.rule.features) > _STARTED:
+            return choice
         unseen = right(held.at(i), held.rows)
-        if accuracy(fit) >= unseen - 2 * (unseen * (1 - unseen) / design.data.weight(rows).sum()) ** 0.5:
-            return i, fit
-        start, first = i + 1, first or (i, fit)
-    return first or (i, fit)
+        if accuracy(choice) >= unseen - 2 * (unseen * (1 - unseen) / design.data.weight(rows).sum()) ** 0.5:
+            return choice
+        start, first = i + 1, first or choice
+    return first or choice
 
 
 def by_size(method: Method, design: Design, path: Path, most: int) -> Fit:
