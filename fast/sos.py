@@ -162,17 +162,20 @@ def _best(alternate: Alternation, basis: Array, lam: float, starts: Array | None
 
 
 def _lowest(alternate: Alternation, basis: Array, lam: float, starts: Array) -> _Direction | None:
-    design, best = alternate.members.design, None
+    members, design, best = alternate.members, alternate.members.design, None
     for start in starts:
         a = basis @ (design.priors * start)
         if a @ a <= 1e-20 * (design.priors @ start**2):
             continue
-        theta, features, beta, gap = alternate(basis, a / np.sqrt(a @ a), lam / 2)
+        theta, features, beta, gap, square = alternate(basis, a / np.sqrt(a @ a), lam / 2)
         if len(features):
-            rest = design.spread(features, beta[None, None]).item()
-            rest += lam * alternate.members.weights[features] @ np.abs(beta)
-            misses = theta - design.means[:, features] @ beta
-            objective = float(_objective(alternate.members, misses, beta, rest))
+            centres = design.means[:, features] @ beta
+            if square is None:
+                rest = design.spread(features, beta[None, None]).item()
+            else:
+                rest = square - design.counts @ centres**2 - members.ridge * beta @ beta
+            rest += lam * members.weights[features] @ np.abs(beta)
+            objective = float(_objective(members, theta - centres, beta, rest))
             if best is None or objective < best.objective - 1e-9 * design.size:
                 best = _Direction(theta, features, beta, objective, gap)
     return best

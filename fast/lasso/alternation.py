@@ -4,6 +4,8 @@ The scores are θ = a @ basis, for a unit vector a and a D-orthonormal basis of 
 With C = basis·YᵀX̃, the β-step is the lasso with c = a @ C, and the θ-step is a ← Cβ/‖Cβ‖.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sparseda.core.data import Array
@@ -14,11 +16,12 @@ from sparseda.fast.lasso.refine import refine
 from sparseda.fast.lasso.ridge import RowSpace
 from sparseda.fast.lasso.state import STATUS, State
 from sparseda.fast.lasso.working_set import Crowded, WorkingSet
-from sparseda.fast.vectors import dot
+from sparseda.fast.vectors import EPS, dot
 
 # The alternation ends when θ moves by less than `SETTLED`, since later directions inherit its error; or by
 # less than `STALLED`, if rounding keeps the steps from shrinking.
 SETTLED, STALLED = 1e-12, 1e-10
+EXACT = 1e-13  # the tol of a cold β-step, whose error a secant rule would take for curvature
 CREEP = 1e-2  # steps shorter than this may be lengthened, up to `LEAP`
 LEAP = 2e-2
 BOUND = 0.3  # the longest step of a warm alternation
@@ -26,7 +29,15 @@ SPACING = 0.15  # how far the residual moves between two checks on all features,
 MAX_ROUNDS = 10**6
 UNSETTLED = f"SOS's scores did not settle in {MAX_ROUNDS:,} rounds"
 
-Settled = tuple[Array, Array, Array, float]  # the scores, the selected features, their β and its gap
+
+class Settled(NamedTuple):
+    """Where an alternation ends."""
+
+    theta: Array
+    features: Array  # those selected
+    beta: Array
+    gap: float
+    square: float | None = None  # βᵀGβ, if it is at hand and leaves the objective 11 digits
 
 
 class Alternation:
@@ -45,7 +56,7 @@ class Alternation:
         if mu == 0 and len(a) > 1:  # the alternation is then a power iteration, perhaps a very slow one
             design, one = self.members.design, np.ones(1)
             fits = [self(scores[None], one, mu) for scores in basis]
-            centres = np.array([design.means[:, used] @ beta for _, used, beta, _ in fits])
+            centres = np.array([design.means[:, fit.features] @ fit.beta for fit in fits])
             M = centres @ (basis * design.counts).T
             return self(np.linalg.eigh(M)[1][:, -1:].T @ basis, one, mu)
         if self._crowded is None or mu > self._crowded[0]:
@@ -61,7 +72,7 @@ def _in_row_space(solver: RowSpace, basis: Array, a: Array, mu: float, settled: 
         beta, gap = solver.solve(a @ basis, mu)
         new = (basis * solver.design.counts) @ (solver.design.means @ beta)
         if not _normalise(new) or np.linalg.norm(new - a) < settled:
-            return a @ basis, np.flatnonzero(beta), beta[beta != 0], gap
+            return Settled(a @ basis, np.flatnonzero(beta), beta[beta != 0], gap)
         a = new
     raise SolverError(UNSETTLED)
 
@@ -78,13 +89,24 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float, warm: bo
     if mu == 0:
         members.take_all()
     rounds, length, correlations = 0, np.sqrt(design.size), members.correlations(basis)
+    tol = members.state.tol if warm or members.plain or len(a) == 1 else min(members.state.tol, EXACT)
     while rounds < MAX_ROUNDS:
         features = members.features
         stride = 256 if members.complete else stride
         betas, route = np.empty((stride, len(features))), np.empty((stride, len(a)))
         C, statuses = correlations.take(features, axis=1), np.empty(stride, STATUS)
         count, settled = _rounds(
-            members.state, members.plain, C, length, mu, warm, enough, a, betas, statuses, route
+            members.state._replace(tol=tol),
+            members.plain,
+            C,
+            length,
+            mu,
+            warm,
+            enough,
+            a,
+            betas,
+            statuses,
+            route,
         )
         members.resume()
         rounds += count
@@ -101,9 +123,12 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float, warm: bo
             stride = 32 if stride == 1 else 128
         if settled:
             theta, beta, status = route[count - 1] @ basis, betas[count - 1], statuses[count - 1]
+            square = status["square"]
+            if status["cancelling"] or status["noise"] ** 2 > 1e-11 * EPS * (design.size - square):
+                square = None
             if status["cancelling"]:
                 features, beta = refine(members, theta, mu, features, beta, status)
-            return theta, features[beta != 0], beta[beta != 0], status["gap"]
+            return Settled(theta, features[beta != 0], beta[beta != 0], status["gap"], square)
     raise SolverError(UNSETTLED)
 
 
@@ -160,6 +185,8 @@ def _rounds(
             moved = np.sqrt(dot(step, step, q))
             if moved < enough or 0 < old <= moved**2 < STALLED**2:
                 return count, True
+            if cross < -old / 2:  # it overshot, and might do the same on the way back for ever
+                limit = stretch / 4
             straight = cross**2 > 0.9999 * old * moved**2
             if (warm and old > 0) or (straight and now == before and moved < CREEP):
                 secant = stretch * old / (old - cross) if old > cross else np.inf

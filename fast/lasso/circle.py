@@ -89,7 +89,7 @@ def _one_by_one(alternate: Alternation, circle: Circle, basis: Array, C: Array, 
         angles[count] = _next(circle, C, angles, betas, grads, minima, count)
         if np.isnan(angles[count]):
             return Survey(_at(angles[:count]) @ basis, np.arange(design.p), betas, minima[:count])
-        theta, features, beta, _ = alternate(_at(angles[count : count + 1]) @ basis, np.ones(1), mu)
+        theta, features, beta, *_ = alternate(_at(angles[count : count + 1]) @ basis, np.ones(1), mu)
         whole = np.bincount(features, beta, design.p)
         grad = (
             design.dot(design.by_row(theta) - design.fitted(features, beta[None]))

@@ -11,6 +11,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from samples import sample, standardized
+from sklearn.model_selection import StratifiedKFold
 
 from sparseda import SolverError, fast, validation
 from sparseda.core.data import unscanned
@@ -202,6 +203,16 @@ def test_a_warm_sos_path_is_stationary_at_every_lam(counts, p, options):
         assert validation.certify(
             "sos", X, y, solution.lam, solution, tol=1e-10, diagnose=False, **options
         ).ok
+
+
+@pytest.mark.slow
+def test_sos_settles_where_secant_steps_can_overshoot_to_and_fro(real):
+    X, y = np.log2(real("nakayama")["X"]), real("nakayama")["y"]
+    rows = np.flatnonzero([np.count_nonzero(y == label) >= 6 for label in y])
+    for splitter in (StratifiedKFold(4, shuffle=True, random_state=0), StratifiedKFold(5)):
+        rows = rows[next(splitter.split(rows, y[rows]))[0]]
+    X, y = standardized(X[rows]), y[rows]
+    assert validation.certify("sos", X, y, 4.92892799273, fast.sos.solve(X, y, 4.92892799273), tol=1e-10).ok
 
 
 def test_a_warm_sos_path_keeps_the_global_minimum_of_three_classes():
