@@ -14,7 +14,7 @@ from sklearn.model_selection import (
     StratifiedKFold,
 )
 
-from sparseda import AHP, ALP, DSDA, LPD, MSDA, PAM, SOS, InputError, NoSolutionError, fast
+from sparseda import AHP, ALP, DSDA, LPD, MSDA, PAM, SOS, InputError, NoSolutionError, fast, validation
 from sparseda.classifiers import CLASSIFIERS, held_out_proba
 from sparseda.classifiers.tuning import choose
 
@@ -209,6 +209,21 @@ def test_equal_class_means_give_the_priors(name):
     assert_allclose(CLASSIFIERS[name](cv=2).fit(X, [0] * 24 + [1] * 16).predict_proba(X[:1]), [[0.6, 0.4]])
 
 
+def test_sos_of_many_classes_tunes_on_stationary_points_and_returns_the_searched_one():
+    X, y = sample((9, 12, 10, 11, 8), 120)
+    model = SOS(cv=3, lams=[45, 35, 28, 22], standardize=False).fit(X, y)
+    path, i = model.path_, np.flatnonzero(model.path_.lams == model.lam_)[0]
+    assert_array_equal(model.coef_, fast.sos.solve(X, y, model.lam_).coef)
+    assert not np.allclose(model.coef_, fast.sos.path(X, y, path.lams, warm=True)[i].coef, atol=1e-3)
+    assert_array_equal(path[i].coef, model.coef_)
+    assert_array_equal(path.coefs(np.arange(120)), [one.coef for one in path])
+    assert_array_equal(path.features, np.unique(np.concatenate([one.support for one in path])))
+    assert_array_equal(model.cv_results_["n_features"], [len(one.support) for one in path])
+    assert all(validation.certify("sos", X, y, one.lam, one, tol=1e-10, diagnose=False).ok for one in path)
+    sized = SOS(n_features=20, n_lams=6, standardize=False).fit(X, y)
+    assert_allclose(sized.coef_, fast.sos.solve(X, y, sized.lam_).coef, atol=1e-9)
+
+
 def separated(n, n_classes, seed, period=None):
     """Twenty Gaussian columns, of which five are shifted by 8 from class to class."""
     y = np.minimum(np.arange(n) % (period or n_classes), n_classes - 1)
@@ -227,7 +242,7 @@ def separated(n, n_classes, seed, period=None):
 def test_a_model_tuned_on_separated_classes_classifies_its_training_rows(kind):
     for seed in range(25):
         draw = np.random.default_rng(seed).choice
-        n_classes = 2 if kind.formulation.two_class else draw([2, 3])
+        n_classes = 2 if kind.formulation.two_class else draw([2, 3, 5] if kind is SOS else [2, 3])
         period = n_classes + draw(3)
         n = period * draw([3, 4, 20])
         X, y = separated(n, n_classes, seed, period)
