@@ -1,6 +1,7 @@
 """Default tuned fits of the classifiers whose every λ is a search or a large programme.
 
-`python -m benchmarks.defaults` compares MSDA's held-out accuracy with MGSDA's on the real sets.
+`python -m benchmarks.defaults` compares MSDA's held-out accuracy with MGSDA's on the real sets, and shows
+what the noise in the first class's mean costs MSDA.
 """
 
 import multiprocessing
@@ -10,7 +11,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from benchmarks.jobs import Results
-from benchmarks.shapes import Problem, many_classes, real
+from benchmarks.shapes import Problem, many_classes, real, shifts
 from benchmarks.timing import Check, Timing
 from sparseda.classifiers import CLASSIFIERS
 
@@ -29,7 +30,7 @@ def fits(shape: str, limit: float) -> Results:
     n, p, k = map(int, shape.replace("-", "x").split("x"))
     train, test = many_classes(n, p, k), many_classes(1000, p, k, seed=1)
     for name, target in TARGETS[shape].items():
-        for small in (many_classes(45, 900, min(k, 3)), many_classes(600, 300, min(k, 3))):  # these compile
+        for small in (many_classes(45, 900, min(k, 4)), many_classes(600, 300, min(k, 4))):  # these compile
             CLASSIFIERS[name](cv=2, n_lams=3, ratio=0.1).fit(small.X, small.y)
         yield (timing := _once(name, train, test))
         yield Check(f"Tuned {name.upper()}", timing.seconds, "s", target, True, timing.stopped, timing.note)
@@ -67,5 +68,17 @@ def accuracies() -> None:
             print(name, method.upper(), f"{scores.mean():.3f}", flush=True)
 
 
+def first_class() -> None:
+    """MSDA with 300 features: at three ridges, and with one class's sample mean moved to its true one."""
+    train, test = many_classes(200, 10_000, 5), many_classes(1000, 10_000, 5, seed=1)
+    for ridge, k in ((0.1, None), (1, None), (100, None), (1, 0), (1, 1)):
+        X, rows = train.X.copy(), train.y == k
+        if k is not None:
+            X[rows] += shifts(10_000, 5)[k] - X[rows].mean(axis=0)
+        model = CLASSIFIERS["msda"](n_features=300, ridge=ridge).fit(X, train.y)
+        print(f"ridge {ridge}, true mean for class {k}: {model.score(test.X, test.y):.2f}", flush=True)
+
+
 if __name__ == "__main__":
     accuracies()
+    first_class()

@@ -78,10 +78,14 @@ def synthetic(n: int, p: int, rho: float) -> Problem:
 def many_classes(n: int, p: int, k: int, seed: int = 0) -> Problem:
     """Equal classes and AR(0.5) columns. Each class has 20 features shifted by 0.8, whatever the seed."""
     y = np.arange(n) % k
-    X = noise(n, p, 0.5, np.random.default_rng(seed))
-    shifted = np.random.default_rng(0).choice(p, (k, 20), replace=False)
-    X[np.arange(n)[:, None], shifted[y]] += 0.8
-    return Problem(X, y)
+    return Problem(noise(n, p, 0.5, np.random.default_rng(seed)) + shifts(p, k)[y], y)
+
+
+def shifts(p: int, k: int) -> Array:
+    """The true class means of `many_classes`."""
+    means = np.zeros((k, p))
+    np.put_along_axis(means, np.random.default_rng(0).choice(p, (k, 20), replace=False), 0.8, axis=1)
+    return means
 
 
 def noise(n: int, p: int, rho: float, rng: np.random.Generator) -> Array:

@@ -9,7 +9,7 @@ from sparseda.classifiers.centroid import CentroidClassifier
 from sparseda.classifiers.direction import DirectionClassifier, NearestCentroid, RoughFolds
 from sparseda.classifiers.method import Method
 from sparseda.classifiers.searched import WarmPaths
-from sparseda.classifiers.singular import SingularClassifier
+from sparseda.classifiers.singular import GrowingRidge, SingularClassifier
 from sparseda.core.data import Data
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.fast.design import Design
@@ -47,8 +47,9 @@ class MSDA(SingularClassifier):
     """Multi-class sparse discriminant analysis, whose K − 1 directions share their features."""
 
     formulation = FORMULATIONS["msda"]
+    _family = GrowingRidge
     _enough = 2000
-    scoring: Any = "likelihood"
+    scoring: Any = "brier"
 
 
 class MGSDA(DirectionClassifier):

@@ -21,18 +21,21 @@ LENT = 1e-3
 
 
 class Singular(RoughFolds):
-    """A ridge of None is the mean variance of the columns that vary, which is 1 once they are standardised.
+    """A ridge of None is the mean variance of the p columns that vary, times (p/n)^`growth` if p > n.
 
     With no ridge, a column that is constant within each class would end the path, often at λ_max, with the
     best feature unused. Lent a little variance, it is independent of the rest, and gets the
     coefficients (1 − λ/‖δ_j‖)₊·δ_j/variance.
     """
 
+    growth: ClassVar[float] = 0
+
     def settings(self, design: Design) -> dict[str, Any]:
         if self.options["ridge"] is not None:
             return self.options
-        total = design.norms() ** 2
-        return {**self.options, "ridge": total[total > 0].mean() / (design.size - 1)}
+        total = design.norms()[design.scale > 0] ** 2
+        factor = max(len(total) / design.size, 1) ** self.growth
+        return {**self.options, "ridge": factor * total.mean() / (design.size - 1)}
 
     def path(self, design: Design, lams: Any, **grid: Any) -> Path:
         if self.options["ridge"] is None:
@@ -51,6 +54,12 @@ class Singular(RoughFolds):
         if path:
             features, values = np.r_[found, path.features], np.r_["-1", values, path.coefs(path.features)]
         return StoredPath(lams, design.p, features, values, objective=np.full(len(lams), np.nan))
+
+
+class GrowingRidge(Singular):
+    """For paths that go on far past n features, where the noise in Σ̂'s eigenvalues grows with p/n."""
+
+    growth = 0.5
 
 
 class SingularClassifier(DirectionClassifier):

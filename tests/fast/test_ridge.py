@@ -118,9 +118,9 @@ def test_a_path_ends_at_the_first_model_past_max_features(name):
 
 
 @both
-@pytest.mark.parametrize(("p", "ridge"), [(15, 0), (16, 1)])
-def test_a_classifier_has_a_ridge_from_as_many_columns_as_rows(name, p, ridge):
-    X, y = sample((7, 9), p)
+@pytest.mark.parametrize(("p", "msda", "lpd"), [(15, 0, 0), (16, 1, 1), (64, 2, 1)])
+def test_a_classifier_has_a_ridge_from_as_many_columns_as_rows(name, p, msda, lpd):
+    (X, y), ridge = sample((7, 9), p), msda if name == "msda" else lpd
     X, kind = standardized(X), CLASSIFIERS[name]
     lam = 0.7 * fast.msda.lambda_max(X, y)
     expected = solver("fast", name).solve(X, y, lam, ridge=ridge).coef
