@@ -10,31 +10,31 @@ FEW = 8  # vectors, past which the copy pays
 
 def times(vectors: Array, X: Array, columns: slice = slice(None)) -> Array:
     """`vectors @ X[:, columns]`, for operands of one float type and adjacent columns."""
-    count, block = len(vectors), X[:, columns]
-    if not (1 < count <= FEW and (X.flags.c_contiguous or X.flags.f_contiguous)):
-        return vectors @ block
-    rows = vectors.any(axis=0).nonzero()[0] if X.flags.c_contiguous else slice(None)
-    vectors = vectors[:, rows]
-    fours = np.zeros((count + -count % 4, vectors.shape[1] + 3), X.dtype)
-    fours[:count, :-3], out = vectors, np.zeros((len(fours), block.shape[1]), X.dtype)
-    if isinstance(rows, slice):
-        _along_columns(fours, X, columns.start or 0, out)
-    else:
-        _along_rows(fours, X, rows, columns.start or 0, out)
-    return out[:count]
+    if not (1 < len(vectors) <= FEW and X.flags.forc):
+        return vectors @ X[:, columns]
+    start, stop, _ = columns.indices(X.shape[1])
+    out = np.zeros((-(-len(vectors) // 4) * 4, stop - start), X.dtype)
+    (_along_rows if X.flags.c_contiguous else _along_columns)(np.ascontiguousarray(vectors), X, start, out)
+    return out[: len(vectors)]
 
 
 @kernel
-def _along_rows(vectors: Array, X: Array, rows: Array, start: int, out: Array) -> None:
-    """Four vectors meet four of `rows` at a time. Past the last of those, the vectors hold zeros."""
-    last, v = len(rows) - 1, np.empty((4, 4), X.dtype)
-    for top in range(0, len(rows), 4):
-        a, b = np.uint64(rows[top]), np.uint64(rows[min(top + 1, last)])
-        c, d = np.uint64(rows[min(top + 2, last)]), np.uint64(rows[min(top + 3, last)])
+def _along_rows(vectors: Array, X: Array, start: int, out: Array) -> None:
+    """Four vectors meet four rows at a time. A row at which they are all 0 is not read."""
+    rows, count, v = np.empty(len(X) + 4, np.uint64), 0, np.empty((4, 4), X.dtype)
+    for i in range(len(X)):
+        rows[count], used = i, False
+        for k in range(len(vectors)):
+            used |= vectors[k, i] != 0
+        count += used
+    for top in range(0, count, 4):
+        for i in range(count, top + 4):
+            rows[i] = rows[top]
+        a, b, c, d = rows[top], rows[top + 1], rows[top + 2], rows[top + 3]
         for k in range(0, len(out), 4):
             for h in range(4):
                 for i in range(4):
-                    v[h, i] = vectors[k + h, top + i]
+                    v[h, i] = vectors[k + h, rows[top + i]] if k + h < len(vectors) and top + i < count else 0
             for j in range(np.uint64(out.shape[1])):
                 at = j + np.uint64(start)
                 xa, xb, xc, xd = X[a, at], X[b, at], X[c, at], X[d, at]
@@ -44,11 +44,13 @@ def _along_rows(vectors: Array, X: Array, rows: Array, start: int, out: Array) -
 
 @kernel
 def _along_columns(vectors: Array, X: Array, start: int, out: Array) -> None:
+    """Four vectors meet each column. The last vector stands in for any that are lacking."""
+    last = len(vectors) - 1
     for j in range(out.shape[1]):
         for k in range(0, len(out), 4):
             a, b, c, d = out[k, j], out[k + 1, j], out[k + 2, j], out[k + 3, j]
             for i in range(np.uint64(len(X))):
                 x = X[i, start + j]
-                a, b = a + x * vectors[k, i], b + x * vectors[k + 1, i]
-                c, d = c + x * vectors[k + 2, i], d + x * vectors[k + 3, i]
+                a, b = a + x * vectors[k, i], b + x * vectors[min(k + 1, last), i]
+                c, d = c + x * vectors[min(k + 2, last), i], d + x * vectors[min(k + 3, last), i]
             out[k, j], out[k + 1, j], out[k + 2, j], out[k + 3, j] = a, b, c, d

@@ -23,8 +23,9 @@ def cleared(urgency: float, count: int) -> int:
 def anchored(
     mus: Array, betas: Array, grads: Array, statuses: Array, c: Array, length: float, slack: float
 ) -> tuple[Array, Array, Array]:
-    """The anchors among some solutions; each solution's place among them; and its distance from there.
+    """The anchors among some solutions; each solution's place among them; and its spread.
 
+    The spread is the distance from that place, less the rounding error allowed to a unit column's ratio.
     A place of 1.25 is a quarter of the way from anchor 1 to anchor 2. The farthest point becomes an anchor
     until all are within `slack`, and then up to a multiple of four, which a product with X takes at once.
     The residuals themselves are not needed, as r_iᵀr_k = ν_k·tᵀr_i − grad_iᵀβ_k.
@@ -58,7 +59,23 @@ def anchored(
                 if not square <= worst:
                     worst, new = square if square < np.inf else np.inf, i
         if taken == count or (worst + rounding <= 1 and (taken % 4 == 0 or worst <= rounding)):
+            for i in range(count):
+                distances[i] -= 4 * statuses[i].noise / mus[i]
             return anchors[:taken], places, distances
+
+
+@kernel
+def scaled(
+    anchors: Array, mus: Array, betas: Array, statuses: Array, scores: Array, unit: float
+) -> tuple[Array, Array]:
+    """The anchors' class targets and coefficients, times `unit`/μ."""
+    targets, coefs = np.empty((len(anchors), len(scores))), np.empty((len(anchors), betas.shape[1]))
+    for k, i in enumerate(anchors):
+        for j in range(len(scores)):
+            targets[k, j] = unit / mus[i] * statuses[i].nu * scores[j]
+        for j in range(betas.shape[1]):
+            coefs[k, j] = unit / mus[i] * betas[i, j]
+    return targets, coefs
 
 
 @kernel

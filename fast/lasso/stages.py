@@ -6,7 +6,7 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.fast.lasso.minimise import follow
-from sparseda.fast.lasso.screening import anchored, cleared, held
+from sparseda.fast.lasso.screening import anchored, cleared, held, scaled
 from sparseda.fast.lasso.state import STATUS, Stretch
 from sparseda.fast.lasso.working_set import WorkingSet
 
@@ -43,8 +43,8 @@ class Stages:
             most, stride = size + (len(features) - size) // 4, STRIDE // 2 if members.plain else STRIDE
             if members.complete or members.roomy:
                 most, stride = design.p, LONGEST
-            found = self._solved(most, mus[:stride], statuses)
-            count = len(found.mus) if members.complete else self._holding(found, mus[-1])
+            found = self._solved(most, mus if len(mus) < 1.4 * stride else mus[:stride], statuses)
+            count = len(found.mus) if members.complete else self._holding(found, float(mus[-1]))
             used = found.betas[:count].any(axis=0).nonzero()[0]
             yield features[used], found.betas[:count].take(used, axis=1)
             mus, statuses = mus[count:], statuses[count:]
@@ -54,11 +54,11 @@ class Stages:
         members, design = self.members, self.design
         while not members.complete and 2 * members.state.m <= design.n:
             found = self._solved(design.p, last, np.empty(1, STATUS))
-            dual, spreads = self._duals(found, [0]), -4 * found.statuses["noise"] / last
+            _, dual, places, spreads = self._anchored(found)
             if design.tall and members.chance(dual) > 1.2:  # about half of all features would come in
                 members.take_rest()
                 break
-            slots, left = members.admit(members.screen(dual, np.zeros(1), spreads))
+            slots, left = members.admit(members.screen(dual, places, spreads))
             if left < 1 and 4 * len(slots) <= members.state.m:
                 break
         members.clear()
@@ -76,12 +76,10 @@ class Stages:
     def _holding(self, found: Stretch, end: float) -> int:
         """How many solutions, from the first, hold on all features. Those in doubt or needed next come in."""
         members, (mus, betas, _, statuses) = self.members, found
-        c, slack = self.c[members.features], SLACK / members.longest
-        anchors, places, distances = anchored(*found, c, self.length, slack)
-        last, before = mus[-1], mus[anchors[max(len(anchors) - 2, 0)]]
+        anchors, duals, places, spreads = self._anchored(found)
+        last, before = float(mus[-1]), float(mus[anchors[max(len(anchors) - 2, 0)]])
         beyond = (last - max(AHEAD * last, end)) / (before - last) if before > last else 0.0
-        spreads = distances - 4 * statuses["noise"] / mus
-        urgency = members.screen(self._duals(found, anchors), places, spreads, beyond)
+        urgency = members.screen(duals, places, spreads, beyond)
         slots, left = members.admit(urgency, lean=True)
         state, new = members.state, members.features[slots]
         count = held(
@@ -89,7 +87,9 @@ class Stages:
         )
         return min(count, cleared(left, len(mus)))
 
-    def _duals(self, found: Stretch, chosen: Array | list[int]) -> Array:
-        units = (self.members.longest / found.mus[chosen])[:, None]
-        targets = units * found.statuses["nu"][chosen, None] * self.scores
-        return self.members.residuals(targets, units * found.betas[chosen])
+    def _anchored(self, found: Stretch) -> tuple[Array, Array, Array, Array]:
+        """The anchors, their dual points times `longest`, and each solution's place and spread."""
+        members, c = self.members, self.c[self.members.features]
+        anchors, places, spreads = anchored(*found, c, self.length, SLACK / members.longest)
+        targets, betas = scaled(anchors, found.mus, found.betas, found.statuses, self.scores, members.longest)
+        return anchors, members.residuals(targets, betas), places, spreads

@@ -1,5 +1,6 @@
 """What the lasso's kernels keep between calls. Arrays have room to spare."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,8 +64,10 @@ class Stretch(NamedTuple):
 
 
 def grown(array: Array, *shape: int) -> Array:
-    """A larger array that begins with this one."""
-    out = np.empty(shape, dtype=array.dtype)
+    """A larger array of 8-byte values that begins with this one. It starts on a cache line, for speed."""
+    flat = np.empty(math.prod(shape) + 8, dtype=array.dtype)
+    skipped = -flat.ctypes.data % 64 // 8
+    out = flat[skipped : skipped - 8].reshape(shape)
     if array.size:
         out[tuple(map(slice, array.shape))] = array
     return out
