@@ -81,13 +81,14 @@ def scaled(
 @kernel
 def scan(
     block: Array, places: Array, margin: float, spreads: Array, beyond: float, scale: Array, norms: Array,
-    urgency: Array,
+    outside: Array, urgency: Array,
 ) -> None:  # fmt: skip
     """Each feature's urgency, from the anchors' products: `block`·`scale` are the ratios x_jᵀθ/w_j.
 
     Up to 1 the urgency is the largest ratio, with the last chord extended by `beyond` times its length; under
     `DOUBT` it grows with that. At point i a ratio may be off by `margin` + `spreads[i]`·norm. If it may then
-    be over 1, the urgency's whole part is `DOUBT`, and 1 more for each later point.
+    be over 1, the urgency's whole part is `DOUBT`, and 1 more for each later point. A member needs only
+    to be told from a stale one, and gets 1.
     """
     last, count, widest = len(block) - 1, len(places), 0.0
     for i in range(count):
@@ -100,6 +101,9 @@ def scan(
             urgency[j] = ratio if ratio > urgency[j] else urgency[j]
     for j in range(np.uint64(len(scale))):
         if urgency[j] + margin + widest * norms[j] > 1:
+            if not outside[j]:
+                urgency[j] = 1.0
+                continue
             part = min(urgency[j], 100) / 128
             urgency[j] = min(urgency[j], 1 + part)
             for i in range(count):

@@ -67,7 +67,7 @@ class WorkingSet:
 
     @cached_property
     def _units(self) -> Array:
-        return self._scale / self.longest
+        return self._scale * (1 / self.longest)
 
     @property
     def _intake(self) -> int:
@@ -171,10 +171,11 @@ class WorkingSet:
         self._refuse_crowd(max(self.size, self._free))
         urgency, matrix, margin = np.zeros(self.design.p), self.design.matrix, 0.0
         if len(duals) > 2 * FEW or matrix.held:  # float32 is then quicker, and its error adds to the doubt
-            blur = matrix.rough * max(self.between, 1) * np.vecdot(duals, duals).max() ** 0.5
+            blur = matrix.rough * max(self.between, 1) * max(np.vecdot(duals, duals).tolist()) ** 0.5
             margin = blur if blur < 2e-3 else 0.0
         for part, block in self.design.products(duals, self.between, np.float32 if margin else np.float64):
-            scan(block, places, margin, spreads, beyond, self._units[part], self._norms[part], urgency[part])
+            features = self._units[part], self._norms[part], self.outside[part]
+            scan(block, places, margin, spreads, beyond, *features, urgency[part])
         return urgency
 
     def chance(self, dual: Array) -> float:

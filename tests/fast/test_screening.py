@@ -33,12 +33,13 @@ def test_the_distances_from_the_anchors_are_those_of_the_residuals(constrained, 
     path = stages.Stages(members, np.array([-1, 1]) / design.counts)
     found = path._solved(200, np.abs(path.c).max() * np.geomspace(1, 0.01, 60), np.empty(60, STATUS))
     slack = 0.05 / members.longest
-    anchors, places, distances = anchored(*found, path.c[members.features], path.length, slack)
+    anchors, places, spreads = anchored(*found, path.c[members.features], path.length, slack)
+    distances = spreads + 4 * found.statuses["noise"] / found.mus
     duals = members.residuals(found.statuses["nu"][:, None] * path.scores, found.betas) / found.mus[:, None]
     chords = np.array([np.interp(places, np.arange(len(anchors)), column) for column in duals[anchors].T]).T
     actual = np.linalg.norm(duals - chords, axis=1)
     assert 2 < len(anchors) < 40
-    assert (actual <= distances + 1e-10 * slack).all()
+    assert (actual <= distances).all()
     assert distances.max() <= min(slack, 1.01 * actual.max())
 
 
