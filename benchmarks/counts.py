@@ -50,7 +50,10 @@ def tuning(shape: str, limit: float) -> jobs.Results:
     tiny, small, large = counts(300, 5000), counts(n // 10, p), counts(n, p)
     size = sum(part.nbytes for part in (large.X.data, large.X.indices, large.X.indptr))
     for name in ("pam", "mgsda"):
-        CLASSIFIERS[name](cv=2, n_lams=5, ratio=0.7).fit(tiny.X, tiny.y)  # compiling is not counted
+        # These also compile, which is not counted.
+        ours, theirs = (CLASSIFIERS[name](cv=3).fit(X, tiny.y).coef_ for X in (tiny.X, tiny.X.toarray()))
+        apart = float(np.abs(ours - theirs).max() / np.abs(theirs).max())
+        yield Check(f"{name.upper()} fit, sparse against dense", apart * 1e10, "e-10", 1, at_most=True)
         (tenth, _), (whole, peak) = _fit(name, small), _fit(name, large)
         yield from (tenth, whole, within(f"{name.upper()} fit with 10× the non-zeros", whole, tenth, 12))
         yield Check(f"Extra memory of a {name.upper()} fit, sparse", peak / size, " of X", 2, at_most=True)

@@ -12,13 +12,11 @@ from sklearn.model_selection import StratifiedKFold
 
 from benchmarks import jobs
 from benchmarks.peers import MANY
-from benchmarks.shapes import Problem, load
+from benchmarks.shapes import Problem, load, many_classes
 from benchmarks.timing import Timing, best_of, faster, forked
 from sparseda import fast, validation
 from sparseda.classifiers import CLASSIFIERS
 from sparseda.core.data import Array
-
-_PATIENCE = 10
 
 
 def _sklearn(X: Array, Y: Array, alphas: Array, **settings: Any) -> Array:
@@ -53,7 +51,7 @@ def gap(X: Array, Y: Array, lams: Array, coefs: Array) -> float:
 
 
 def path(shape: str, limit: float) -> jobs.Results:
-    """The 100-λ path. A peer is run tight only if that can settle the target, within `_PATIENCE` limits."""
+    """The 100-λ path. A peer runs until it settles a target, and is run tight only if that can change one."""
     if "mgsda" not in CLASSIFIERS:  # an older checkout
         return
     problem = load(shape)
@@ -61,13 +59,9 @@ def path(shape: str, limit: float) -> jobs.Results:
     yield (mine := Timing("sparseda MGSDA path", seconds, _certified(problem, found)))
     X, Y, lams = np.asfortranarray(problem.X), found[0].theta.T[problem.y], found.lams
     alphas, judge = lams / (2 * len(Y)), partial(gap, X, Y, lams)
-    settles = 11 * seconds <= _PATIENCE * limit
-    limit, inputs = (
-        jobs.allow(mine, 10 if settles else 2, limit / 3),
-        {"X": X, "y": Y, "classes": problem.y, "lams": alphas},
-    )
+    inputs = {"X": X, "y": Y, "classes": problem.y, "lams": alphas}
 
-    def run(name: str) -> Timing:
+    def run(name: str, limit: float) -> Timing:
         if name not in PATHS:
             program = jobs.in_r if name.startswith("mgaussian") else jobs.in_adelie
             return program(name, inputs=inputs, judge=judge, limit=limit)
@@ -78,14 +72,16 @@ def path(shape: str, limit: float) -> jobs.Results:
             return Timing(name, None, note="not installed")
         return forked(name, partial(PATHS[name], X, Y, alphas), judge, limit=limit)
 
-    loose, exact = [], []
+    loose, exact, enough = [], [], limit and max(limit / 6, 10.2 * seconds)
     for name in ("mgaussian", "adelie", "skglm", "MultiTaskLasso") if limit else ():
-        yield (peer := run(name))
+        yield (peer := run(name, enough))
         loose.append(peer)
-        if peer.seconds is not None and peer.seconds < 10 * seconds and settles:
-            yield (peer := run(f"{name} tight"))
+        if peer.seconds is not None and not peer.stopped and peer.seconds < enough:
+            yield (peer := run(f"{name} tight", enough))
         # A run that falls short of the gap is a lower bound on one that would reach it.
-        exact.append(replace(peer, stopped=peer.stopped or (peer.gap or 0) > jobs.TIGHT))
+        exact.append(peer := replace(peer, stopped=peer.stopped or (peer.gap or 0) > jobs.TIGHT))
+        if peer.seconds is not None and not peer.stopped:  # only a quicker peer still matters
+            enough = min(enough, 1.02 * peer.seconds)
     yield faster("MGSDA path against peers at 1e-8", mine, exact, 10)
     yield faster("MGSDA path against default peers", mine, loose, 2)
 
@@ -104,18 +100,14 @@ def tuning(shape: str, limit: float) -> jobs.Results:
     ):
         folds[test] = i + 1
     inputs = {"X": problem.X, "y": problem.y, "lams": np.zeros(1), "folds": folds}
-    run = partial(jobs.in_r, inputs=inputs, judge=lambda _: None)
-    if 5.5 * seconds <= _PATIENCE * limit:
-        yield (peer := run("multinomial cv.glmnet", limit=jobs.allow(mine, 5, 3 * limit)))
-        yield faster("MGSDA fit against cv.glmnet", mine, [peer], 5)
-    else:  # ten folds of nine tenths, and all the rows, are about ten paths
-        yield (peer := run("multinomial glmnet", limit=jobs.allow(mine, 0.5, 5 * limit)))
-        tenfold = replace(peer, seconds=peer.seconds and 10 * peer.seconds)
-        yield faster("MGSDA fit against ten glmnet paths, in place of cv.glmnet", mine, [tenfold], 5)
+    enough = limit and max(limit, 5.1 * seconds)
+    yield (peer := jobs.in_r("multinomial cv.glmnet", inputs=inputs, judge=lambda _: None, limit=enough))
+    yield faster("MGSDA fit against cv.glmnet", mine, [peer], 5)
 
 
 def _timed(problem: Problem, call: Callable[[Array, Array], Any]) -> tuple[float, Any]:
-    call(problem.X[:, :300], problem.y)  # this one may compile
+    small = many_classes(160, 300, 3)  # which takes both solvers, so that none is compiled on the clock
+    call(small.X, small.y)
     return best_of(partial(call, problem.X, problem.y))
 
 

@@ -20,10 +20,6 @@ grouped <- function(X, control = list()) list(
 peers <- list(
   "mgaussian" = grouped,
   "mgaussian tight" = function(X) grouped(X, list(thresh = 1e-18, maxit = 1e8)),
-  "multinomial glmnet" = function(X) list(
-    call = function() glmnet::glmnet(X, y, family = "multinomial"),
-    coefs = function(fit) NULL
-  ),
   "multinomial cv.glmnet" = function(X) list(
     call = function() glmnet::cv.glmnet(X, y, family = "multinomial", foldid = input("folds")),
     coefs = function(fit) NULL

@@ -73,7 +73,7 @@ class GroupLasso:
         top = self.top * (1 - 1e-14)  # λ_max, computed any other way, also gives exact zeros
         if len(mus := asked[(asked >= top) & (asked > 0)]):
             block, B = Block(self.problem, knot.features), np.tile(knot.B, (len(mus), 1, 1))
-            yield Fits(knot.features, B, *block.measure(B, block.gradient(B), mus))
+            yield Fits(knot.features, B, *block.measure(B, block.gradient(B), mus, self.tol)[1:])
         mus, span, growth = asked[(asked < top) & (asked > 0)], _SPAN, np.inf
         while len(mus):
             by_rows = self._by_rows(knot, mus, growth) if len(asked) > 1 else 0
@@ -138,7 +138,7 @@ class GroupLasso:
         spare = min(3 * int((nearness > 1).sum()) // 2 + len(features) // 50 + 24, 3 * len(features) + 200)
         block = self._block(grown(features, nearness, _NEAR, spare if by_rows else None))
         features = block.features
-        shares = np.column_stack([mus - end.mu, knot.mu - mus]) / (knot.mu - end.mu)
+        shares = np.array([mus - end.mu, knot.mu - mus]).T / (knot.mu - end.mu)
 
         def line(shares: Array) -> Array:
             return shares[:, :1, None] * knot.on(features) + shares[:, 1:, None] * end.on(features)
@@ -148,8 +148,9 @@ class GroupLasso:
             some = B[left]
             if by_rows:
                 rows.follow(block, some, mus[left], self.tol)
-            some, g = self._minimise(block, some, mus[left], self.tol, lone and len(features) <= _NEWTON)
-            B[left], measures[:, left] = some, block.measure(some, g, mus[left])
+            finish = lone and len(features) <= _NEWTON
+            some, measures[:, left] = self._minimise(block, some, mus[left], self.tol, finish)
+            B[left] = some
             if block.sparse:
                 change, known = some - line(shares[left]), np.array([knot.g, end.g])
                 pulls = problem.pulls_near(block, change, shares[left], known, mus[left])
@@ -163,7 +164,7 @@ class GroupLasso:
                 block = self._block(grown(features, nearness, _VERGE if by_rows else _NEAR))
                 B, features = spread(B, features, block.features), block.features
         used = B.any(axis=1) | (problem.costs[features] == 0)
-        fits = Fits(features[used.any(axis=0)], B.compress(used.any(axis=0), axis=2), *measures)
+        fits = Fits(features[ever := used.any(axis=0)], B.compress(ever, axis=2), *measures)
         if last is None or problem.design.sparse:  # `pulls_near` needs a g that is exactly that of its B
             return fits, [end]
         return fits, [
@@ -173,15 +174,15 @@ class GroupLasso:
     def _minimise(
         self, block: Block, B: Array, mus: Array, tol: float, finish: bool = False
     ) -> tuple[Array, Array]:
-        """B and g on the block. With `finish`, Newton's method has the last word."""
-        g = block.gradient(B)
-        if (short := block.misfit(B, g, mus, tol) > 1).any() and self.polish:
+        """B on the block, and its objective and gap. With `finish`, Newton's method has the last word."""
+        measures = block.measure(B, g := block.gradient(B), mus, tol)
+        if self.polish and measures[0].max() > 1:
             B, g = split(block, B, g, mus, tol)
-            short = block.misfit(B, g, mus, tol) > 1
-        for i in np.flatnonzero((finish and self.polish) | short):
+            measures = block.measure(B, g, mus, tol)
+        for i in np.flatnonzero((finish and self.polish) | (measures[0] > 1)):
             B[i] = (exact.newton if self.polish else exact.descent)(block, B[i], mus[i], tol)
-            g[i] = block.gradient(B[i, None])[0]
-        return B, g
+            measures[:, i, None] = block.measure(B[i, None], block.gradient(B[i, None]), mus[i, None], tol)
+        return B, measures[1:]
 
     def _unpenalised(self) -> Fits:
         """At μ = 0, which needs every feature, and independent ones unless there is a ridge."""
@@ -196,4 +197,4 @@ class GroupLasso:
             B[0] = np.linalg.solve(outer, problem.T.T).T @ block.columns.T / block.ridges
         else:
             B[0] = exact.Plain(block, B[0], 0.0).solution()
-        return Fits(block.features, B, *block.measure(B, block.gradient(B), mus))
+        return Fits(block.features, B, *block.measure(B, block.gradient(B), mus, self.tol)[1:])

@@ -10,7 +10,7 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.fast.group import lapack
-from sparseda.fast.jit import inner_kernel, kernel
+from sparseda.fast.jit import inner_kernel
 
 _DAMPING = 1 + 2e-5  # of H's diagonal, for the sake of duplicate columns
 _SWEEPS, _OVER, _ENOUGH = 12, 1.2, 0.01  # the most, their relaxation, and a last one's share of the gain
@@ -30,7 +30,7 @@ class Factors(NamedTuple):
     S: Array
 
 
-@kernel
+@inner_kernel
 def factorise(A: Array, T: Array, a: Array, core: int) -> tuple[bool, Factors, Array, Array]:
     """Whether the factors exist, the factors, and the R and g of this `a`."""
     (m, n), words = A.shape, lapack.scratch()

@@ -141,16 +141,11 @@ class Block:
 
     def misfit(self, B: Array, g: Array, mus: Array, tol: float) -> Array:
         """The worst distance from an optimality condition, over what `tol` and rounding allow, (L,)."""
-        return _misfit(B, g, self.costs, self.ridges, mus, tol, self.problem.total)
+        return self.measure(B, g, mus, tol)[0]
 
-    def measure(self, B: Array, g: Array, mus: Array) -> tuple[Array, Array]:
-        """The objective, and the relative duality gap at the scaled residual."""
-        sizes, g, limits = lengths(B), g - self.ridges * B, mus[:, None] * self.costs
-        excess = np.maximum(lengths(g) - limits - 50 * self.rounding(B)[:, None], 0)
-        s = np.divide(limits, limits + excess, out=np.ones(limits.shape), where=excess > 0).min(1, initial=1)
-        penalty, pull = np.vecdot(limits, sizes), np.einsum("lkj,lkj->l", B, g)
-        objective = penalty - (pull + np.einsum("lkj,kj->l", B, self.targets)) / 2
-        return objective, (1 - s) ** 2 + 2 * (penalty - s * pull) / self.problem.total
+    def measure(self, B: Array, g: Array, mus: Array, tol: float) -> Array:
+        """The `misfit`, the objective, and the relative duality gap at the scaled residual, (3, L)."""
+        return _measure(B, g, self.targets, self.costs, self.ridges, mus, tol, self.problem.total)
 
 
 def _flat(B: Array) -> Array:
@@ -177,26 +172,39 @@ def _scan(products: Array, scale: Array, slack: Array, start: int, out: Array, l
 
 
 @kernel
-def _misfit(B: Array, g: Array, costs: Array, ridges: Array, mus: Array, tol: float, total: float) -> Array:
+def _measure(
+    B: Array, g: Array, targets: Array, costs: Array, ridges: Array, mus: Array, tol: float, total: float
+) -> Array:
     """If each condition holds to a share e of μ·w_j, the relative gap is at most 4e·penalty/total."""
     count, q, m = B.shape
-    out, sizes, bends, errors = np.zeros(count), np.empty(m), np.empty(m), np.empty(m)
+    out, sizes, bends = np.empty((3, count)), np.empty(m), np.empty(m)
+    errors, pulls = np.empty(m), np.empty(m)
     for i in range(count):
-        sizes[:], errors[:], penalty, size = 0.0, 0.0, 0.0, 0.0
+        sizes[:], errors[:], pulls[:] = 0.0, 0.0, 0.0
+        penalty, size, along, fit, misfit = 0.0, 0.0, 0.0, 0.0, 0.0
         for k in range(q):
             for j in range(m):
                 sizes[j] += B[i, k, j] ** 2
         for j in range(m):
             sizes[j] = np.sqrt(sizes[j])
             penalty, size = penalty + mus[i] * costs[j] * sizes[j], size + sizes[j]
-            bends[j] = ridges[j] + mus[i] * costs[j] / sizes[j] if sizes[j] else 0.0
+            bends[j] = mus[i] * costs[j] / sizes[j] if sizes[j] else 0.0
         for k in range(q):
             for j in range(m):
-                errors[j] += (g[i, k, j] - bends[j] * B[i, k, j]) ** 2
-        share, rounding = tol / max(5 * penalty / total, 0.2), 2 * EPS * (np.sqrt(total) + size)
+                b = B[i, k, j]
+                pull = g[i, k, j] - ridges[j] * b
+                errors[j] += (pull - bends[j] * b) ** 2
+                pulls[j] += pull**2
+                along, fit = along + b * pull, fit + b * targets[k, j]
+        share, rounding, s = tol / max(5 * penalty / total, 0.2), 2 * EPS * (np.sqrt(total) + size), 1.0
         for j in range(m):
-            error = np.sqrt(errors[j]) - (0.0 if sizes[j] else mus[i] * costs[j])
-            ratio = error / (share * mus[i] * costs[j] + rounding)
-            if not ratio <= out[i]:
-                out[i] = ratio if ratio < np.inf else np.inf
+            limit = mus[i] * costs[j]
+            ratio = (np.sqrt(errors[j]) - (0.0 if sizes[j] else limit)) / (share * limit + rounding)
+            if not ratio <= misfit:
+                misfit = ratio if ratio < np.inf else np.inf
+            beyond = np.sqrt(pulls[j]) - 50 * rounding
+            if beyond > limit:
+                s = min(s, limit / beyond)
+        out[0, i], out[1, i] = misfit, penalty - (along + fit) / 2
+        out[2, i] = (1 - s) ** 2 + 2 * (penalty - s * along) / total
     return out

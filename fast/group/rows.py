@@ -41,58 +41,95 @@ class State(NamedTuple):
 
 def follow(block: Block, B: Array, mus: Array, tol: float) -> None:
     """Improve each B in place, to about `tol`. Those that one factorisation does not settle get another."""
-    A, T, limits = block.columns, block.problem.T, mus[:, None] * block.costs
-    left, sizes = np.arange(len(B)), lengths(B)
-    aims = 0.7 * tol / np.maximum(5 * np.vecdot(limits, sizes) / block.problem.total, 0.2)  # as in `misfit`
+    A, problem, left, sizes = block.columns, block.problem, np.arange(len(B)), lengths(B)
+    aims = 0.7 * tol / np.maximum(5 * mus * (sizes @ block.costs) / problem.total, 0.2)  # as in `misfit`
     for again in range(_ROUNDS if len(A) else 0):
-        changes = np.ptp(sizes, axis=0)
-        usual = changes.sum() / max(np.count_nonzero(changes), 1)
-        core = sizes.min(axis=0) > 0.5 * changes + 0.4 * usual + 0.02 * sizes.mean()  # safely above 0
-        order = np.argsort(~core, kind="stable")
-        bounds, back = limits[left].take(order, axis=1), np.argsort(order)
-        a = sizes.take(order, axis=1) / bounds
-        with np.errstate(all="ignore"):  # what float32 cannot hold is left unsolved
-            g, solved = _round(A[order], T, bounds, aims[left], a, np.count_nonzero(core))
-            a = np.maximum(a, 0)
-            B[left[solved]] = (a[:, None] * g)[solved].take(back, axis=2)
-            left, sizes = left[~solved], (a * bounds)[~solved].take(back, axis=1)
-        if not len(left) or (again and not solved.any()) or not sizes.max() < 1e15:
+        solved = _round(A, problem.T, block.costs, mus, aims, left, sizes, B)
+        if solved.all() or (again and not solved.any()) or not sizes.max() < 1e15:
             return
-
-
-def _round(A: Array, T: Array, limits: Array, aims: Array, a: Array, core: int) -> tuple[Array, Array]:
-    """Improve `a` in place with one factorisation. It gives g, and whether each has met its aim."""
-    (count, m), single, least = a.shape, A.astype(np.float32), limits.min(axis=1)
-    sound, factors, R, g = factorise(single, T.astype(np.float32), a[count // 2], core)
-    shares = least[:, None] / least[count // 2]
-    R, g, B = shares * R.ravel(), shares[..., None] * g, np.zeros((count, *g.shape))
-    memory = np.empty((count, 2, _DEPTH + 1, m + T.size), np.float32)
-    products, taken = np.empty((count, _DEPTH, _DEPTH)), np.zeros(count, np.intp)
-    state, solved = State(a, R, g, B, T.ravel() - R, memory, products, taken), np.full(count, sound)
-    rough = _DRIFT * (30 + np.linalg.norm(T) / least)
-    _steps(single, limits, least, np.maximum(aims, rough), factors, state, solved)
-    if (solved & (aims < rough)).any():
-        _renew(A, T.ravel(), state)
-        _steps(single, limits, least, aims, factors, state, solved)
-    return g, solved
+        left = left[~solved]
 
 
 @kernel
-def _renew(A: Array, T: Array, state: State) -> None:
-    """g, B and `misses` afresh. As a kernel it keeps to the threads of one BLAS."""
-    (count, q, m), g, B = state.g.shape, state.g, state.B
-    np.dot(state.R.reshape(count * q, -1), A.T, g.reshape(-1, m))
+def _round(
+    A: Array, T: Array, costs: Array, mus: Array, aims: Array, left: Array, sizes: Array, B: Array
+) -> Array:
+    """With one factorisation, improve the `sizes` ‖B_j‖ of the μ that are `left`, and B of those solved."""
+    (m, n), count, q, flat = A.shape, len(left), len(T), T.ravel()
+    order, core = _ordered(sizes[left[0]], sizes[left[-1]])
+    single, targets = np.empty((m, n), np.float32), np.empty(q * n, np.float32)
+    a, limits, goals = np.empty((count, m)), np.empty((count, m)), np.empty((3, count))
+    for j in range(m):
+        for k in range(n):
+            single[j, k] = A[order[j], k]
+        for i in range(count):
+            limits[i, j] = mus[left[i]] * costs[order[j]]
+            a[i, j] = sizes[left[i], order[j]] / limits[i, j]
+    for j in range(q * n):
+        targets[j] = flat[j]
+    sound, factors, R, g = factorise(single, targets.reshape(q, n), a[count // 2], core)
+    state = State(
+        a=a, R=np.empty((count, q * n)), g=np.empty((count, q, m)), B=np.zeros((count, q, m)),
+        misses=np.empty((count, q * n)), memory=np.empty((count, 2, _DEPTH + 1, m + q * n), np.float32),
+        products=np.empty((count, _DEPTH, _DEPTH)), taken=np.zeros(count, np.intp),
+    )  # fmt: skip
+    (least, rough, fine), solved = (goals[0], goals[1], goals[2]), np.full(count, sound)
+    length, cheapest, renews = np.sqrt(lapack.dot(targets, targets)), costs.min(), False
+    for i, at in enumerate(left):
+        share, least[i], fine[i] = mus[at] / mus[left[count // 2]], mus[at] * cheapest, aims[at]
+        rough[i] = max(fine[i], _DRIFT * (30 + length / least[i]))
+        renews |= rough[i] > fine[i]
+        for k in range(q):
+            for j in range(n):
+                state.R[i, k * n + j] = share * R[k, j]
+                state.misses[i, k * n + j] = T[k, j] - share * R[k, j]
+            for j in range(m):
+                state.g[i, k, j] = share * g[k, j]
+    for renewed in range(1 + renews):
+        if renewed:
+            _renew(A, flat, order, state)
+        _steps(single, limits, least, fine if renewed else rough, factors, state, solved)
+    for i, at in enumerate(left):
+        for j in range(m):
+            sizes[at, order[j]] = max(a[i, j], 0) * limits[i, j]
+            for k in range(q if solved[i] else 0):
+                B[at, k, order[j]] = max(a[i, j], 0) * state.g[i, k, j]
+    return solved
+
+
+@inner_kernel
+def _ordered(first: Array, last: Array) -> tuple[Array, int]:
+    """The features with the core first, and its size: those far from 0 beside how much the sizes change."""
+    order, core, rest, total, change, moving = np.empty(len(first), np.intp), 0, len(first), 0.0, 0.0, 1e-9
+    for j in range(len(first)):
+        total, change = total + first[j] + last[j], change + abs(last[j] - first[j])
+        moving += last[j] != first[j]
+    margin = 0.4 * change / moving + 0.01 * total / len(first)
+    for j in range(len(first)):
+        if min(first[j], last[j]) > 0.5 * abs(last[j] - first[j]) + margin:
+            order[core], core = j, core + 1
+        else:
+            order[rest - 1], rest = j, rest - 1
+    return order, core
+
+
+@inner_kernel
+def _renew(A: Array, T: Array, order: Array, state: State) -> None:
+    """g, B and `misses` afresh, from the A that is in float64 and not in `order`."""
+    count, q, m = state.g.shape
+    lines = np.dot(state.R.reshape(count * q, -1), A.T)
     for i in range(count):
         for k in range(q):
             for j in range(m):
-                B[i, k, j] = state.a[i, j] * g[i, k, j]
-    np.dot(B.reshape(-1, m), A, state.misses.reshape(count * q, -1))
+                state.g[i, k, j] = lines[i * q + k, order[j]]
+                lines[i * q + k, order[j]] = state.B[i, k, j] = state.a[i, j] * state.g[i, k, j]
+    fitted = np.dot(lines, A).reshape(count, -1)
     for i in range(count):
         for j in range(len(T)):
-            state.misses[i, j] = T[j] - state.R[i, j] - state.misses[i, j]
+            state.misses[i, j] = T[j] - state.R[i, j] - fitted[i, j]
 
 
-@kernel
+@inner_kernel
 def _steps(
     A: Array, limits: Array, least: Array, aims: Array, factors: Factors, state: State, solved: Array
 ) -> None:

@@ -26,10 +26,30 @@ def forbid(monkeypatch, owner, name):
     monkeypatch.setattr(owner, name, lambda *_: pytest.fail(f"{name} was called"))
 
 
-def test_newton_on_the_rows_needs_no_help(monkeypatch):
+def counted(monkeypatch, owner, name):
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or function(*given))
+    return calls
+
+
+def test_newton_on_the_rows_needs_no_help_and_few_factorisations(monkeypatch):
     forbid(monkeypatch, group.splitting, "_root")
     forbid(monkeypatch, group.exact, "newton")
+    rounds = counted(monkeypatch, group.rows, "_round")
     assert certified_path(*WIDE).sizes[-1] > 1.5 * len(WIDE[1])
+    assert len(rounds) <= 25
+
+
+@pytest.mark.parametrize("powers", [(-6, 6), (-80, -80), (80, 80)])
+def test_a_fine_path_on_columns_that_float32_cannot_hold(powers):
+    X, y = WIDE
+    certified_path(X * 10 ** np.random.default_rng(0).uniform(*powers, X.shape[1]), y)
+
+
+def test_splitting_keeps_its_inverse_once_a_tall_X_is_all_in_use(monkeypatch):
+    roots = counted(monkeypatch, group.splitting, "_root")
+    assert certified_path(*sample((90, 140, 110, 80), 12), ratio=1e-4).sizes[50] == 12
+    assert 1 <= sum(len(block.features) == 12 for block, _ in roots) <= 2
 
 
 @pytest.mark.parametrize(("p", "ridge"), [(400, 0.0), (400, 20.0), (12, 0.0)])
