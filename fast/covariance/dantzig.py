@@ -183,8 +183,10 @@ class Dantzig:
         return self._worst()
 
     def _worst(self) -> float:
-        products = self.cov.on_members(np.hstack([self.beta, self.dual])).T
-        return float(self._errors(self.cov.features, *products, self.sides, self.signs)[0].max(initial=0))
+        fitted, prices = self.cov.on_members(np.hstack([self.beta, self.dual])).T
+        return float(
+            self._errors(self.cov.features, fitted, prices, self.sides, self.signs)[0].max(initial=0)
+        )
 
     def _errors(
         self,

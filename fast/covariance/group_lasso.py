@@ -22,7 +22,8 @@ class GroupLasso:
         self.cov, self.tol, self.polish = Covariance(design, ridge), tol, polish
         self.lam, self.gradient_norms = 1.0, self.cov.target_lengths
         self.theta: Array = np.empty((0, design.n_classes - 1))
-        self._fall, self._earlier = 0.0, self.theta  # the last step in λ, and Θ before it on all features
+        self._fall = 0.0  # the last step in λ
+        self._earlier: Array = self.theta  # and Θ before it, on all features
 
     def solve(self, lam: float) -> tuple[float, float]:
         """Move down to a λ at which the objective is bounded, and give it and the relative duality gap.

@@ -95,19 +95,8 @@ def _on_members(members: WorkingSet, basis: Array, a: Array, mu: float, warm: bo
         stride = 256 if members.complete else stride
         betas, route = np.empty((stride, len(features))), np.empty((stride, len(a)))
         C, statuses = correlations.take(features, axis=1), np.empty(stride, STATUS)
-        count, settled = _rounds(
-            members.state._replace(tol=tol),
-            members.plain,
-            C,
-            length,
-            mu,
-            warm,
-            enough,
-            a,
-            betas,
-            statuses,
-            route,
-        )
+        state, plain = members.state._replace(tol=tol), members.plain
+        count, settled = _rounds(state, plain, C, length, mu, warm, enough, a, betas, statuses, route)
         members.resume()
         rounds += count
         if warm and count:  # only the end matters
