@@ -98,7 +98,9 @@ def solvable(
     if ridge:
         return chosen
     if lams is None:
-        floor = bounds(design, least / _MARGIN).upper
+        found = bounds(design, least / _MARGIN)
+        # Once the bounds have met, the ray's is the one with all its digits.
+        floor = found.lower if found.upper <= (1 + _WIDTH) * found.lower else found.upper
         if _MARGIN * floor <= least:
             return chosen
         end = min(_MARGIN * floor, (floor + top) / 2)
