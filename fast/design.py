@@ -131,8 +131,8 @@ class Design:
 
     def whole(self) -> Whole | None:
         """What the designs of this one's folds can start from."""
-        part = (np.arange(self.p), self.scatter) if "scatter" in vars(self) else self.known
-        return part and (self.rows, self.scale, *part)
+        part: Part | None = (np.arange(self.p), self.scatter) if "scatter" in vars(self) else self.known
+        return None if part is None else (self.rows, self.scale, *part)
 
     def inherited(self) -> Part | None:
         """The `whole`'s part less the rows left out, on the features where that loses a digit at most."""

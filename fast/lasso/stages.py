@@ -45,7 +45,7 @@ class Stages:
                 most, stride = design.p, LONGEST
             found = self._solved(most, mus if len(mus) < 1.4 * stride else mus[:stride], statuses)
             count = len(found.mus) if members.complete else self._holding(found, float(mus[-1]))
-            used = found.betas[:count].any(axis=0).nonzero()[0]
+            used = np.nonzero(found.betas[:count].any(axis=0))[0]
             yield features[used], found.betas[:count].take(used, axis=1)
             mus, statuses = mus[count:], statuses[count:]
 
