@@ -47,14 +47,17 @@ def tuning(shape: str, limit: float) -> jobs.Results:
     if "mgsda" not in CLASSIFIERS:  # an older checkout, which would make X dense
         return
     n, p = map(int, shape.split("x"))
-    tiny, small, large = counts(300, 5000), counts(n // 10, p), counts(n, p)
+    tiny = counts(500, 1000)  # with fewer rows, some rare genes are equal, and the answer is not unique
+    small, large = counts(n // 10, p), counts(n, p)
     size = sum(part.nbytes for part in (large.X.data, large.X.indices, large.X.indptr))
     for name in ("pam", "mgsda"):
-        # These also compile, which is not counted.
-        ours, theirs = (CLASSIFIERS[name](cv=3).fit(X, tiny.y).coef_ for X in (tiny.X, tiny.X.toarray()))
+        ours, theirs = (
+            CLASSIFIERS[name](cv=2).fit(X, tiny.y).path_.coefs(np.arange(tiny.X.shape[1]))
+            for X in (tiny.X, tiny.X.toarray())
+        )  # these also compile, which is not counted
         apart = float(np.abs(ours - theirs).max() / np.abs(theirs).max())
-        yield Check(f"{name.upper()} fit, sparse against dense", apart * 1e10, "e-10", 1, at_most=True)
-        (tenth, _), (whole, peak) = _fit(name, small), _fit(name, large)
+        yield Check(f"{name.upper()} path, sparse against dense", apart, "", 1e-10, at_most=True)
+        (tenth, _), (whole, peak) = _fit(name, small, traced=False), _fit(name, large, traced=True)
         yield from (tenth, whole, within(f"{name.upper()} fit with 10× the non-zeros", whole, tenth, 12))
         yield Check(f"Extra memory of a {name.upper()} fit, sparse", peak / size, " of X", 2, at_most=True)
     entries = small.X.tocoo()
@@ -66,9 +69,10 @@ def tuning(shape: str, limit: float) -> jobs.Results:
     yield from (peer, faster("MGSDA fit against sparse cv.glmnet, a tenth of the rows", tenth, [peer], 3))
 
 
-def _fit(name: str, problem: Problem) -> tuple[Timing, int]:
-    """The time of a fit, with the chosen model's certified gap, and the peak of all that it allocates."""
-    tracemalloc.start()
+def _fit(name: str, problem: Problem, traced: bool) -> tuple[Timing, int]:
+    """The time of a fit, with the chosen model's certified gap; and if `traced`, its peak of memory."""
+    if traced:
+        tracemalloc.start()
     start = time.perf_counter()
     model: Any = CLASSIFIERS[name]().fit(problem.X, problem.y)
     seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]

@@ -18,6 +18,8 @@ from sparseda import fast, validation
 from sparseda.classifiers import CLASSIFIERS
 from sparseda.core.data import Array
 
+_PATIENCE = 8
+
 
 def _sklearn(X: Array, Y: Array, alphas: Array, **settings: Any) -> Array:
     return lasso_path(X, Y, alphas=alphas, **settings)[1].transpose(2, 0, 1)
@@ -51,7 +53,10 @@ def gap(X: Array, Y: Array, lams: Array, coefs: Array) -> float:
 
 
 def path(shape: str, limit: float) -> jobs.Results:
-    """The 100-λ path. A peer runs until it settles a target, and is run tight only if that can change one."""
+    """The 100-λ path. A peer is stopped once it has taken long enough to settle the target.
+
+    If that is over `_PATIENCE` limits, only the peer that is fastest at its default is run tight.
+    """
     if "mgsda" not in CLASSIFIERS:  # an older checkout
         return
     problem = load(shape)
@@ -67,23 +72,27 @@ def path(shape: str, limit: float) -> jobs.Results:
             return program(name, inputs=inputs, judge=judge, limit=limit)
         try:
             with warnings.catch_warnings(action="ignore"):
-                PATHS[name](X[:20, :5].copy("F"), Y[:20], alphas[:2])  # so that no fork need compile
+                PATHS[name](X[:40, :100].copy("F"), Y[:40].copy(), alphas[:30])  # no fork need compile then
         except ImportError:
             return Timing(name, None, note="not installed")
         return forked(name, partial(PATHS[name], X, Y, alphas), judge, limit=limit)
 
-    loose, exact, enough = [], [], limit and max(limit / 6, 10.2 * seconds)
+    enough, loose = max(limit / 6, 10.2 * seconds), []
+    patient = enough <= _PATIENCE * limit
     for name in ("mgaussian", "adelie", "skglm", "MultiTaskLasso") if limit else ():
-        yield (peer := run(name, enough))
+        yield (peer := run(name, enough if patient else 2.1 * seconds))
         loose.append(peer)
-        if peer.seconds is not None and not peer.stopped and peer.seconds < enough:
-            yield (peer := run(f"{name} tight", enough))
-        # A run that falls short of the gap is a lower bound on one that would reach it.
-        exact.append(peer := replace(peer, stopped=peer.stopped or (peer.gap or 0) > jobs.TIGHT))
-        if peer.seconds is not None and not peer.stopped:  # only a quicker peer still matters
-            enough = min(enough, 1.02 * peer.seconds)
-    yield faster("MGSDA path against peers at 1e-8", mine, exact, 10)
     yield faster("MGSDA path against default peers", mine, loose, 2)
+    loose.sort(key=lambda peer: peer.seconds or np.inf)
+    exact = []
+    for peer in loose:
+        if (peer.seconds or np.inf) < enough and (patient or not exact):
+            yield (peer := run(f"{peer.solver} tight", enough))
+        # A run that falls short of the gap is a lower bound on one that would reach it.
+        exact.append(replace(peer, stopped=peer.stopped or (peer.gap or 0) > jobs.TIGHT))
+    yield faster("MGSDA path against peers at 1e-8", mine, exact, 10)
+    if not patient:
+        yield faster("MGSDA path against the fastest default peer at 1e-8", mine, exact[:1], 10)
 
 
 def tuning(shape: str, limit: float) -> jobs.Results:
