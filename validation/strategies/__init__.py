@@ -115,7 +115,8 @@ def _thresholds(name: Name, X: Array, y: Array, options: dict[str, Any]) -> tupl
     The threshold is the least max_j ‖r_j‖ over the residuals r of the mean differences on the rows of W.
     Any residual bounds it from above, and Lawson's reweighting makes that bound close.
     """
-    if not formulation(name).may_lack_solution(options):
+    ridge = options.get("ridge") or 0  # one that rounding hides beside the variances is of no help
+    if not formulation(name).has_threshold or ridge > 1e-10 * X.var(axis=0).max():
         return 0.0, 0.0
     X = X - X[0]
     means = class_means(X, y)
@@ -125,7 +126,7 @@ def _thresholds(name: Name, X: Array, y: Array, options: dict[str, Any]) -> tupl
     if basis.shape[1] == X.shape[1]:
         return 0.0, 0.0
     free = np.linalg.norm(delta - rows.T @ (rows @ delta), axis=1)
-    lower = free @ free / free.sum() if len(rows) < X.shape[1] and free.any() else 0.0
+    lower = free @ free / free.sum() if len(rows) < X.shape[1] and free.any() and not ridge else 0.0
     upper, weights = np.linalg.norm(delta, axis=1).max(), np.ones(len(delta))
     for _ in range(12):
         weighted = basis.T * (weights / weights.max() + 1e-9)
