@@ -105,7 +105,7 @@ class GroupLasso:
             return 0
         span = np.clip(np.exp(-(m / 5 + 5) / max(growth, 1)), _LONG, _SHORT)
         count = len(mus) if mus[-1] >= span**1.25 * knot.mu else np.count_nonzero(mus >= span * knot.mu)
-        return int(min(count, 32, 1 + 2**30 // (n * q * (m + 1))))  # the last bounds the wait for Ctrl-C
+        return int(min(count, 32, 1 + 2**29 // (n * q * (m + 1))))  # the last bounds the wait for Ctrl-C
 
     def _block(self, features: Array) -> Block:
         """A block that has `features`. Most of a tall X is taken as all of it, so that its matrices last."""
