@@ -13,13 +13,14 @@ from sparseda.fast.group import lapack
 from sparseda.fast.jit import inner_kernel
 
 _DAMPING = 1 + 2e-5  # of H's diagonal, for the sake of duplicate columns
+_UNDER = 0.6  # the share that is taken of a step on H's diagonal
 _SWEEPS, _OVER, _ENOUGH = 12, 1.2, 0.01  # the most, their relaxation, and a last one's share of the gain
 
 
 class Factors(NamedTuple):
     """`inverse` is M⁻¹ where Σa_j is `size`, and `h` is H's diagonal.
 
-    H is LLᵀ on the core, KLᵀ under that, and KKᵀ + S on the fringe.
+    H is LLᵀ on the core, KLᵀ under that, and KKᵀ + S on the fringe. If all three are empty, h stands for H.
     """
 
     size: float
@@ -31,7 +32,7 @@ class Factors(NamedTuple):
 
 
 @inner_kernel
-def factorise(A: Array, T: Array, a: Array, core: int) -> tuple[bool, Factors, Array, Array]:
+def factorise(A: Array, T: Array, a: Array, core: int, diagonal: bool) -> tuple[bool, Factors, Array, Array]:
     """Whether the factors exist, the factors, and the R and g of this `a`."""
     (m, n), words = A.shape, lapack.scratch()
     Z, root, used, size = np.zeros((m, n), np.float32), np.zeros((n, n), np.float32), 0, 1e-3
@@ -48,14 +49,19 @@ def factorise(A: Array, T: Array, a: Array, core: int) -> tuple[bool, Factors, A
     inverse = lapack.product(words, root, False, root, True)
     R = lapack.product(words, T, False, inverse, False)
     g = lapack.product(words, R, False, A, True)
+    for j in range(m):
+        h[j] = lapack.dot(Z[j], Z[j])
+    if diagonal:
+        none = np.empty((0, 0), np.float32)
+        return sound, Factors(size, inverse, h, none, none, none), R, g
+
     U = g.copy()
     for j in range(m):
-        square, h[j] = 1e-30, lapack.dot(Z[j], Z[j])
+        square = 1e-30
         for k in range(len(U)):
             square += U[k, j] ** 2
         for k in range(len(U)):
             U[k, j] /= np.sqrt(square)
-
     L, S = lapack.square(words, Z[:core], True), lapack.square(words, Z[core:], True)
     K = lapack.product(words, Z[core:], False, Z[:core], True)
     for i in range(core):
@@ -95,6 +101,12 @@ def newton(factors: Factors, scales: Array, floors: Array, moves: Array) -> None
     `scales` has each row's s, and H is stretched to match.
     """
     (f, c), count, words = factors.K.shape, len(moves), lapack.scratch()
+    if not c + f:
+        for i in range(count):
+            for j, h_j in enumerate(factors.h):
+                stretched = h_j * (scales[i] + (1 - scales[i]) * h_j)
+                moves[i, j] = max(_UNDER * moves[i, j] / stretched, floors[i, j])
+        return
     core, fringe = np.empty((c, count), np.float32), np.zeros((count, f), np.float32)
     units, floor, h, S = np.empty((count, c + f), np.float32), np.empty(f, np.float32), factors.h, factors.S
     for i in range(count):

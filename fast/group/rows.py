@@ -18,6 +18,7 @@ from sparseda.fast.group.problem import Block, lengths
 from sparseda.fast.jit import inner_kernel, kernel
 
 _ROUNDS, _STEPS = 5, 18  # factorisations, and steps with each before float64 renews them and after
+_DEAR = 35  # multiplications in H's factor, over those in one product, from which its diagonal is tried first
 _DEPTH = 4  # of Anderson's memory
 _DRIFT = 3e-7  # the error, over ‖T‖, that float32 is trusted to reach
 
@@ -43,8 +44,10 @@ def follow(block: Block, B: Array, mus: Array, tol: float) -> None:
     """Improve each B in place, to about `tol`. Those that one factorisation does not settle get another."""
     A, problem, left, sizes = block.columns, block.problem, np.arange(len(B)), lengths(B)
     aims = 0.7 * tol / np.maximum(5 * mus * (sizes @ block.costs) / problem.total, 0.2)  # as in `misfit`
+    # For a few digits on many features, more steps on H's diagonal cost less than its factor.
+    diagonal = tol >= 1e-5 and len(A) * (1 + len(A) / 3 / A.shape[1]) > _DEAR * len(B) * len(problem.T)
     for again in range(_ROUNDS if len(A) else 0):
-        solved = _round(A, problem.T, block.costs, mus, aims, left, sizes, B)
+        solved = _round(A, problem.T, block.costs, mus, aims, left, sizes, B, diagonal and not again)
         if solved.all() or (again and not solved.any()) or not sizes.max() < 1e15:
             return
         left = left[~solved]
@@ -52,7 +55,15 @@ def follow(block: Block, B: Array, mus: Array, tol: float) -> None:
 
 @kernel
 def _round(
-    A: Array, T: Array, costs: Array, mus: Array, aims: Array, left: Array, sizes: Array, B: Array
+    A: Array,
+    T: Array,
+    costs: Array,
+    mus: Array,
+    aims: Array,
+    left: Array,
+    sizes: Array,
+    B: Array,
+    diagonal: bool,
 ) -> Array:
     """With one factorisation, improve the `sizes` ‖B_j‖ of the μ that are `left`, and B of those solved."""
     (m, n), count, q, flat = A.shape, len(left), len(T), T.ravel()
@@ -67,7 +78,7 @@ def _round(
             a[i, j] = sizes[left[i], order[j]] / limits[i, j]
     for j in range(q * n):
         targets[j] = flat[j]
-    sound, factors, R, g = factorise(single, targets.reshape(q, n), a[count // 2], core)
+    sound, factors, R, g = factorise(single, targets.reshape(q, n), a[count // 2], core, diagonal)
     state = State(
         a=a, R=np.empty((count, q * n)), g=np.empty((count, q, m)), B=np.zeros((count, q, m)),
         misses=np.empty((count, q * n)), memory=np.empty((count, 2, _DEPTH + 1, m + q * n), np.float32),
@@ -76,19 +87,20 @@ def _round(
     (least, rough, fine), solved = (goals[0], goals[1], goals[2]), np.full(count, sound)
     length, cheapest, renews = np.sqrt(lapack.dot(targets, targets)), costs.min(), False
     for i, at in enumerate(left):
-        share, least[i], fine[i] = mus[at] / mus[left[count // 2]], mus[at] * cheapest, aims[at]
+        ratio, least[i], fine[i] = mus[at] / mus[left[count // 2]], mus[at] * cheapest, aims[at]
         rough[i] = max(fine[i], _DRIFT * (30 + length / least[i]))
         renews |= rough[i] > fine[i]
         for k in range(q):
             for j in range(n):
-                state.R[i, k * n + j] = share * R[k, j]
-                state.misses[i, k * n + j] = T[k, j] - share * R[k, j]
+                state.R[i, k * n + j] = ratio * R[k, j]
+                state.misses[i, k * n + j] = T[k, j] - ratio * R[k, j]
             for j in range(m):
-                state.g[i, k, j] = share * g[k, j]
+                state.g[i, k, j] = ratio * g[k, j]
+    share = 0.03 + 1 / (2 + core)
     for renewed in range(1 + renews):
         if renewed:
             _renew(A, flat, order, state)
-        _steps(single, limits, least, fine if renewed else rough, factors, state, solved)
+        _steps(single, limits, least, fine if renewed else rough, share, factors, state, solved)
     for i, at in enumerate(left):
         for j in range(m):
             sizes[at, order[j]] = max(a[i, j], 0) * limits[i, j]
@@ -131,21 +143,29 @@ def _renew(A: Array, T: Array, order: Array, state: State) -> None:
 
 @inner_kernel
 def _steps(
-    A: Array, limits: Array, least: Array, aims: Array, factors: Factors, state: State, solved: Array
+    A: Array,
+    limits: Array,
+    least: Array,
+    aims: Array,
+    share: float,
+    factors: Factors,
+    state: State,
+    solved: Array,
 ) -> None:
     """Step each μ that counts as `solved` to its aim. If it is slow, or its core meets 0, it loses that mark.
 
-    A step moves a by Newton's rule, and then R by M⁻¹ times what the new B misses.
+    A step moves a by Newton's rule, and then R by M⁻¹ times what the new B misses. It leaves about
+    that `share` of the length of the misses in the worst gradient.
     """
     (count, q, m), n, words, h = state.g.shape, A.shape[1], lapack.scratch(), factors.h
     live, going, sizes = np.empty(count, np.intp), 0, np.empty(m)
     moves, floors = np.empty((count, m), np.float32), np.empty((count, m), np.float32)
     changes, move = np.empty((count * q, m), np.float32), np.empty(m + q * n, np.float32)
     errors, scales = np.empty(count), np.empty(count, np.float32)
-    share = 0.03 + 1 / (2 + len(factors.L))  # of the length of `misses`, that a step leaves in one gradient
     for at in range(count):
         live[going], going = at, going + solved[at]
-    for step in range(_STEPS):
+    steps = _STEPS if len(factors.L) + len(factors.S) else 2 * _STEPS
+    for step in range(steps):
         if not going:
             break
         for i in range(going):
@@ -183,10 +203,10 @@ def _steps(
                 pinned = moves[i, j] == floors[i, j]
                 a[j] = 0.0 if pinned else a[j] + move[j]
                 state.memory[at, 1, _DEPTH, j] = floors[i, j] if pinned else move[j]
-                below += -1.2 * a[j] * h[j] > errors[i]
+                below += (j < len(factors.L)) & (-1.2 * a[j] * h[j] > errors[i])
             for j in range(q * n):
                 line[j], R[j], misses[j] = rest[j], R[j] + rest[j], misses[j] - rest[j]
-            solved[at] = errors[i] <= aims[at] or (step < _STEPS - 1 and (step < 3 or not below))
+            solved[at] = errors[i] <= aims[at] or (step < steps - 1 and (step < 3 or not below))
         block, before, going = lapack.product(words, block, False, A, True), going, 0
         for i in range(before):
             g, change = state.g[live[i]].reshape(-1), block[i * q :].reshape(-1)

@@ -40,6 +40,18 @@ def test_newton_on_the_rows_needs_no_help_and_few_factorisations(monkeypatch):
     assert len(rounds) <= 25
 
 
+def test_a_rough_path_on_the_hessians_diagonal_meets_its_tolerance(monkeypatch):
+    forbid(monkeypatch, group.exact, "newton")
+    monkeypatch.setattr(group.rows, "_DEAR", 0)
+    rounds = counted(monkeypatch, group.rows, "_round")
+    for solution in fast.mgsda.path(*WIDE, tol=1e-4)[::9]:
+        assert validation.certify("mgsda", *WIDE, solution.lam, solution, tol=1e-4).gap <= 1e-4
+    on_diagonal, factorised = (
+        sum(len(call[5]) for call in rounds if call[-1] == kind) for kind in (True, False)
+    )
+    assert factorised < on_diagonal / 3
+
+
 @pytest.mark.parametrize("powers", [(-6, 6), (-80, -80), (80, 80)])
 def test_a_fine_path_on_columns_that_float32_cannot_hold(powers):
     X, y = WIDE
