@@ -29,8 +29,7 @@ class Choice(NamedTuple):
 def relabelled(design: Design, labellings: Array) -> Choice:
     """The fits to each row of `labellings`, which hold 0 and 1. A path stops past n/3 features."""
     n, members = design.n, WorkingSet(design, TOL, POLISH)
-    while not members.complete:
-        members.start(design.scale)
+    members.take_rest()
     targets = labellings - labellings.mean(axis=1, keepdims=True)
     lengths = np.linalg.norm(targets, axis=1)
     pulls = (targets / lengths[:, None]) @ design.columns(members.features).T
