@@ -23,7 +23,7 @@ from sparseda.fast.group.splitting import split
 from sparseda.fast.penalty import require_independent
 
 _SPAN, _STRIDE = 0.6, 16  # a stage of splitting ends at this share of its first μ, or after this many values
-_SHORT, _LONG = 0.68, 0.32  # the range of that share for `rows`
+_SHORT, _LONG = 0.68, 0.4  # the range of that share for `rows`
 _ROUGH = 3e-3  # the tolerance of a rough solution
 _ROWS, _COLUMNS = 2000, 4500  # the most for `rows`, which bounds its memory and the wait for Ctrl-C
 # The share of μ at which a gradient earns a place: in a rough solve, in a stage, and when `rows` tries again.
@@ -135,7 +135,7 @@ class GroupLasso:
         nearness = problem.reach(lengths(end.g)) / end.mu
         nearness[features] = 0
         # `rows` pays for each feature, and a few more than the forecast brings in are enough.
-        spare = min(3 * int((nearness > 1).sum()) // 2 + len(features) // 50 + 24, 3 * len(features) + 200)
+        spare = min(3 * int((nearness > 1).sum()) // 2 + len(features) // 50 + 16, 3 * len(features) + 48)
         block = self._block(grown(features, nearness, _NEAR, spare if by_rows else None))
         features = block.features
         shares = np.array([mus - end.mu, knot.mu - mus]).T / (knot.mu - end.mu)
