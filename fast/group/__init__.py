@@ -5,6 +5,7 @@ other values of μ a start. They are solved on those features, and one product w
 
 Three solvers take turns, each on what the one before has left: `rows` where that is cheap, then `splitting`,
 then `exact`, which is slow but sure. Splitting needs a closer forecast, and makes it by a rough solve.
+All three keep BLAS to one thread, so only the products with a large X use more.
 """
 
 from collections.abc import Iterator
@@ -147,7 +148,8 @@ class GroupLasso:
         while len(left):
             some = B[left]
             if by_rows:
-                rows.follow(block, some, mus[left], self.tol)
+                with blas.single_threaded():
+                    rows.follow(block, some, mus[left], self.tol)
             finish = lone and len(features) <= _NEWTON
             some, measures[:, left] = self._minimise(block, some, mus[left], self.tol, finish)
             B[left] = some
@@ -171,6 +173,7 @@ class GroupLasso:
             Knot(mus[i], features[used[i]], B[i][:, used[i]], last[i]) for i in range(-len(last), 0)
         ]
 
+    @blas.single_threaded()
     def _minimise(
         self, block: Block, B: Array, mus: Array, tol: float, finish: bool = False
     ) -> tuple[Array, Array]:
