@@ -18,7 +18,7 @@ import numpy as np
 from sparseda.core.data import Array
 
 BUDGET = 0.7  # seconds for which a call is repeated; the best time counts
-LONG = 15.0  # seconds from which one run is enough
+LONG = 5.0  # seconds from which one run is enough
 Judge = Callable[[Any], float | None]
 
 

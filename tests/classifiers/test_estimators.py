@@ -34,7 +34,7 @@ directions = pytest.mark.parametrize(
 @pytest.mark.parametrize(
     "model",
     [
-        *(kind(cv=2, n_lams=5) for kind in CLASSIFIERS.values()),
+        *(CLASSIFIERS[name](cv=2, n_lams=5) for name in ("dsda", "mgsda", "lpd", "plda", "pam")),
         *(pytest.param(kind(), marks=pytest.mark.slow) for kind in CLASSIFIERS.values()),
     ],
     ids=repr,

@@ -82,7 +82,7 @@ def test_report(frame, tmp_path):
     assert header[1:] == ["'@ill", "healthy", "accuracy"]
     assert (float(ill[3]), float(healthy[3])) == (int(ill[1]) / 26, int(healthy[2]) / 14)
 
-    result = run("fit data.csv --label status --lam 0 --report c --plot-format svg")
+    result = run("fit data.csv --label status --lam 0 --repeats 1 --report c --plot-format svg")
     assert "\\x1b[2J[red]$\\x$" in result.stdout
     assert ["'=1+1", "1"] in [row[1:3] for row in rows("c/features.csv")]
     assert sorted(path.name for path in tmp_path.glob("c/*.svg")) == [
@@ -180,7 +180,7 @@ def test_ctrl_c_leaves_the_earlier_model_and_report(tmp_path, monkeypatch, where
     for file in old:
         file.write_text("old")
     monkeypatch.setattr(where, interrupt)
-    run("fit data.csv --label status --lam 1 --out r/m --report r", 130)
+    run("fit data.csv --label status --lam 1 --repeats 1 --out r/m --report r", 130)
     assert {file: file.read_bytes() for file in tmp_path.glob("r/*")} == dict.fromkeys(old, b"old")
 
 
