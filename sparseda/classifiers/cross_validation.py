@@ -9,7 +9,7 @@ import numpy as np
 
 from sparseda.classifiers import scoring
 from sparseda.classifiers.calibration import calibrated
-from sparseda.classifiers.covariates import separation
+from sparseda.classifiers.covariates import Covariates, separation
 from sparseda.classifiers.folds import Fold
 from sparseda.classifiers.method import Fit, Method, Prepared
 from sparseda.classifiers.rule import log
@@ -61,16 +61,7 @@ def cross_validate(
     scores, rows = [scores[:solved] for _, scores, _ in found], np.concatenate([t[kept[t]] for t in tests])
     if covariates:
         trained = np.array([part[:solved] for *_, part in found])
-        units = np.linalg.norm(trained, axis=(2, 3), keepdims=True)  # folds' scores can differ widely in size
-        units[units == 0] = np.inf
-        plain = [
-            np.nan_to_num(part, neginf=0) - np.log(method.priors + (method.priors == 0)) for part in scores
-        ]
-        held_out = np.hstack([part / unit for part, unit in zip(plain, units, strict=True)])
-        noise = covariates.noise(data, rows, held_out, (trained / units).mean(axis=0))
-        Z = covariates.Z - covariates.center(data, design.rows)
-        drifts = covariates.drift(data, design.rows, trained) * noise[:, None, None]
-        scores = [part - Z[test] @ drift for part, test, drift in zip(scores, tests, drifts, strict=True)]
+        noise, scores = _without_drift(covariates, design, method.priors, tests, scores, trained)
         if not needs_model and not pooled:
             values = np.array([_values(scorer, data, *pair) for pair in zip(scores, tests, strict=True)])
     if pooled:
@@ -98,6 +89,21 @@ def cross_validate(
     return OutOfFold(results, rows, scores, noise)
 
 
+def _without_drift(
+    covariates: Covariates, design: Prepared, priors: Array, tests: list[Array], scores: list[Array],
+    trained: Array,
+) -> tuple[Array, list[Array]]:  # fmt: skip
+    """Each λ's share of noise in the folds' `trained` separations, and their scores less its drift."""
+    data, units = design.given, np.linalg.norm(trained, axis=(2, 3), keepdims=True)
+    units[units == 0] = np.inf  # folds' scores can differ widely in size, so each has its own unit
+    plain = (np.nan_to_num(part, neginf=0) - np.log(priors + (priors == 0)) for part in scores)
+    held_out = np.hstack([part / unit for part, unit in zip(plain, units, strict=True)])
+    noise = covariates.noise(data, np.concatenate(tests), held_out, (trained / units).mean(axis=0))
+    Z = covariates.Z - covariates.center(data, design.rows)
+    drifts = covariates.drift(data, design.rows, trained) * noise[:, None, None]
+    return noise, [part - Z[test] @ drift for part, test, drift in zip(scores, tests, drifts, strict=True)]
+
+
 def _fold(
     method: Method, n: float, whole: Whole | None, lams: Array, sizes: Array, kept: Array,
     scorer: scoring.Scorer | None, as_model: Callable[[Design, Fit], Any],
@@ -112,9 +118,7 @@ def _fold(
     path = method.solvable(design, lams)
     if path is None or (formulation(method.name).has_threshold and _misses(path, sizes, design)):
         ratio = lams[-1] / lams[0] if lams[-1] else RATIO
-        path = method.path(
-            design, None, n_lams=len(lams), ratio=ratio
-        )  # its own path stands in, step by step
+        path = method.path(design, None, n_lams=len(lams), ratio=ratio)  # its own stands in, step by step
     scores = method.log_densities(design, path, test)
     scores[sizes[: len(path)] == 0] = 0
     scores += log(method.priors)

@@ -46,7 +46,8 @@ def split(data: Data, rows: Array, cv: Any, groups: Any, random_state: Any) -> l
             splitter, labels = check_cv(cv, y, classifier=True), data.classes[y]
         except ValueError as error:
             raise InputError(str(error)) from None
-    X = data.X if len(rows) == len(data.y) else np.empty((len(rows), 0))
+    whole = len(rows) == len(data.y) and not is_sparse(data.X)  # a splitter would copy a sparse X into rows
+    X = data.X if whole else np.empty((len(rows), 0))
     try:
         folds = [(rows[train], rows[test]) for train, test in splitter.split(X, labels, groups)]
     except (IndexError, ValueError) as error:

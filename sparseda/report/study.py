@@ -41,12 +41,13 @@ class Study:
     def __post_init__(self) -> None:
         data, self.model = self.dataset, self.models[0]
         self.test = None if data.is_test is None or not data.is_test.any() else data.is_test.astype(bool)
+        self._train: Any = slice(None) if self.test is None else ~self.test
         if self.weight and data.covariates[self.weight].dtype.kind != "f":
             raise InputError(f"the samples' weights must be numbers, unlike those in {self.weight!r}")
         self._X = data.X
         for step in self.steps:
-            self._X = step.fit(self._X if self.test is None else self._X[~self.test]).transform(self._X)
-        self.X, self.y, self.given = self._part(None if self.test is None else ~self.test)
+            self._X = step.fit(self._X if self.test is None else self._X[self._train]).transform(self._X)
+        self.X, self.y, self.given = self._part(None if self.test is None else self._train)
         self.covariates, self.names = self.given["covariates"], data.feature_names
         self.classes, _, self.counts = labels(self.y)
 
@@ -102,10 +103,7 @@ class Study:
             settings = {"cv": folds, "repeats": repeats, "random_state": model.random_state, **self.given}
             X = self.X
             if self.steps and has_nan(X):  # a step may learn from the gaps, so the folds start from raw X
-                inner, X = (
-                    joined(self.steps, inner),
-                    self.dataset.X[slice(None) if self.test is None else ~self.test],
-                )
+                inner, X = joined(self.steps, inner), self.dataset.X[self._train]
             found = assess(inner, X, self.y, progress=progress, **settings)
             self.resampled = self.resampled or found
         if self.test is not None:
@@ -128,7 +126,7 @@ class Study:
     def cautions(self) -> list[str]:
         """A sentence for each covariate or batch that goes with the class, and for split subjects."""
         data = inputs.training(np.empty((len(self.y), 1)), self.y, self.model.formulation.name)
-        rows, sentences = slice(None) if self.test is None else ~self.test, []
+        rows, sentences = self._train, []
         batches = {
             name: np.char.add("#", values[rows].astype(str)) for name, values in self.dataset.batches.items()
         }
@@ -172,7 +170,7 @@ class Study:
         lams = np.unique([*method.path(design, None).lams, self.model.lam_])[::-1]
         return solver.fdr(design, None, lams, random_state=self.model.random_state or 0, **method.options)
 
-    def _part(self, rows: Array | None) -> tuple[Array, Array, dict[str, Any]]:
+    def _part(self, rows: Any) -> tuple[Array, Array, dict[str, Any]]:
         """X and y, and the other arguments of `fit`, for some samples or all."""
 
         def some(values: Any) -> Any:

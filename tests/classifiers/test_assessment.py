@@ -88,11 +88,11 @@ def test_with_shuffled_labels_no_combination_of_steps_beats_chance(kind):
     ):  # fmt: skip
         model = make_pipeline(*steps, kind(cv=3, n_lams=10, impute=impute, force=force))
         given = {"covariates": None if force is None else sheet, "sample_weight": weights, "groups": groups}
-        y = rng.permutation(np.arange(n) % 2)
-        errors.append(assess(model, holed if impute else counts, y, cv=4, repeats=1, **given).error)
+        X, shuffles = holed if impute else counts, [rng.permutation(np.arange(n) % 2) for _ in range(3)]
+        errors.append(np.mean([assess(model, X, y, cv=4, repeats=1, **given).error for y in shuffles]))
     errors = np.reshape(errors, (4, 3, 3, 2, 2))
-    assert errors.min() > 0.25  # one run's SD is about 0.08
-    for axis in range(5):  # each mean is over at least 36 runs
+    assert errors.min() > 0.32  # a mean of three runs has an SD of 0.05, and there are 144
+    for axis in range(5):  # each mean is over at least 108 runs
         assert_allclose(
-            np.moveaxis(errors, axis, 0).reshape(errors.shape[axis], -1).mean(axis=1), 0.5, atol=0.05
+            np.moveaxis(errors, axis, 0).reshape(errors.shape[axis], -1).mean(axis=1), 0.5, atol=0.04
         )

@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from samples import sample
+from scipy.sparse import csc_array
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sparseda import AHP, DSDA, MGSDA, PAM
+from sparseda.classifiers import folds, inputs
 
 
 def scores(kind, **params):
@@ -117,6 +119,16 @@ def test_two_dask_workers_tune_mgsda_alike_and_each_gets_x_once():
     assert model.lam_ == expected.lam_
     assert_array_equal(model.cv_results_["mean_score"], expected.cv_results_["mean_score"])
     assert_array_equal(model.predict_proba(X), expected.predict_proba(X))
+
+
+def test_dealing_folds_does_not_copy_a_sparse_x():
+    data = inputs.training(csc_array(np.ones((100, 5000))), np.arange(100) % 2, "pam")
+    tracemalloc.start()
+    try:
+        assert len(folds.split(data, np.arange(100), 5, None, None)) == 5
+        assert tracemalloc.get_traced_memory()[1] < data.X.data.nbytes / 4
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.slow
