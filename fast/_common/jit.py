@@ -4,9 +4,13 @@ numba's own cache has three faults for a library. It is written inside the packa
 behind. It notices a change only in a kernel's own file, and not in a kernel that it calls. And it never
 recovers from a truncated file. So the cache is in the user's cache folder, under a name that depends on
 every file with kernels, and truncated files are deleted from it before it is used.
+
+Compiling takes seconds, so the first kernel that a process does not find in the cache is announced.
 """
 
+import contextvars
 import hashlib
+import logging
 import pickletools
 import re
 import tempfile
@@ -14,8 +18,10 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import numba
+from numba.core import event
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,6 +33,30 @@ _SETTINGS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "con
 
 _KERNEL_DECORATOR = re.compile(r"@[\w.]*kernel\b")
 
+_NOTICE = "sparseda is compiling its solvers for their first use, which can take ten seconds or more."
+
+
+class _CompilationNotice(event.Listener):
+    """Logs a warning, once, when numba starts to compile one of `kernels`. The cache sends no such event."""
+
+    def __init__(self) -> None:
+        self.kernels: WeakSet[Callable[..., object]] = WeakSet()
+        self._was_given = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if self._was_given or compilation.data["dispatcher"] not in self.kernels:
+            return
+        self._was_given = True
+        # An audit captures what is printed in its candidate's context, and this is not the candidate's.
+        contextvars.Context().run(logging.getLogger("sparseda").warning, _NOTICE)
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+_notice = _CompilationNotice()
+event.register("numba:compile", _notice)
+
 
 def kernel(function: F, **settings: object) -> F:
     """Compile on first use, and keep the machine code on disk if the cache folder is writable."""
@@ -35,9 +65,11 @@ def kernel(function: F, **settings: object) -> F:
     previous_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = folder
     try:
-        return numba.njit(cache=bool(folder), **(_SETTINGS | settings))(function)
+        compiled = numba.njit(cache=bool(folder), **(_SETTINGS | settings))(function)
     finally:
         numba.config.CACHE_DIR = previous_folder
+    _notice.kernels.add(compiled)
+    return compiled
 
 
 def inner_kernel(function: F) -> F:

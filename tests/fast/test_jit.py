@@ -20,13 +20,47 @@ def double(x):
 print(double(21), sum(double.stats.cache_hits.values()))
 """
 
+NOTICE = "sparseda is compiling its solvers for their first use, which can take ten seconds or more.\n"
 
-def run(folder, **variables):
-    (folder / "program.py").write_text(PROGRAM)
+
+def finished(folder, program, **variables):
+    (folder / "program.py").write_text(program)
     env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
     done = subprocess.run([sys.executable, folder / "program.py"], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return done.stdout.split()
+    return done
+
+
+def run(folder, **variables):
+    return finished(folder, PROGRAM, **variables).stdout.split()
+
+
+@pytest.mark.slow
+def test_compiling_is_announced_once_and_only_for_our_kernels(tmp_path):
+    program = PROGRAM + "double(0.5)\nimport numba\nnumba.njit(lambda: 1)()\n"
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert finished(tmp_path, program, **cache).stderr == NOTICE
+    assert finished(tmp_path, program, **cache).stderr == ""
+
+
+@pytest.mark.slow
+def test_the_notice_can_be_silenced(tmp_path):
+    program = 'import logging\nlogging.getLogger("sparseda").setLevel("ERROR")\n' + PROGRAM
+    assert finished(tmp_path, program, NUMBA_CACHE_DIR=str(tmp_path / "cache")).stderr == ""
+
+
+@pytest.mark.slow
+def test_the_notice_is_not_taken_for_a_candidates_output(tmp_path):
+    program = """
+from sparseda.fast._common.jit import kernel
+from sparseda.validation.protocol.capture import captured
+
+with captured() as read:
+    print(kernel(lambda x: 2 * x)(21))
+print(repr(read()))
+"""
+    done = finished(tmp_path, program, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+    assert (done.stdout, done.stderr) == ("'42\\n'\n", NOTICE)
 
 
 @pytest.mark.slow
