@@ -15,10 +15,10 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
-from sparseda.fast._common import grid
 from sparseda.fast._common.accuracy import POLISH, TOL
+from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
-from sparseda.fast._data.design import Design
+from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._data.penalty import null_gradients, prepare_weighted
 from sparseda.fast._lasso import LassoPath
 from sparseda.fast._lasso.working_set import WorkingSet
@@ -142,9 +142,7 @@ def path(
     >>> dsda.path(X, y, n_lams=3).sizes.tolist()
     [0, 1, 2]
     """
-    design, checked = prepare_weighted(X, y, "dsda", weights=weights, ridge=ridge)
-    lams = grid.chosen(lams, lambda: _lambda_max(design, **checked), n_lams, ratio)
-    return PathFollower(design, **checked, tol=tol, polish=polish).advance(lams)
+    return PathFollower(prepare(X, y, "dsda"), weights, ridge, tol, polish).path(lams, n_lams, ratio)
 
 
 def lambda_max(X: Matrix, y: Labels, *, weights: NumbersByName | None = None, ridge: float = 0.0) -> float:
@@ -186,24 +184,28 @@ def lambda_max(X: Matrix, y: Labels, *, weights: NumbersByName | None = None, ri
     return _lambda_max(design, **checked)
 
 
-class PathFollower:
-    """Follows the path a stretch of λ at a time, keeping its warm start and working set in between.
-
-    The arguments are those of `path`, as `prepare_weighted` has checked them.
-    """
+class PathFollower(Follower):
+    """Follows the path a stretch of λ at a time, keeping its warm start and working set in between."""
 
     def __init__(
         self,
         design: Design,
-        weights: Array | None = None,
+        weights: NumbersByName | None = None,
         ridge: float = 0.0,
         tol: float = TOL,
         polish: bool = POLISH,
     ) -> None:
+        design, checked = prepare_weighted(design, None, "dsda", weights=weights, ridge=ridge)
         self._design = design
-        self._ridge = ridge
+        self._weights = checked["weights"]
+        self._ridge = checked["ridge"]
         self._scores = _class_scores(design)
-        self._lasso = LassoPath(WorkingSet(design, tol, polish, ridge=ridge, weights=weights), self._scores)
+        self._lasso = LassoPath(WorkingSet(design, tol, polish, **checked), self._scores)
+
+    @property
+    def lambda_max(self) -> float:
+        """The smallest λ that selects no penalised feature."""
+        return _lambda_max(self._design, self._weights, self._ridge)
 
     def advance(self, lams: Array) -> Path:
         """Solve at the next values of λ."""

@@ -23,8 +23,9 @@ from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._common import grid
 from sparseda.fast._common.accuracy import POLISH, TOL
+from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
-from sparseda.fast._data.design import Design
+from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._data.penalty import null_gradients, prepare_weighted, unpenalised_fit
 from sparseda.fast._lasso import LassoPath, selection
 from sparseda.fast._lasso.working_set import WorkingSet
@@ -162,9 +163,7 @@ def path(
     >>> fsda.path(X, y, [1.0, 0.01]).sizes.tolist()
     [1, 2]
     """
-    design, checked = prepare_weighted(X, y, "fsda", weights=weights, ridge=ridge)
-    follower = PathFollower(design, **checked, tol=tol, polish=polish)
-    return follower.advance(follower.default_grid(n_lams, ratio) if lams is None else options.grid(lams))
+    return PathFollower(prepare(X, y, "fsda"), weights, ridge, tol, polish).path(lams, n_lams, ratio)
 
 
 def lambda_max(X: Matrix, y: Labels, *, weights: NumbersByName | None = None, ridge: float = 0.0) -> float:
@@ -209,23 +208,21 @@ def lambda_max(X: Matrix, y: Labels, *, weights: NumbersByName | None = None, ri
     return _lambda_max(_working_set(design, **checked, tol=TOL, polish=POLISH))
 
 
-class PathFollower:
-    """Follows the path a stretch of λ at a time, keeping its warm start and working set in between.
-
-    The arguments are those of `path`, as `prepare_weighted` has checked them.
-    """
+class PathFollower(Follower):
+    """Follows the path a stretch of λ at a time, keeping its warm start and working set in between."""
 
     def __init__(
         self,
         design: Design,
-        weights: Array | None = None,
+        weights: NumbersByName | None = None,
         ridge: float = 0.0,
         tol: float = TOL,
         polish: bool = POLISH,
     ) -> None:
+        design, checked = prepare_weighted(design, None, "fsda", weights=weights, ridge=ridge)
         self._design = design
-        self._ridge = ridge
-        working_set = _working_set(design, weights, ridge, tol, polish)
+        self._ridge = checked["ridge"]
+        working_set = _working_set(design, **checked, tol=tol, polish=polish)
         self._lambda_max = _lambda_max(working_set)
         strengths = _strengths(working_set)
         strongest = int(strengths.argmax())
@@ -238,7 +235,12 @@ class PathFollower:
         working_set.start_at(strongest, 1 / design.delta[strongest])
         self._lasso = LassoPath(working_set, np.array([-1, 1]) / design.counts)
 
-    def default_grid(self, n_lams: int, ratio: float) -> Array:
+    @property
+    def lambda_max(self) -> float:
+        """The smallest λ from which the solution stays at its sparsest."""
+        return self._lambda_max
+
+    def default_grid(self, n_lams: int = N_LAMS, ratio: float = RATIO) -> Array:
         """Make a grid that is geometric in u = λ/(λ + unit), about DSDA's λ/λ_max for the same direction."""
         unit = self._lambda_unit
         if self._lambda_max == 0:

@@ -15,6 +15,7 @@ from sparseda.core.solution import Path, Solution, StoredPath, merged
 from sparseda.core.types import Labels, Matrix, Numbers
 from sparseda.fast._common import blas, grid
 from sparseda.fast._common.accuracy import TOL, checked_gaps
+from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._lp import covariance
@@ -127,8 +128,7 @@ def path(
     [0, 1, 2]
     """
     follower = PathFollower(prepare(X, y, "lpd"), ridge, tol)
-    chosen = follower.threshold.default_grid(n_lams, ratio) if lams is None else options.grid(lams)
-    return follower.advance(chosen, max_features)
+    return follower.advance(follower.chosen_grid(lams, n_lams, ratio), max_features)
 
 
 def lambda_max(X: Matrix, y: Labels, *, ridge: float = 0.0) -> float:
@@ -202,16 +202,24 @@ def threshold(X: Matrix, y: Labels, *, ridge: float = 0.0) -> float:
     return Threshold(prepare(X, y, "lpd"), options.nonnegative(ridge, "ridge")).value()
 
 
-class PathFollower:
+class PathFollower(Follower):
     """LPD's path, a stretch of λ at a time. Each stretch starts from the last one's basis."""
 
-    def __init__(self, design: Design, ridge: float, tol: float) -> None:
+    def __init__(self, design: Design, ridge: float = 0.0, tol: float = TOL) -> None:
         ridge = options.nonnegative(ridge, "ridge")
         self._tol = options.nonnegative(tol, "tol", positive=True)
         self._p = design.p
         self._solver = Dantzig(design, self._tol, ridge)
         self.threshold = Threshold(design, ridge)
-        self.lambda_max = self.threshold.lambda_max
+
+    @property
+    def lambda_max(self) -> float:
+        """The smallest λ that selects no feature."""
+        return self.threshold.lambda_max
+
+    def default_grid(self, n_lams: int = N_LAMS, ratio: float = RATIO) -> Array:
+        """The geometric grid, which ends just above the threshold if it would otherwise cross that."""
+        return self.threshold.default_grid(n_lams, ratio)
 
     @blas.single_threaded()
     def advance(self, lams: Array, max_features: int | None = None) -> Path:

@@ -14,8 +14,8 @@ from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast import sos
-from sparseda.fast._common import grid
 from sparseda.fast._common.accuracy import POLISH, TOL, checked_gaps
+from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._data.penalty import prepare_weighted
@@ -153,9 +153,8 @@ def path(
         return sos.path(
             design, y, lams, weights=weights, ridge=ridge, n_lams=n_lams, ratio=ratio, tol=tol, polish=polish
         )
-    design, checked = prepare_weighted(design, y, "mgsda", weights=weights, ridge=ridge)
-    follower = PathFollower(design, checked["weights"], checked["ridge"], tol, polish)
-    return follower.advance(grid.chosen(lams, lambda: follower.lambda_max, n_lams, ratio), max_features)
+    follower = PathFollower(design, weights, ridge, tol, polish)
+    return follower.advance(follower.chosen_grid(lams, n_lams, ratio), max_features)
 
 
 def lambda_max(X: Matrix, y: Labels, *, weights: NumbersByName | None = None, ridge: float = 0.0) -> float:
@@ -195,49 +194,52 @@ def lambda_max(X: Matrix, y: Labels, *, weights: NumbersByName | None = None, ri
     >>> round(mgsda.lambda_max(X, y), 3)
     19.596
     """
-    design, checked = prepare_weighted(X, y, "mgsda", weights=weights, ridge=ridge)
-    return PathFollower(design, checked["weights"], checked["ridge"], TOL, POLISH).lambda_max
+    return PathFollower(prepare(X, y, "mgsda"), weights, ridge).lambda_max
 
 
-class PathFollower:
-    """MGSDA's path, a stretch of λ at a time. Each stretch starts warm from where the last one ended.
+class PathFollower(Follower):
+    """MGSDA's path, a stretch of λ at a time. Each stretch starts warm from where the last one ended."""
 
-    The design, `weights` and `ridge` are those from `prepare_weighted`.
-    """
-
-    def __init__(self, design: Design, weights: Array | None, ridge: float, tol: float, polish: bool) -> None:
+    def __init__(
+        self,
+        design: Design,
+        weights: NumbersByName | None = None,
+        ridge: float = 0.0,
+        tol: float = TOL,
+        polish: bool = POLISH,
+    ) -> None:
+        design, checked = prepare_weighted(design, None, "mgsda", weights=weights, ridge=ridge)
         self._tol = options.nonnegative(tol, "tol", positive=True)
-        self._change_of_variables = replace_nearly_spanned(design, weights, ridge)
+        self._change_of_variables = replace_nearly_spanned(design, **checked)
         if self._change_of_variables is not None:
             design = self._change_of_variables.design
-        self._problem = Regression(design, _helmert_scores(design.counts), ridge, weights)
+        self._problem = Regression(design, _helmert_scores(design.counts), **checked)
         self._engine = GroupLassoPath(self._problem, self._tol, polish, _FINISH_UP_TO)
-        self.lambda_max = 2 * self._engine.mu_max
+
+    @property
+    def lambda_max(self) -> float:
+        """The smallest λ that selects no penalised feature."""
+        return 2 * self._engine.mu_max
 
     def advance(self, lams: Array, max_features: int | None = None) -> Path:
         """The solutions at `lams`, down to the first with more than `max_features` features."""
         problem = self._problem
-        if max_features is not None:
-            max_features = options.count(max_features, "max_features")
-        mus, places = grid.descending(lams / 2)
-        features, values, objectives, gaps = self._engine.advance(mus, max_features)
-        is_solved = places < len(gaps)
-        places = places[is_solved]
-
+        (features, values, objectives, gaps), is_solved = self._engine.advance(lams / 2, max_features)
+        lams = lams[is_solved]
         objectives = problem.total + 2 * objectives
         close = np.flatnonzero(objectives < _CLOSE_FIT * problem.total)
         if len(close):
-            objectives[close] = _objectives(problem, features, values[close], 2 * mus[close])
+            objectives[close] = _objectives(problem, features, values[close], lams[close])
         if self._change_of_variables is not None:
             features, values = self._change_of_variables.restored(features, values)
         return StoredPath(
-            lams[is_solved],
+            lams,
             problem.design.p,
             features,
-            values[places],
-            objective=objectives[places],
-            theta=[problem.scores] * len(places),
-            gap=checked_gaps(gaps[places], self._tol),
+            values,
+            objective=objectives,
+            theta=[problem.scores] * len(lams),
+            gap=checked_gaps(gaps, self._tol),
         )
 
 

@@ -12,8 +12,8 @@ from sparseda.core.data import Array
 from sparseda.core.errors import UnboundedError
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.core.types import Labels, Matrix, Numbers
-from sparseda.fast._common import grid
 from sparseda.fast._common.accuracy import POLISH, TOL, checked_gaps
+from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._group.path import GroupLassoPath
@@ -136,8 +136,7 @@ def path(
     [0, 2, 2]
     """
     follower = PathFollower(prepare(X, y, "msda"), ridge, tol, polish)
-    chosen = follower.threshold.default_grid(n_lams, ratio) if lams is None else options.grid(lams)
-    return follower.advance(chosen, max_features)
+    return follower.advance(follower.chosen_grid(lams, n_lams, ratio), max_features)
 
 
 def lambda_max(X: Matrix, y: Labels, *, ridge: float = 0.0) -> float:
@@ -211,35 +210,39 @@ def threshold(X: Matrix, y: Labels, *, ridge: float = 0.0) -> float:
     return Threshold(prepare(X, y, "msda"), options.nonnegative(ridge, "ridge")).value()
 
 
-class PathFollower:
+class PathFollower(Follower):
     """MSDA's path, a stretch of λ at a time. Each stretch starts warm from where the last one ended."""
 
-    def __init__(self, design: Design, ridge: float, tol: float, polish: bool) -> None:
+    def __init__(self, design: Design, ridge: float = 0.0, tol: float = TOL, polish: bool = POLISH) -> None:
         ridge = options.nonnegative(ridge, "ridge")
         self._tol = options.nonnegative(tol, "tol", positive=True)
         self._problem = Discriminant(design, ridge)
         self._engine = GroupLassoPath(self._problem, self._tol, polish, _FINISH_UP_TO)
         self.threshold = Threshold(design, ridge)
-        self.lambda_max = self.threshold.lambda_max
+
+    @property
+    def lambda_max(self) -> float:
+        """The smallest λ that selects no feature."""
+        return self.threshold.lambda_max
+
+    def default_grid(self, n_lams: int = N_LAMS, ratio: float = RATIO) -> Array:
+        """The geometric grid, which ends just above the threshold if it would otherwise cross that."""
+        return self.threshold.default_grid(n_lams, ratio)
 
     def advance(self, lams: Array, max_features: int | None = None) -> Path:
         """The solutions at `lams`, down to the first with more than `max_features` features."""
         problem = self._problem
-        if max_features is not None:
-            max_features = options.count(max_features, "max_features")
         self.threshold.require_solution(lams.min(), _unbounded_error)
-        mus, places = grid.descending(lams * problem.dof)
-        features, values, objectives, gaps = self._engine.advance(mus, max_features)
-        problem.require_accuracy(features, values, mus[: len(gaps)])
-        is_solved = places < len(gaps)
-        places = places[is_solved]
+        fits, is_solved = self._engine.advance(lams * problem.dof, max_features)
+        lams = lams[is_solved]
+        problem.require_accuracy(fits.features, fits.values, lams * problem.dof)
         return StoredPath(
-            lams[is_solved],
+            lams,
             problem.design.p,
-            features,
-            values[places],
-            objective=objectives[places] / problem.dof,
-            gap=checked_gaps(gaps[places], self._tol),
+            fits.features,
+            fits.values,
+            objective=fits.objectives / problem.dof,
+            gap=checked_gaps(fits.gaps, self._tol),
         )
 
 

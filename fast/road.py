@@ -21,10 +21,10 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
-from sparseda.fast._common import grid
 from sparseda.fast._common.accuracy import POLISH, TOL
+from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
-from sparseda.fast._data.design import Design
+from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._data.penalty import null_gradients, prepare_weighted
 from sparseda.fast._lasso import LassoPath
 from sparseda.fast._lasso.working_set import WorkingSet
@@ -156,9 +156,7 @@ def path(
     >>> road.path(X, y, n_lams=3).lams.round(3).tolist()
     [15.0, 1.5, 0.15]
     """
-    design, checked = prepare_weighted(X, y, "road", gamma=gamma, weights=weights, ridge=ridge)
-    lams = grid.chosen(lams, lambda: _lambda_max(design, **checked), n_lams, ratio)
-    return PathFollower(design, **checked, tol=tol, polish=polish).advance(lams)
+    return PathFollower(prepare(X, y, "road"), gamma, weights, ridge, tol, polish).path(lams, n_lams, ratio)
 
 
 def lambda_max(
@@ -204,28 +202,32 @@ def lambda_max(
     return _lambda_max(design, **checked)
 
 
-class PathFollower:
-    """Follows the path a stretch of λ at a time, keeping its warm start and working set in between.
-
-    The arguments are those of `path`, as `prepare_weighted` has checked them.
-    """
+class PathFollower(Follower):
+    """Follows the path a stretch of λ at a time, keeping its warm start and working set in between."""
 
     def __init__(
         self,
         design: Design,
         gamma: float = 10.0,
-        weights: Array | None = None,
+        weights: NumbersByName | None = None,
         ridge: float = 0.0,
         tol: float = TOL,
         polish: bool = POLISH,
     ) -> None:
+        design, checked = prepare_weighted(design, None, "road", gamma=gamma, weights=weights, ridge=ridge)
         self._design = design
-        self._gamma = gamma
-        self._ridge = ridge
-        between, scores = _as_lasso(design, gamma)
-        lasso_ridge = 2 * (design.size - 2) * ridge
-        working_set = WorkingSet(design, tol, polish, between=between, ridge=lasso_ridge, weights=weights)
+        self._gamma = checked["gamma"]
+        self._weights = checked["weights"]
+        self._ridge = checked["ridge"]
+        between, scores = _as_lasso(design, self._gamma)
+        lasso_ridge = 2 * (design.size - 2) * self._ridge
+        working_set = WorkingSet(design, tol, polish, between, lasso_ridge, weights=self._weights)
         self._lasso = LassoPath(working_set, scores)
+
+    @property
+    def lambda_max(self) -> float:
+        """The smallest λ that selects no penalised feature."""
+        return _lambda_max(self._design, self._gamma, self._weights, self._ridge)
 
     def advance(self, lams: Array) -> Path:
         """Solve at the next values of λ."""

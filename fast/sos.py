@@ -21,8 +21,9 @@ from sparseda.core.solution import Path, Solution, StoredPath, merged
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._common import grid
 from sparseda.fast._common.accuracy import POLISH, TOL, checked_gaps
+from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
-from sparseda.fast._data.design import Design
+from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._data.penalty import null_gradients, prepare_weighted
 from sparseda.fast._lasso import LassoPath, selection
 from sparseda.fast._lasso.working_set import WorkingSet
@@ -169,9 +170,8 @@ def path(
     >>> sos.path(X, y, [25.0, 10.0, 0.1]).sizes.tolist()
     [0, 1, 2]
     """
-    design, checked = prepare_weighted(X, y, "sos", weights=weights, ridge=ridge, starts=starts)
-    lams = grid.chosen(lams, lambda: _lambda_max(design, checked["weights"], checked["ridge"]), n_lams, ratio)
-    return PathFollower(design, **checked, warm=warm, tol=tol, polish=polish).advance(lams)
+    follower = PathFollower(prepare(X, y, "sos"), weights, ridge, starts, warm, tol, polish)
+    return follower.path(lams, n_lams, ratio)
 
 
 def lambda_max(
@@ -287,31 +287,35 @@ def best_known(
     return parts
 
 
-class PathFollower:
-    """Follows the path a stretch of λ at a time, keeping its warm start and working set in between.
-
-    The arguments are those of `path`, as `prepare_weighted` has checked them.
-    """
+class PathFollower(Follower):
+    """Follows the path a stretch of λ at a time, keeping its warm start and working set in between."""
 
     def __init__(
         self,
         design: Design,
-        weights: Array | None = None,
+        weights: NumbersByName | None = None,
         ridge: float = 0.0,
-        starts: Array | None = None,
+        starts: Matrix | Numbers | None = None,
         warm: bool = False,
         tol: float = TOL,
         polish: bool = POLISH,
     ) -> None:
+        design, checked = prepare_weighted(design, None, "sos", weights=weights, ridge=ridge, starts=starts)
         self._design = design
-        self._ridge = ridge
-        working_set = WorkingSet(design, tol, polish, ridge=ridge, weights=weights)
+        self._weights = checked["weights"]
+        self._ridge = checked["ridge"]
+        working_set = WorkingSet(design, tol, polish, ridge=self._ridge, weights=self._weights)
         self._tol = working_set.state.tol
         self._engine: LassoPath | DirectionFinder
         if design.n_classes == 2:
             self._engine = LassoPath(working_set, _two_class_scores(design))
         else:
-            self._engine = DirectionFinder(working_set, starts, warm)
+            self._engine = DirectionFinder(working_set, checked["starts"], warm)
+
+    @property
+    def lambda_max(self) -> float:
+        """The smallest λ that selects no penalised feature, whatever the scores."""
+        return _lambda_max(self._design, self._weights, self._ridge)
 
     def advance(self, lams: Array) -> Path:
         """Solve at the next values of λ."""

@@ -13,6 +13,7 @@ from contextlib import nullcontext
 
 import numpy as np
 
+from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.solution import merged
 from sparseda.fast._common import blas, grid
@@ -64,14 +65,22 @@ class GroupLassoPath:
         self._latest = self._top
         self._growth = np.inf  # the features that have been entering as log μ falls by 1
 
-    def advance(self, mus: Array, max_features: int | None = None) -> Fits:
-        """The solutions at the strictly descending `mus`, in the units of the design.
+    def advance(self, mus: Array, max_features: int | None = None) -> tuple[Fits, Array]:
+        """The solutions at `mus`, in their order and in the units of the design; and which μ have one.
 
-        They end with the first that has more than `max_features` features. A stretch that starts above the
-        end of the last one is solved too, but from the top.
+        They are solved from the largest μ down, as far as the first with more than `max_features` features.
+        A stretch that starts above the end of the last one is solved too, but from the top.
         """
+        most = self.problem.design.p if max_features is None else options.count(max_features, "max_features")
+        falling, places = grid.descending(mus)
+        features, values, objectives, gaps = self._solve_falling(falling, most)
+        is_solved = places < len(gaps)
+        places = places[is_solved]
+        return Fits(features, values[places], objectives[places], gaps[places]), is_solved
+
+    def _solve_falling(self, mus: Array, most: int) -> Fits:
+        """The solutions at the strictly falling `mus`, up to the first with over `most` features."""
         design = self.problem.design
-        most = design.p if max_features is None else max_features
         stages = []
         with blas.single_threaded() if design.X.size <= SMALL_X else nullcontext():
             knots_before_stage = (self._earlier, self._latest)

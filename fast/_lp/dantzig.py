@@ -142,7 +142,7 @@ class Dantzig:
         cov = self.cov
         design = cov.design
         mu = self.lam * cov.unit * (design.size - design.n_classes)
-        fits = self._lasso.advance(np.array([mu]))
+        fits, _ = self._lasso.advance(np.array([mu]))
         features = fits.features
         signs = np.sign(fits.values[0, 0])
         is_right = signs != 0

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from sparseda.core.data import Array
-from sparseda.core.errors import NoSolutionError, NotUniqueError, SolverError
+from sparseda.core.errors import BelowThresholdError, NoSolutionError, NotUniqueError, SolverError
 from sparseda.fast._common import blas, grid
 from sparseda.fast._common.accuracy import TOL
 from sparseda.fast._data.design import Design
@@ -46,7 +46,7 @@ SPARE_FEATURES = 20
 NEARLY_SELECTED = 0.95  # A feature whose gradient is this share of λ survives the pruning.
 
 
-class UncertainThresholdError(SolverError):
+class UncertainThresholdError(SolverError, BelowThresholdError):
     """Rounding hides whether there is a solution at a λ. There is one at every λ above `threshold`."""
 
     def __init__(self, message: str, threshold: float | None = None) -> None:

@@ -102,6 +102,8 @@ class Formulation:
         Whether it is optimal scoring with free scores θ, which for three classes lie on a circle.
     has_fdr : bool
         Whether its fast solver has `fdr`, the false discovery rate by permutation.
+    has_follower : bool
+        Whether its fast solver has a `PathFollower`, which keeps its work between stretches of a path.
     """
 
     name: str
@@ -122,6 +124,7 @@ class Formulation:
     plane: Plane | None = None
     has_score_circle: bool = False
     has_fdr: bool = False
+    has_follower: bool = False
 
     # Whether its certificate needs only products with X and columns of X, so that X may stay sparse.
     certifies_sparse: ClassVar[bool] = True

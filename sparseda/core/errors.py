@@ -45,7 +45,13 @@ class NoSolutionError(InputError):
     ray: NDArray[Any] | None = None
 
 
-class InfeasibleError(NoSolutionError):
+class BelowThresholdError(Exception):
+    """A λ cannot be solved, but every λ above `threshold` can. That is None where it is not known."""
+
+    threshold: float | None = None
+
+
+class InfeasibleError(NoSolutionError, BelowThresholdError):
     """No point meets the constraints.
 
     Parameters
@@ -75,7 +81,7 @@ class InfeasibleError(NoSolutionError):
         self.ray = ray
 
 
-class UnboundedError(NoSolutionError):
+class UnboundedError(NoSolutionError, BelowThresholdError):
     """The objective falls without bound.
 
     Parameters

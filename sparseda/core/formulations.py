@@ -59,6 +59,7 @@ _TABLE = (
         options={"weights": declared.PENALTY_WEIGHTS, "ridge": declared.RIDGE_OF_SUM},
         symbols=(*_DATA_SYMBOLS, "β", "β₀"),
         plane=_LEAST_SQUARES_CONTOURS,
+        has_follower=True,
     ),
     Formulation(
         name="fsda",
@@ -69,6 +70,7 @@ _TABLE = (
         symbols=(*_DATA_SYMBOLS, "λ_max", "β", "W", "Σ̂"),
         linked_to="dsda",
         plane=ContoursOnLine(),
+        has_follower=True,
     ),
     Formulation(
         name="sos",
@@ -85,6 +87,7 @@ _TABLE = (
         linked_to="dsda",
         plane=_LEAST_SQUARES_CONTOURS,
         has_score_circle=True,
+        has_follower=True,
     ),
     Formulation(
         name="pam",
@@ -127,6 +130,7 @@ _TABLE = (
         symbols=(*_DATA_SYMBOLS, "π_k", "β", "I", "W"),
         linked_to="dsda",
         plane=LossContours(between_weight=lambda n1, n2: 0.0),
+        has_follower=True,
     ),
     Formulation(
         name="mgsda",
@@ -137,6 +141,7 @@ _TABLE = (
         symbols=(*_DATA_SYMBOLS, "π_k", "I", "x̄", "X̃"),
         linked_to="sos",
         plane=_LEAST_SQUARES_CONTOURS,
+        has_follower=True,
     ),
     Formulation(
         name="road",
@@ -151,6 +156,7 @@ _TABLE = (
         symbols=(*_DATA_SYMBOLS, "π_k", "β", "W"),
         linked_to="dsda",
         plane=LossContours(between_weight=lambda n1, n2: declared.CONSTRAINT_WEIGHT.default / 4),
+        has_follower=True,
     ),
     Formulation(
         name="lpd",
@@ -161,6 +167,7 @@ _TABLE = (
         options={"ridge": declared.RIDGE_OF_COVARIANCE},
         symbols=(*_DATA_SYMBOLS, "β", "I", "W"),
         plane=FeasibleSet(),
+        has_follower=True,
     ),
     Formulation(
         name="dalass",

@@ -189,6 +189,30 @@ class Path(Sequence[Solution]):
         return display.table(title, ["index", "λ", "features"], rows, len(self))
 
 
+class JoinedPath(Path):
+    """Several paths of one problem, one after another."""
+
+    def __init__(self, pieces: Sequence[Path]) -> None:
+        self.lams = np.concatenate([piece.lams for piece in pieces])
+        self._pieces = pieces
+        self._places = [(piece, place) for piece in pieces for place in range(len(piece))]
+
+    def _solution(self, i: int) -> Solution:
+        piece, place = self._places[i]
+        return piece[place]
+
+    def coefs(self, features: Array | Sequence[int]) -> Array:
+        return np.concatenate([piece.coefs(features) for piece in self._pieces])
+
+    @property
+    def features(self) -> Array:
+        return np.unique(np.concatenate([piece.features for piece in self._pieces]))
+
+    @property
+    def sizes(self) -> Array:
+        return np.concatenate([piece.sizes for piece in self._pieces])
+
+
 def merged(pieces: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
     """Sparse solutions on one sorted list of features, as (features, values).
 

@@ -1,0 +1,95 @@
+"""Following a path a stretch of λ at a time, so that the caller can stop when it has enough.
+
+The end of a path at small λ has the most features. It costs the most to solve, and is seldom wanted.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sparseda.core import options
+from sparseda.core.data import Array
+from sparseda.core.errors import BelowThresholdError
+from sparseda.core.formulations import Formulation
+from sparseda.core.solution import JoinedPath, Path
+from sparseda.core.types import Numbers
+from sparseda.fast._common import grid
+from sparseda.fast._common.grid import N_LAMS, RATIO
+from sparseda.fast._data.design import Design
+
+
+class Follower(ABC):
+    """One problem's path. What a stretch has found is kept, so that the next one starts warm."""
+
+    @property
+    @abstractmethod
+    def lambda_max(self) -> float:
+        """The λ from which the solution is at its sparsest."""
+
+    @abstractmethod
+    def advance(self, lams: Array) -> Path:
+        """Solve at `lams`, which may come in any order. It is quickest just below the last ones."""
+
+    def default_grid(self, n_lams: int = N_LAMS, ratio: float = RATIO) -> Array:
+        """The falling values of λ that a path has unless its caller gives some."""
+        return grid.geometric(self.lambda_max, n_lams, ratio)
+
+    def path(self, lams: Numbers | None, n_lams: int, ratio: float) -> Path:
+        """Solve at a caller's `lams`, or else on the default grid."""
+        return self.advance(self.chosen_grid(lams, n_lams, ratio))
+
+    def chosen_grid(self, lams: Numbers | None, n_lams: int, ratio: float) -> Array:
+        """A caller's `lams`, checked, or else the default grid."""
+        return self.default_grid(n_lams, ratio) if lams is None else options.grid(lams)
+
+    def advance_while_possible(self, lams: Array) -> Path | None:
+        """Solve at as many of the falling `lams` as have a solution, if any has."""
+        while len(lams):
+            try:
+                return self.advance(lams)
+            except BelowThresholdError as error:
+                if error.threshold is None:
+                    raise
+                lams = lams[:-1]
+                lams = lams[lams > error.threshold]
+        return None
+
+    def joined(self, stretches: Sequence[Path]) -> Path:
+        """Some stretches that this follower has solved, as one path."""
+        return JoinedPath(stretches)
+
+
+def follow(formulation: Formulation, design: Design, **settings: Any) -> Follower:
+    """Start a formulation's path. `settings` are its options, and any others that its solver takes."""
+    if formulation.has_follower:
+        return formulation.witness("fast").PathFollower(design, **settings)
+    return _Memoryless(formulation, design, settings)
+
+
+class _Memoryless(Follower):
+    """The follower of a solver that has nothing to keep, such as a closed form. It calls `path` afresh."""
+
+    def __init__(self, formulation: Formulation, design: Design, settings: dict[str, Any]) -> None:
+        self._solver = formulation.witness("fast")
+        self._design = design
+        self._settings = settings
+
+    @property
+    def lambda_max(self) -> float:
+        return self._solver.lambda_max(self._design, None, **self._settings)
+
+    def default_grid(self, n_lams: int = N_LAMS, ratio: float | None = None) -> Array:
+        """The solver's own grid, which by default ends where that solver ends it."""
+        end = {} if ratio is None else {"ratio": ratio}
+        return self._solver.path(self._design, None, n_lams=n_lams, **end, **self._settings).lams
+
+    def advance(self, lams: Array) -> Path:
+        return self._solver.path(self._design, None, lams, **self._settings)
+
+    def joined(self, stretches: Sequence[Path]) -> Path:
+        """The solver's own kind of path, which may offer more than its solutions."""
+        if len(stretches) == 1:
+            return stretches[0]
+        return self.advance(np.concatenate([stretch.lams for stretch in stretches]))
