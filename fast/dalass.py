@@ -25,6 +25,7 @@ from sparseda.core.types import Labels, Matrix, Numbers
 from sparseda.fast import fsda
 from sparseda.fast._common import grid
 from sparseda.fast._common.accuracy import TOL
+from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
 
@@ -35,17 +36,24 @@ ZERO_DEVIATION = 1e-13
 # FSDA's least variance at δᵀb = 1 has no units, and under this it is rounding error.
 ZERO_VARIANCE = 1e-14
 
-# Each refinement at least halves a bracket, so this many are far more than float64 can use.
-MAX_REFINEMENTS = 200
-# A bracket is cut at its middle, and at this share of it on each side of the estimated answer,
-BRACKET_MARGIN = 0.05
-# but no nearer to an end than this share.
-END_MARGIN = 0.02
+# A bracket is cut on each side of the estimated answer, this share of the way to that side's end.
+MARGIN_PER_ROUND = 0.05
+# The share grows with each round until a round halves the bracket, however poor the estimate is.
+LARGEST_MARGIN = 0.5
+# This many rounds are then far more than float64 can use.
+MAX_ROUNDS = 200
 
-# The path is extended by this many penalties at a time, between these shares of the smallest so far.
-EXTENSION_POINTS = 6
-EXTENSION_FIRST_SHARE = 0.7
-EXTENSION_LEAST_SHARE = 0.01
+# FSDA's path is extended by this many penalties at a time, and by one more for each λ that is in reach.
+EXTENSION_POINTS = 4
+# An extension ends no lower than this share of its start, as rounding makes tiny penalties hard to solve.
+LEAST_SHARE = 0.01
+# It goes to this share of the estimated penalty, so as to pass the λ that it aims at.
+BOLD_MARGIN = 0.5
+CAUTIOUS_MARGIN = 0.85
+# A path that can never hold more features than this is cheap all the way down.
+FEW_FEATURES = 256
+# Above this many times bᵀΣ̂b/‖b‖₁, a penalty keeps out features whose |δ_j| is under about 0.9 of the largest.
+HIGH_PENALTY = 20
 
 
 def solve(X: Matrix, y: Labels, lam: float, *, tol: float = TOL) -> Solution:
@@ -141,23 +149,10 @@ def path(
     >>> dalass.path(X, y, [2.0, 0.5]).sizes.tolist()
     [1, 2]
     """
-    design = prepare(X, y, "dalass")
-    given_lams = None if lams is None else options.grid(lams)
-    if given_lams is not None and not given_lams.all():
-        _require_bounded(design)
-    try:
-        if given_lams is None:
-            start = fsda.path(design, design.y, n_lams=n_lams, ratio=ratio, tol=tol)
-        else:  # only the top of the path, which is extended as far as is needed
-            start = fsda.path(design, design.y, n_lams=2, ratio=0.5, tol=tol)
-    except InfeasibleError:  # δ = 0, so no a gains anything
-        lams = grid.chosen(given_lams, lambda: 0, n_lams, ratio)
-        return StoredPath(lams, design.p, np.arange(0), np.zeros((len(lams), 0)), objective=0 * lams)
-
-    follower = PathFollower(design, start, tol)
-    if given_lams is None and follower.lams.all():  # a point with no deviation has no λ of its own
-        return follower.known_solutions()
-    return follower.advance(grid.chosen(given_lams, lambda: follower.lams[0], n_lams, ratio))
+    follower = PathFollower(prepare(X, y, "dalass"), tol=tol)
+    if lams is None:
+        return follower.image_of_fsda_path(n_lams, ratio)
+    return follower.advance(options.grid(lams))
 
 
 def lambda_max(X: Matrix, y: Labels) -> float:
@@ -190,40 +185,72 @@ def lambda_max(X: Matrix, y: Labels) -> float:
     >>> round(dalass.lambda_max(X, y), 3)
     1.0
     """
-    design = prepare(X, y, "dalass")
-    try:
-        sparsest = fsda.path(design, design.y, n_lams=1, ratio=1)
-    except InfeasibleError:
-        return 0.0
-    return float(PathFollower(design, sparsest, TOL).lams[0])
+    return PathFollower(prepare(X, y, "dalass")).lambda_max
 
 
-class PathFollower:
-    """Follows the path a stretch of λ at a time, keeping every point of FSDA's path that it has found.
+class PathFollower(Follower):
+    """Follows the path a stretch of λ at a time, and goes down FSDA's path only as far as each needs."""
 
-    `start` is some of FSDA's path, from its λ_max down. The points are kept in the order of falling
-    penalties, and `lams` has DALASS's λ for each.
-    """
+    def __init__(self, design: Design, tol: float = TOL) -> None:
+        self._design = design
+        self._known: _KnownPoints | None = None
+        with suppress(InfeasibleError):  # If δ = 0, FSDA has no path, and no a gains anything.
+            self._known = _KnownPoints(design, tol)
 
-    def __init__(self, design: Design, start: Path, tol: float = TOL) -> None:
+    @property
+    def lambda_max(self) -> float:
+        """The smallest λ from which the solution stays at its sparsest."""
+        return 0.0 if self._known is None else float(self._known.lams[0])
+
+    def advance(self, lams: Array) -> Path:
+        """Solve at the next values of λ."""
+        if not lams.all():
+            _require_bounded(self._design)
+        if self._known is None:
+            zeros = np.zeros((len(lams), 0))
+            return StoredPath(lams, self._design.p, np.arange(0), zeros, objective=np.zeros(len(lams)))
+        return self._known.solutions_at(lams)
+
+    def image_of_fsda_path(self, n_lams: int, ratio: float) -> Path:
+        """Solve at the images of FSDA's default grid, which need no search. It must be the first call."""
+        if self._known is not None:
+            self._known.add_default_grid(n_lams, ratio)
+            if self._known.lams.all():  # A point with no deviation has no λ of its own.
+                return self._known.own_solutions()
+        return self.advance(self.default_grid(n_lams, ratio))
+
+
+class _KnownPoints:
+    """Every point of FSDA's path that has been solved, from its λ_max down, with DALASS's `lams` for them."""
+
+    def __init__(self, design: Design, tol: float) -> None:
         self._design = design
         self._tol = tol
+        self._fsda = fsda.PathFollower(design, tol=tol)
         self._column_sds = design.norms() / design.size**0.5
+        self._n_varying = int(np.count_nonzero(design.scale))
+        self._end_may_be_at_zero = self._n_varying < design.n - 1
         self._gap = 0.0
         self._features = np.arange(0)
         self._points = np.empty((0, 0))  # a row of b on `_features` for each
         self._penalties = np.empty(0)
         self._deviations = np.empty(0)
         self.lams = np.empty(0)
-        self._insert(start)
+        self._solve_fsda(self._fsda.default_grid(n_lams=1, ratio=1))
 
-    def known_solutions(self) -> Path:
-        """Give the solutions at `lams`, which need no search."""
+    def add_default_grid(self, n_lams: int, ratio: float) -> None:
+        """Solve the rest of FSDA's default grid, whose first penalty is known from the start."""
+        penalties = self._fsda.default_grid(n_lams, ratio)[1:]
+        if len(penalties):
+            self._solve_fsda(penalties)
+
+    def own_solutions(self) -> Path:
+        """Give DALASS's solutions at `lams`."""
         return self._solutions(self.lams, self._points, self._deviations)
 
-    def advance(self, lams: Array) -> Path:
-        """Solve at the next values of λ."""
-        self._extend_to(lams.min())
+    def solutions_at(self, lams: Array) -> Path:
+        """Give DALASS's solutions at any values of λ, solving more points where they need them."""
+        self._extend_to(lams)
         points = self._points_at(lams)
         return self._solutions(lams, points, self._deviations_of(points))
 
@@ -234,49 +261,77 @@ class PathFollower:
         gaps = np.full(len(lams), self._gap)
         return StoredPath(lams, self._design.p, self._features, coefs, objective=objective, gap=gaps)
 
-    def _extend_to(self, lam: float) -> None:
-        """Go down FSDA's path to `lam`, or to its end, where the ℓ₁ constraint is slack."""
-        if self.lams[-1] > lam and np.count_nonzero(self._design.scale) < self._design.n - 1:
-            with suppress(NotUniqueError, SolverError):  # if Σ̂ is regular, the end is at a penalty of 0
-                self._solve_fsda(np.zeros(1))
-        # λ times the deviation is bᵀΣ̂b/‖b‖₁, the penalty at which FSDA's two terms would be about equal.
-        while self.lams[-1] > lam and self._penalties[-1] > CLOSE * self.lams[-1] * self._deviations[-1]:
-            # λ falls no faster than the penalty, as a rule, so aim at half of the share that is wanted.
-            last_share = max(0.5 * lam / self.lams[-1], EXTENSION_LEAST_SHARE)
-            shares = np.geomspace(EXTENSION_FIRST_SHARE, last_share, EXTENSION_POINTS)
-            self._solve_fsda(self._penalties[-1] * shares)
+    def _extend_to(self, lams: Array) -> None:
+        """Go down FSDA's path past all of `lams`, or to its end, where the ℓ₁ constraint is slack."""
+        while self.lams[-1] > lams.min():
+            last_penalty = self._penalties[-1]
+            # At the penalty bᵀΣ̂b/‖b‖₁, FSDA's two terms would be equal.
+            balancing_penalty = self.lams[-1] * self._deviations[-1]
+            if last_penalty <= CLOSE * balancing_penalty:
+                return
+            share_of_lam = lams.min() / self.lams[-1]
+            if self._may_grow_large():
+                # Where many weak features enter together, λ falls about as the square of the penalty.
+                start = min(last_penalty, HIGH_PENALTY * balancing_penalty)
+                share = CAUTIOUS_MARGIN * np.sqrt(share_of_lam) * start / last_penalty
+            elif self._end_may_be_at_zero:
+                self._try_zero_penalty()
+                continue
+            else:
+                # Otherwise it falls no faster than the penalty, as a rule.
+                share = BOLD_MARGIN * share_of_lam
+            share = max(share, LEAST_SHARE)
+            is_in_reach = (share * self.lams[-1] < lams) & (lams < self.lams[-1])
+            n_points = EXTENSION_POINTS + np.count_nonzero(is_in_reach)
+            self._solve_fsda(last_penalty * np.geomspace(1, share, n_points + 1)[1:])
+
+    def _may_grow_large(self) -> bool:
+        """Whether a step too far could bring in many features, and over twice as many as there are now."""
+        largest_size = min(self._n_varying, self._design.n)
+        return bool(largest_size > max(FEW_FEATURES, 2 * np.count_nonzero(self._points[-1])))
+
+    def _try_zero_penalty(self) -> None:
+        """Find the end of the path if Σ̂ is regular. A solve that fails must not disturb the warm start."""
+        self._end_may_be_at_zero = False
+        with suppress(NotUniqueError, SolverError):
+            self._insert(fsda.path(self._design, self._design.y, [0.0], tol=self._tol))
 
     def _points_at(self, lams: Array) -> Array:
         """Find FSDA's point for each of `lams`, or the end of the path for a λ that is beyond it."""
-        for _ in range(MAX_REFINEMENTS):
-            # Bracket each λ by two neighbouring points. Rounding may have put their λ slightly out of order.
-            n_above = np.searchsorted(-np.minimum.accumulate(self.lams), -lams)
-            high = np.maximum(n_above - 1, 0)
-            low = np.minimum(n_above, len(self.lams) - 1)
-            starts = self._points[low]
-            steps = self._points[high] - starts
-            shares = self._shares_at(lams, starts, steps)
-
+        for n_rounds in range(1, MAX_ROUNDS):
+            high, low = self._brackets(lams)
             widths = self._penalties[high] - self._penalties[low]
-            has_knot = (np.sign(starts) != np.sign(self._points[high])).any(axis=1)
+            has_knot = (np.sign(self._points[low]) != np.sign(self._points[high])).any(axis=1)
             has_knot &= self.lams[high] - self.lams[low] > CLOSE * lams
             has_knot &= widths > CLOSE * self._penalties[high]
             if not has_knot.any():
+                shares = self._shares_at(lams, low, high)
                 # A λ that differs from a known point's by round-off gets that point, with its exact zeros.
                 shares[self.lams[high] - lams <= grid.ROUND_OFF * lams] = 1
-                return starts + shares[:, None] * steps
+                return self._points[low] + shares[:, None] * (self._points[high] - self._points[low])
 
-            cuts = np.array([shares - BRACKET_MARGIN, shares + BRACKET_MARGIN, np.full(len(shares), 0.5)])
-            penalties = self._penalties[low] + np.clip(cuts, END_MARGIN, 1 - END_MARGIN) * widths
-            self._solve_fsda(np.unique(penalties[:, has_knot]))
+            low = low[has_knot]
+            high = high[has_knot]
+            estimates = (lams[has_knot] - self.lams[low]) / (self.lams[high] - self.lams[low])
+            margin = min(MARGIN_PER_ROUND * n_rounds, LARGEST_MARGIN)
+            cuts = np.array([estimates - margin * estimates, estimates + margin * (1 - estimates)])
+            self._solve_fsda(np.unique(self._penalties[low] + cuts * widths[has_knot]))
         raise SolverError("the search along FSDA's path did not end")
 
-    def _shares_at(self, lams: Array, starts: Array, steps: Array) -> Array:
-        """Find the share s in [0, 1] at which b = start + s·step has bᵀΣ̂b = (λ‖b‖₁)².
+    def _brackets(self, lams: Array) -> tuple[Array, Array]:
+        """Find the points just above and below each λ. Beyond an end of the path, both are that end."""
+        # Rounding may have put the points' λ slightly out of order.
+        n_above = np.searchsorted(-np.minimum.accumulate(self.lams), -lams)
+        return np.maximum(n_above - 1, 0), np.minimum(n_above, len(self.lams) - 1)
+
+    def _shares_at(self, lams: Array, low: Array, high: Array) -> Array:
+        """Find the share s in [0, 1] of the step from `low` to `high` at which bᵀΣ̂b = (λ‖b‖₁)².
 
         If no sign changes on the way, ‖b‖₁ is linear in s. The equation is then A·s² + 2B·s + C = 0, with C ≤
         0. Its first positive root is written as −C/(B + √(B² − AC)), which holds at A = 0 too.
         """
+        starts = self._points[low]
+        steps = self._points[high] - starts
         start_l1 = np.abs(starts).sum(axis=1)
         step_l1 = np.abs(starts + steps).sum(axis=1) - start_l1
         start_fits, step_fits = np.split(self._within_class_fits(np.vstack([starts, steps])), 2)
@@ -299,7 +354,7 @@ class PathFollower:
         return np.where(deviations > rounding, deviations, 0.0)
 
     def _solve_fsda(self, penalties: Array) -> None:
-        self._insert(fsda.path(self._design, self._design.y, penalties, tol=self._tol))
+        self._insert(self._fsda.advance(penalties))
 
     def _insert(self, found: Path) -> None:
         """Add some of FSDA's solutions to the points that are known."""

@@ -177,6 +177,7 @@ _TABLE = (
         sense="maximise",
         symbols=(*_DATA_SYMBOLS, "β", "W"),
         linked_to="fsda",
+        has_follower=True,
     ),
     Formulation(
         name="fair",

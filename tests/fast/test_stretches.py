@@ -59,7 +59,7 @@ def test_a_warm_sos_path_keeps_its_scores_between_stretches():
 def test_dalass_in_stretches_is_the_whole_path():
     X, y = sample((20, 30), 300)
     whole = fast.dalass.path(X, y, fast.dalass.lambda_max(X, y) * np.geomspace(0.99, 0.05, 24))
-    follower = fast.dalass.PathFollower(prepare(X, y, "dalass"), fast.fsda.path(X, y, n_lams=1))
+    follower = fast.dalass.PathFollower(prepare(X, y, "dalass"))
     assert_stretches_are_the_whole(follower, whole, 300)
 
 
