@@ -6,20 +6,18 @@ is solved as (D⁻¹S̃D⁻¹)·(Dβ) = D⁻¹δ̃. That matrix is the identity 
 an entry off the diagonal. It does not depend on λ, so one factorisation serves the whole path.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import MARGIN, Array
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.core.types import Labels, Matrix, Numbers
-from sparseda.fast._common import grid
+from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
+from sparseda.fast._data import thresholded
 from sparseda.fast._data.design import Design, prepare
-from sparseda.fast._data.thresholded import linked_block, solve_linked
-
-# The largest of p² covariances of independent features is about 2√(log p/n) times the variance. The default
-# cut is twice that.
-_CUT_FACTOR = 4
 
 
 def solve(X: Matrix, y: Labels, lam: float, *, cut: float | None = None) -> Solution:
@@ -110,25 +108,7 @@ def path(
     >>> fast.tlda.path(X, y, n_lams=5).sizes.tolist()
     [0, 1, 1, 1, 2]
     """
-    design = prepare(X, y, "tlda")
-    cut = design.checked_options("tlda", {"cut": cut})["cut"]
-    path_lams = grid.chosen(lams, np.abs(design.delta).max, n_lams, ratio)
-    variances = design.floored_variances(design.within / (design.size - 2))
-    if cut is None:
-        cut = _default_cut(design, variances)
-    deviations = np.sqrt(variances)
-    linked, correlations = linked_block(design, deviations, cut)
-
-    # A feature that is not linked can be selected only by its own δ_j.
-    features = np.union1d(linked, np.flatnonzero(np.abs(design.delta) > path_lams.min()))
-    delta = design.delta[features]
-    is_kept = np.abs(delta) > MARGIN * path_lams[:, None]  # With this margin, rounding decides no tie.
-    scaled = np.where(is_kept, delta / deviations[features], 0.0)  # D⁻¹δ̃ at each λ, and then Dβ
-    if len(linked):
-        places = np.searchsorted(features, linked)
-        scaled[:, places] = solve_linked(correlations, scaled[:, places].T, cut).T
-    betas = scaled / deviations[features] + 0.0  # Adding 0 turns −0 into 0.
-    return StoredPath(path_lams, design.p, features, betas, objective=np.vecdot(betas, betas))
+    return PathFollower(prepare(X, y, "tlda"), cut).path(lams, n_lams, ratio)
 
 
 def lambda_max(X: Matrix, y: Labels, *, cut: float | None = None) -> float:
@@ -162,12 +142,50 @@ def lambda_max(X: Matrix, y: Labels, *, cut: float | None = None) -> float:
     >>> round(fast.tlda.lambda_max(X, y), 2)
     596.2
     """
-    design = prepare(X, y, "tlda")
-    design.checked_options("tlda", {"cut": cut})
-    return float(np.abs(design.delta).max())
+    return PathFollower(prepare(X, y, "tlda"), cut).lambda_max
 
 
-def _default_cut(design: Design, variances: Array) -> float:
-    """4√(log p/n) times the mean variance, over the p columns that are not constant."""
-    varies = design.scale > 0
-    return float(_CUT_FACTOR * np.sqrt(np.log(varies.sum()) / design.size) * variances[varies].mean())
+class PathFollower(Follower):
+    """Follows the path a stretch of λ at a time, keeping S̃ and its factors in between."""
+
+    def __init__(self, design: Design, cut: float | None = None) -> None:
+        self._design = design
+        self._cut = design.checked_options("tlda", {"cut": cut})["cut"]
+
+    @property
+    def lambda_max(self) -> float:
+        """The smallest λ at which β = 0."""
+        return float(np.abs(self._design.delta).max())
+
+    @cached_property
+    def covariance(self) -> thresholded.Thresholded:
+        """S̃, which is formed when it is first needed."""
+        return thresholded.at_cut(self._design, self._cut)
+
+    def advance(self, lams: Array) -> Path:
+        """Solve at the next values of λ."""
+        design = self._design
+        linked = self.covariance.linked
+        # A feature that is not linked can be selected only by its own δ_j.
+        features = np.union1d(linked, np.flatnonzero(np.abs(design.delta) > lams.min()))
+        delta = design.delta[features]
+        deviations = self.covariance.deviations[features]
+        is_kept = np.abs(delta) > MARGIN * lams[:, None]  # With this margin, rounding decides no tie.
+        scaled = np.where(is_kept, delta / deviations, 0.0)  # D⁻¹δ̃ at each λ, and then Dβ
+        if len(linked):
+            places = np.searchsorted(features, linked)
+            scaled[:, places] = self.covariance.solve_linked(scaled[:, places].T).T
+        betas = scaled / deviations + 0.0  # Adding 0 turns −0 into 0.
+        return StoredPath(lams, design.p, features, betas, objective=np.vecdot(betas, betas))
+
+
+class SafeCutFollower(PathFollower):
+    """The path at a cut that is raised from the default until S̃ is safely positive definite."""
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+
+    @cached_property
+    def covariance(self) -> thresholded.Thresholded:
+        """S̃, whose `cut` is the one that was chosen."""
+        return thresholded.at_safe_cut(self._design)

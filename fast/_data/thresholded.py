@@ -1,4 +1,4 @@
-"""The thresholded covariance S̃, formed tile by tile, and the solution of systems in it.
+"""The thresholded covariance S̃, the choice of a cut that makes it safe to invert, and systems in it.
 
 S̃ keeps the diagonal of Σ̂ = WᵀW/(n − 2), where W is X less its class means, and the other entries whose size
 is above `cut`. It is sparse and symmetric, and may be indefinite or singular. A feature is "linked" if it
@@ -6,99 +6,165 @@ has an entry off the diagonal. Only the linked features need a factorisation. Th
 diagonal, so that its condition number does not depend on the columns' units.
 """
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 from scipy.sparse.csgraph import reverse_cuthill_mckee
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import SuperLU, splu
 
-from sparseda.core.data import MARGIN, Array, SparseArray
+from sparseda.core.data import Array, SparseArray
 from sparseda.core.errors import InputError, NotUniqueError
-from sparseda.fast._data.dense import BLOCK, LEAST_WIDTH
+from sparseda.fast._data.covariances import Pairs, joined, pairs_above
 from sparseda.fast._data.design import Design
+
+Solver = Callable[[Array], Array]  # It takes right-hand sides as columns, and gives their solutions.
 
 # At these limits the entries take about 100 MB while they are collected, and the factors 200 MB.
 MAX_ENTRIES = 4_000_000  # of S̃, off the diagonal
 MAX_ENVELOPE = 25_000_000  # of S̃ in a banded order, which measures what its factors may fill
 
-_TILE = 1024  # features on a side of a tile of Σ̂, which then takes 8 MB
-_TILE_COLUMN_CELLS = 4 * BLOCK  # With many dense rows a tile is narrower, so that its columns take 32 MB.
+# At a unit diagonal, a safe S̃ has every eigenvalue above this. Blocks of features with a correlation of 0.9
+# then pass, and they are where TLDA gains most. Smaller eigenvalues mostly come from the thresholding itself.
+SAFE_EIGENVALUE = 0.05
+_CUT_STEP = 1.1  # the factor by which an unsafe cut is raised, so that eight trials double it
+
+# The largest of p² covariances of independent features is about 2√(log p/n) times the variance. The default
+# cut is twice that.
+_CUT_FACTOR = 4
+
 _SINGULAR = 1e12  # With an inverse of this norm, a solution would have only four correct digits.
 _PROBES = 3  # Steps of inverse iteration. An eigenvalue near 0 stands so far apart that it shows at once.
 _DENSE_SPEED = 10  # Dense LU is the quicker once the envelope is a tenth of the matrix.
 _PIVOT_THRESHOLD = 0.1  # Sparse LU keeps a diagonal pivot, and its order, down to this share of the largest.
 
 
-def linked_block(design: Design, deviations: Array, cut: float) -> tuple[Array, SparseArray]:
-    """The sorted linked features, and their block of S̃ divided on both sides by `deviations`."""
-    firsts = [np.empty(0, dtype=np.intp)]
-    seconds = [np.empty(0, dtype=np.intp)]
-    covariances = [np.empty(0)]
-    n_entries = 0
-    for rows, columns, share_done in _tiles(design, cut):
-        tile = design.gram(rows, columns, between=0) / (design.size - 2)
-        is_kept = np.abs(tile) > MARGIN * cut  # With this margin, rounding decides no tie.
-        if columns is rows:
-            is_kept = np.triu(is_kept, 1)
-        i, j = np.nonzero(is_kept)
-        firsts.append(rows[i])
-        seconds.append(columns[j])
-        covariances.append(tile[i, j])
+class Thresholded:
+    """S̃ at one `cut`, given the `pairs` that are above it.
 
-        n_entries += 2 * len(i)  # Each stands for its mirror image too.
+    - `deviations`: the square roots of its diagonal.
+    - `linked`: the sorted linked features.
+    - `block`: their part of S̃, divided on both sides by their `deviations`.
+    """
+
+    def __init__(self, design: Design, pairs: Pairs, cut: float) -> None:
+        self.cut = cut
+        self.deviations = np.sqrt(_variances(design))
+        ends = np.array([pairs.firsts, pairs.seconds])
+        self._correlations = pairs.covariances / self.deviations[ends].prod(axis=0)
+        is_linked = np.bincount(ends.ravel(), minlength=design.p) > 0
+        self.linked = np.flatnonzero(is_linked)
+        self._places = (np.cumsum(is_linked) - 1)[ends]  # of each pair's features, among the linked ones
+
+    @cached_property
+    def block(self) -> SparseArray:
+        size = len(self.linked)
+        half = sparse.csc_array((self._correlations, self._places), shape=(size, size))
+        return half + half.T + sparse.eye_array(size)
+
+    def is_safe(self) -> bool:
+        """Whether `block` has factors within their limit, and every eigenvalue above `SAFE_EIGENVALUE`."""
+        size = len(self.linked)
+        if not size:
+            return True
+        # Two features with the correlation r have the eigenvalue 1 − |r|, and the block has one no larger.
+        if 1 - np.abs(self._correlations).max() <= SAFE_EIGENVALUE:
+            return False
+        envelope = _envelope(self.block)
+        if envelope > MAX_ENVELOPE:
+            return False
+        return _is_positive_definite(self.block - SAFE_EIGENVALUE * sparse.eye_array(size), envelope)
+
+    def solve_linked(self, right_sides: Array) -> Array:
+        """Solve block·x = b for each column b of `right_sides`."""
+        solutions = self._solver(right_sides)
+        # One step of iterative refinement makes up for the weak pivoting.
+        return solutions + self._solver(right_sides - self.block @ solutions)
+
+    @cached_property
+    def _solver(self) -> Solver:
+        singular = NotUniqueError(
+            f"the thresholded covariance is singular at cut = {self.cut:.4g}; "
+            "raise cut, or drop repeated columns"
+        )
+        try:
+            solve = _factorise(self.block, self.cut)
+        except RuntimeError:  # SciPy's sparse LU met a pivot of 0.
+            raise singular from None
+        if _is_nearly_singular(solve, len(self.linked)):
+            raise singular
+        return solve
+
+
+def at_cut(design: Design, cut: float | None) -> Thresholded:
+    """S̃ at `cut`, or at the default one. A cut that keeps too many entries is refused."""
+    if cut is None:
+        cut = _default_cut(design)
+    parts = []
+    n_entries = 0
+    for part, share_done in pairs_above(design, cut):
+        parts.append(part)
+        n_entries += 2 * len(part.covariances)
         if n_entries > MAX_ENTRIES:
             raise InputError(
                 f"cut = {cut:.4g} would keep about {n_entries / share_done:,.0f} entries of the covariance, "
                 f"and the limit is {MAX_ENTRIES:,}; raise cut"
             )
-
-    pairs = np.array([np.concatenate(firsts), np.concatenate(seconds)])
-    correlations = np.concatenate(covariances) / deviations[pairs].prod(axis=0)
-    linked, places = np.unique(pairs, return_inverse=True)
-    half = sparse.csc_array((correlations, places), shape=(len(linked), len(linked)))
-    return linked, half + half.T + sparse.eye_array(len(linked))
+    return Thresholded(design, joined(parts), cut)
 
 
-def _tiles(design: Design, cut: float) -> Iterator[tuple[Array, Array, float]]:
-    """Yield the features of each tile on or above Σ̂'s diagonal, and the share of Σ̂ that is then covered.
+def at_safe_cut(design: Design) -> Thresholded:
+    """S̃ at the first cut, in steps up from the default one, at which it is safe and within the limits.
 
-    Each group of features is spread evenly over all of them, so the tiles done so far are a fair sample.
+    There always is one, since a high enough cut leaves only the diagonal.
     """
-    # By the Cauchy–Schwarz inequality, the other features have no covariance above the cut.
-    lengths = np.sqrt(design.within)
-    candidates = np.flatnonzero(lengths * lengths.max() > cut * (design.size - 2))
+    cut = _default_cut(design)
+    parts = []
+    n_entries = 0
+    for part, _ in pairs_above(design, cut):
+        parts.append(part.above(cut))
+        n_entries += 2 * len(parts[-1].covariances)
+        while n_entries > MAX_ENTRIES:
+            cut *= _CUT_STEP
+            parts = [joined(parts).above(cut)]
+            n_entries = 2 * len(parts[0].covariances)
 
-    width = _TILE if design.sparse else max(LEAST_WIDTH, min(_TILE, _TILE_COLUMN_CELLS // design.n))
-    n_groups = math.ceil(len(candidates) / width)
-    groups = [candidates[first::n_groups] for first in range(n_groups)]
-    n_covered = 0
-    for position, rows in enumerate(groups):
-        for columns in groups[position:]:
-            n_covered += 1 if columns is rows else 2
-            yield rows, columns, n_covered / n_groups**2
+    pairs = joined(parts)
+    while True:
+        covariance = Thresholded(design, pairs, cut)
+        if covariance.is_safe():
+            return covariance
+        cut *= _CUT_STEP
+        pairs = pairs.above(cut)
 
 
-def solve_linked(block: SparseArray, right_sides: Array, cut: float) -> Array:
-    """Solve block·x = b for each column b of `right_sides`. `cut` is only for the messages."""
-    singular = NotUniqueError(
-        f"the thresholded covariance is singular at cut = {cut:.4g}; raise cut, or drop repeated columns"
-    )
+def _variances(design: Design) -> Array:
+    """The diagonal of S̃."""
+    return design.floored_variances(design.within / (design.size - 2))
+
+
+def _default_cut(design: Design) -> float:
+    """4√(log p/n) times the mean variance, over the p columns that are not constant."""
+    variances = _variances(design)[design.scale > 0]
+    return float(_CUT_FACTOR * np.sqrt(np.log(len(variances)) / design.size) * variances.mean())
+
+
+def _is_positive_definite(matrix: SparseArray, envelope: int) -> bool:
+    """Whether elimination down the diagonal of a symmetric matrix meets only positive pivots."""
+    if _is_better_dense(matrix.shape[0], envelope):
+        _, failed_pivot = lapack.dpotrf(matrix.toarray(order="F"), overwrite_a=True, clean=False)
+        return bool(failed_pivot == 0)
     try:
-        solve = _factorise(block, cut)
-    except RuntimeError:  # SciPy's sparse LU met a pivot of 0.
-        raise singular from None
-    if _is_nearly_singular(solve, block.shape[0]):
-        raise singular
-
-    # One step of iterative refinement makes up for the weak pivoting.
-    solutions = solve(right_sides)
-    return solutions + solve(right_sides - block @ solutions)
+        factors = _sparse_lu(matrix, pivot_threshold=0)
+    except RuntimeError:  # It is singular.
+        return False
+    stayed_on_diagonal = np.array_equal(factors.perm_r, factors.perm_c)  # Only a 0 there makes it leave.
+    return stayed_on_diagonal and bool((factors.U.diagonal() > 0).all())
 
 
-def _is_nearly_singular(solve: Callable[[Array], Array], size: int) -> bool:
+def _is_nearly_singular(solve: Solver, size: int) -> bool:
     """Whether inverse iteration finds a vector that the inverse magnifies `_SINGULAR` times, or to NaN."""
     probe = np.random.default_rng(0).standard_normal(size)
     for _ in range(_PROBES):
@@ -108,8 +174,8 @@ def _is_nearly_singular(solve: Callable[[Array], Array], size: int) -> bool:
     return False
 
 
-def _factorise(block: SparseArray, cut: float) -> Callable[[Array], Array]:
-    """A solver from sparse LU, or from dense LU if the matrix is small and its factors would be full."""
+def _factorise(block: SparseArray, cut: float) -> Solver:
+    """A solver from sparse or dense LU."""
     size = block.shape[0]
     envelope = _envelope(block)
     if envelope > MAX_ENVELOPE:
@@ -117,11 +183,20 @@ def _factorise(block: SparseArray, cut: float) -> Callable[[Array], Array]:
             f"cut = {cut:.4g} links {size:,} features, whose factors may fill {envelope:,} entries, and the "
             f"limit is {MAX_ENVELOPE:,}; raise cut"
         )
-    if size**2 <= min(MAX_ENVELOPE, _DENSE_SPEED * envelope):
+    if _is_better_dense(size, envelope):
         factors, pivots, _ = lapack.dgetrf(block.toarray(order="F"), overwrite_a=True)
         return lambda right_sides: lapack.dgetrs(factors, pivots, right_sides)[0]
-    symmetric = {"SymmetricMode": True}
-    return splu(block, "MMD_AT_PLUS_A", diag_pivot_thresh=_PIVOT_THRESHOLD, options=symmetric).solve
+    return _sparse_lu(block, _PIVOT_THRESHOLD).solve
+
+
+def _is_better_dense(size: int, envelope: int) -> bool:
+    """Whether a matrix is small, and its sparse factors would be largely filled."""
+    return size**2 <= min(MAX_ENVELOPE, _DENSE_SPEED * envelope)
+
+
+def _sparse_lu(block: SparseArray, pivot_threshold: float) -> SuperLU:
+    """Sparse LU in an order that suits a symmetric matrix."""
+    return splu(block, "MMD_AT_PLUS_A", diag_pivot_thresh=pivot_threshold, options={"SymmetricMode": True})
 
 
 def _envelope(block: SparseArray) -> int:
