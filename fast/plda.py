@@ -5,16 +5,18 @@ square of A's top singular value. For each later direction, A's columns are firs
 the earlier ones. This file forms A and puts the answers in X's units. `_nonconvex/ascent.py` finds them.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution, StoredPath, merged
 from sparseda.core.types import Labels, Matrix, Numbers
-from sparseda.fast._common import grid
+from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
-from sparseda.fast._nonconvex.ascent import Ascent
+from sparseda.fast._nonconvex.ascent import SETTLED, Ascent
 
 _BATCH_CELLS = 2**18  # values of λ times features in one ascent, whose working arrays then take 2 MB each
 
@@ -104,26 +106,7 @@ def path(
     >>> fast.plda.path(wine.X, wine.y, n_lams=5).sizes.tolist()
     [0, 13, 13, 13, 13]
     """
-    design = prepare(X, y, "plda")
-    rounds = design.checked_options("plda", {"rounds": rounds})["rounds"]
-    A, deviations = _scaled_means(design)
-    ascent = Ascent(A)
-    path_lams = grid.chosen(lams, ascent.lambda_max, n_lams, ratio)
-
-    pieces = []
-    batch_objectives = []
-    n_batches = min(len(path_lams), 1 + len(path_lams) * design.p // _BATCH_CELLS)
-    for batch in np.array_split(path_lams, n_batches):
-        betas, objectives = ascent.directions(batch, rounds)
-        selected = np.flatnonzero(betas.any(axis=(0, 1)))
-        pieces.append((selected, betas.take(selected, axis=2) / deviations[selected]))
-        batch_objectives.append(objectives)
-
-    features, coefs = merged(pieces)
-    objectives = np.concatenate(batch_objectives)
-    return StoredPath(
-        path_lams, design.p, features, coefs, objective=objectives.sum(axis=1), objectives=objectives
-    )
+    return PathFollower(prepare(X, y, "plda"), rounds).path(lams, n_lams, ratio)
 
 
 def lambda_max(X: Matrix, y: Labels, *, rounds: int | None = None) -> float:
@@ -157,13 +140,41 @@ def lambda_max(X: Matrix, y: Labels, *, rounds: int | None = None) -> float:
     >>> round(fast.plda.lambda_max(wine.X, wine.y), 2)
     0.38
     """
-    design = prepare(X, y, "plda")
-    design.checked_options("plda", {"rounds": rounds})
-    A, _ = _scaled_means(design)
-    return Ascent(A).lambda_max()
+    return PathFollower(prepare(X, y, "plda"), rounds).lambda_max
 
 
-def _scaled_means(design: Design) -> tuple[Array, Array]:
-    """The matrix A, and the standard deviations s."""
-    deviations = np.sqrt(design.floored_variances(design.within / design.size))
-    return np.sqrt(design.priors)[:, None] * design.means / deviations, deviations
+class PathFollower(Follower):
+    """Follows the path a stretch of λ at a time, keeping A and what is known of it in between.
+
+    No λ starts from another's answer, since the local maximum would then depend on the grid. An ascent ends
+    once it moves by under `settled`·‖A‖.
+    """
+
+    def __init__(self, design: Design, rounds: int | None = None, settled: float = SETTLED) -> None:
+        self._rounds = design.checked_options("plda", {"rounds": rounds})["rounds"]
+        self._deviations = np.sqrt(design.floored_variances(design.within / design.size))
+        A = np.sqrt(design.priors)[:, None] * design.means / self._deviations
+        self._ascent = Ascent(A, settled)
+
+    @cached_property
+    def lambda_max(self) -> float:
+        """The smallest λ at which no direction is found to beat β = 0."""
+        return self._ascent.lambda_max()
+
+    def advance(self, lams: Array) -> Path:
+        """Solve at the next values of λ."""
+        n_features = len(self._deviations)
+        pieces = []
+        batch_objectives = []
+        n_batches = min(len(lams), 1 + len(lams) * n_features // _BATCH_CELLS)
+        for batch in np.array_split(lams, n_batches):
+            betas, objectives = self._ascent.directions(batch, self._rounds)
+            selected = np.flatnonzero(betas.any(axis=(0, 1)))
+            pieces.append((selected, betas.take(selected, axis=2) / self._deviations[selected]))
+            batch_objectives.append(objectives)
+
+        features, coefs = merged(pieces)
+        objectives = np.concatenate(batch_objectives)
+        return StoredPath(
+            lams, n_features, features, coefs, objective=objectives.sum(axis=1), objectives=objectives
+        )

@@ -198,6 +198,7 @@ _TABLE = (
         options={"rounds": declared.ROUNDS},
         sense="maximise",
         symbols=(*_DATA_SYMBOLS, "π_k", "β", "x̄", "W"),
+        has_follower=True,
     ),
     Formulation(
         name="tlda",
@@ -206,6 +207,7 @@ _TABLE = (
         two_class=True,
         options={"cut": declared.COVARIANCE_CUT},
         symbols=(*_DATA_SYMBOLS, "β", "W", "Σ̂"),
+        has_follower=True,
     ),
 )
 
