@@ -9,8 +9,7 @@ from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.core.types import Labels, Matrix, NumbersByName
 from sparseda.reference._support.existence import require_unique
-from sparseda.reference._support.inputs import checked_input
-from sparseda.reference._support.penalty import Penalty
+from sparseda.reference._support.inputs import penalised_input
 from sparseda.reference._support.solver import run
 from sparseda.reference._support.weights import largest_ratio
 
@@ -81,8 +80,7 @@ def problem(
     >>> round(float(reference.run(problem).value), 4)
     11.1351
     """
-    sample, options = checked_input("dsda", X, y, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("dsda", X, y, weights=weights, ridge=ridge)
     return penalty.around(lambda at: statement(sample.X, sample.y, at), "beta", nonnegative(lam))
 
 
@@ -135,8 +133,7 @@ def solve(
     >>> reference.dsda.solve(X, y, 10).coef.round(3).tolist()
     [0.647, 0.0]
     """
-    sample, options = checked_input("dsda", X, y, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("dsda", X, y, weights=weights, ridge=ridge)
     lam = nonnegative(lam)
     require_unique(sample, sample.centred, lam, penalty)
     # Centring X changes only β₀, and stops an offset from costing digits.
@@ -183,8 +180,7 @@ def lambda_max(
     >>> round(reference.dsda.lambda_max(X, y), 4)
     40.0
     """
-    sample, options = checked_input("dsda", X, y, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("dsda", X, y, weights=weights, ridge=ridge)
     response = sample.Y @ ([-sample.n, sample.n] / sample.counts)
     fitted = sample.centred @ penalty.unpenalised_fit(sample.centred, response)
     # The centred data's product with the response is nδ.

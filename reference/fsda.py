@@ -14,7 +14,7 @@ from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.core.types import Labels, Matrix, NumbersByName
 from sparseda.reference._support.existence import require_unique
-from sparseda.reference._support.inputs import checked_input
+from sparseda.reference._support.inputs import penalised_input
 from sparseda.reference._support.penalty import Penalty
 from sparseda.reference._support.sample import Sample
 from sparseda.reference._support.solver import run
@@ -87,8 +87,7 @@ def problem(
     >>> round(float(reference.run(problem).value), 4)
     0.0408
     """
-    sample, options = checked_input("fsda", X, y, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("fsda", X, y, weights=weights, ridge=ridge)
     return _stated(sample, nonnegative(lam), penalty)
 
 
@@ -143,8 +142,7 @@ def solve(
     >>> reference.fsda.solve(X, y, 0.01).coef.round(3).tolist()
     [0.271, -0.168]
     """
-    sample, options = checked_input("fsda", X, y, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("fsda", X, y, weights=weights, ridge=ridge)
     lam = nonnegative(lam)
     _require_feasible(sample, penalty)
     require_unique(sample, sample.centred, lam, penalty)
@@ -196,8 +194,7 @@ def lambda_max(
     >>> round(reference.fsda.lambda_max(X, y), 4)
     0.1333
     """
-    sample, options = checked_input("fsda", X, y, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("fsda", X, y, weights=weights, ridge=ridge)
     _require_feasible(sample, penalty)
     return fsda_end(sample, penalty)
 

@@ -9,7 +9,7 @@ from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.core.types import Labels, Matrix, NumbersByName
 from sparseda.reference._support.existence import require_unique
-from sparseda.reference._support.inputs import checked_input
+from sparseda.reference._support.inputs import penalised_input
 from sparseda.reference._support.penalty import Penalty
 from sparseda.reference._support.sample import Sample
 from sparseda.reference._support.solver import run
@@ -92,8 +92,7 @@ def problem(
     >>> round(float(reference.run(problem).value), 4)
     9.4237
     """
-    sample, options = checked_input("mgsda", X, y, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("mgsda", X, y, weights=weights, ridge=ridge)
     return _stated(sample, nonnegative(lam), penalty)
 
 
@@ -146,8 +145,7 @@ def solve(
     >>> reference.mgsda.solve(X, y, 10).coef.round(3).tolist()
     [[0.089, 0.0], [0.215, 0.0]]
     """
-    sample, options = checked_input("mgsda", X, y, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("mgsda", X, y, weights=weights, ridge=ridge)
     lam = nonnegative(lam)
     require_unique(sample, sample.centred, lam, penalty)
     solved = run(_stated(sample, lam, penalty))
@@ -201,8 +199,7 @@ def published(
     >>> reference.mgsda.published(X, y, 10 / 12).coef.round(3).tolist()
     [[0.089, 0.0], [0.215, 0.0]]
     """
-    sample, options = checked_input("mgsda", X, y, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("mgsda", X, y, weights=weights, ridge=ridge)
     lam = nonnegative(lam)
     solved = run(penalty.around(lambda at: _published_statement(sample, at), "V", lam))
     return Solution(solved.var_dict["V"].value, lam, float(solved.value))
@@ -245,8 +242,7 @@ def lambda_max(
     >>> round(reference.mgsda.lambda_max(X, y), 4)
     32.1248
     """
-    sample, options = checked_input("mgsda", X, y, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("mgsda", X, y, weights=weights, ridge=ridge)
     Theta = helmert(sample.counts)
     fitted = sample.centred @ penalty.unpenalised_fit(sample.centred, sample.Y @ Theta)
     # Row k of YᵀX̃ is n_k times that class's centred mean.

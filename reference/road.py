@@ -9,7 +9,7 @@ from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.core.types import Labels, Matrix, NumbersByName
 from sparseda.reference._support.existence import require_unique
-from sparseda.reference._support.inputs import checked_input
+from sparseda.reference._support.inputs import penalised_input
 from sparseda.reference._support.penalty import Penalty
 from sparseda.reference._support.sample import Sample
 from sparseda.reference._support.solver import run
@@ -86,8 +86,7 @@ def problem(
     >>> round(float(reference.run(problem).value), 4)
     0.6331
     """
-    sample, options = checked_input("road", X, y, gamma=gamma, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, options = penalised_input("road", X, y, gamma=gamma, weights=weights, ridge=ridge)
     return _stated(sample, nonnegative(lam), options["gamma"], penalty)
 
 
@@ -143,8 +142,7 @@ def solve(
     >>> reference.road.solve(X, y, 1).coef.round(3).tolist()
     [0.46, 0.0]
     """
-    sample, options = checked_input("road", X, y, gamma=gamma, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, options = penalised_input("road", X, y, gamma=gamma, weights=weights, ridge=ridge)
     lam = nonnegative(lam)
     require_unique(sample, sample.centred, lam, penalty)
     solved = run(_stated(sample, lam, options["gamma"], penalty))
@@ -195,8 +193,7 @@ def lambda_max(
     >>> round(reference.road.lambda_max(X, y), 4)
     20.0
     """
-    sample, options = checked_input("road", X, y, gamma=gamma, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, options = penalised_input("road", X, y, gamma=gamma, weights=weights, ridge=ridge)
     # The loss is ‖b − Aw‖², with a row for each sample and one for the constraint.
     root = np.sqrt(options["gamma"] / 2)
     A = np.vstack([sample.W / np.sqrt(2 * (sample.n - 2)), root * sample.delta / 2])

@@ -19,7 +19,7 @@ from sparseda.core.options import nonnegative
 from sparseda.core.solution import Solution
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.reference._support.existence import require_unique
-from sparseda.reference._support.inputs import checked_input
+from sparseda.reference._support.inputs import checked_input, penalised_input
 from sparseda.reference._support.penalty import Penalty
 from sparseda.reference._support.sample import Sample
 from sparseda.reference._support.scores import ScoreSearch
@@ -106,8 +106,7 @@ def beta_step(
     >>> round(float(reference.run(problem).value), 4)
     2.6526
     """
-    sample, options = checked_input("sos", X, y, weights=weights, ridge=ridge)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("sos", X, y, weights=weights, ridge=ridge)
     return _beta_step(sample, nonnegative(lam), theta, penalty)
 
 
@@ -207,8 +206,7 @@ def solve(
     >>> reference.sos.solve(X, y, 10).coef.round(3).tolist()
     [[0.233, 0.0], [0.0, 0.0]]
     """
-    sample, options = checked_input("sos", X, y, weights=weights, ridge=ridge, starts=starts)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, options = penalised_input("sos", X, y, weights=weights, ridge=ridge, starts=starts)
     lam = nonnegative(lam)
     require_unique(sample, sample.centred, lam, penalty)
     found = ScoreSearch(sample, penalty, options["starts"]).directions(
@@ -267,8 +265,7 @@ def lambda_max(
     >>> round(reference.sos.lambda_max(X, y), 4)
     32.1248
     """
-    sample, options = checked_input("sos", X, y, weights=weights, ridge=ridge, starts=starts)
-    penalty = Penalty(options["weights"], options["ridge"])
+    sample, penalty, _ = penalised_input("sos", X, y, weights=weights, ridge=ridge, starts=starts)
     fitted = sample.centred @ penalty.unpenalised_fit(sample.centred, sample.Y)
     # These are the class means of what the unpenalised features leave unexplained.
     means = sample.means - fitted.T @ sample.centred / sample.counts[:, None]

@@ -8,6 +8,7 @@ from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation, formulation
 from sparseda.core.labelled import by_position
 from sparseda.core.types import Labels, Matrix
+from sparseda.reference._support.penalty import Penalty
 from sparseda.reference._support.sample import Sample, statistics
 
 # cvxpy needs about 400 bytes for each cell of a direction method, so these keep it to a few gigabytes.
@@ -25,6 +26,15 @@ def checked_input(name: str, X: Matrix, y: Labels, **options: object) -> tuple[S
     sample = statistics(*checked_data(X, y, row))
     converted = row.checked(ordered, sample.K, sample.p)
     return sample, {option: converted[option] for option in options}
+
+
+def penalised_input(
+    name: str, X: Matrix, y: Labels, **options: object
+) -> tuple[Sample, Penalty, dict[str, Any]]:
+    """As `checked_input`, with the options `weights` and `ridge` as a penalty, and then the other options."""
+    sample, converted = checked_input(name, X, y, **options)
+    penalty = Penalty(converted.pop("weights"), converted.pop("ridge"))
+    return sample, penalty, converted
 
 
 def checked_data(X: Matrix, y: Labels, row: Formulation) -> tuple[Array, Array]:

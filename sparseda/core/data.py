@@ -82,10 +82,15 @@ def unscanned(X: object, y: object, name: str | Formulation) -> Data:
     """As `checked`, for a caller that makes its own pass over X: no value is read, and X keeps its form."""
     values = matrix(X)
     classes, codes, counts = labels(y)
-    if len(codes) != values.shape[0]:
-        raise InputError(f"X has {values.shape[0]} rows but y has {len(codes)} labels")
+    check_row_counts(values.shape[0], len(codes))
     check_classes(classes, counts, name)
     return Data(values, codes, classes, counts, _column_names(X))
+
+
+def check_row_counts(n_rows: int, n_labels: int) -> None:
+    """Refuse an X and a y that have different numbers of rows."""
+    if n_rows != n_labels:
+        raise InputError(f"X has {n_rows} rows but y has {n_labels} labels")
 
 
 def check_classes(classes: Array, counts: Array, name: str | Formulation) -> None:

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from sparseda.classifiers import Classifier, pipelines
 from sparseda.classifiers.centroid import CentroidClassifier
 from sparseda.classifiers.preparing import inputs
-from sparseda.core.data import Array, dense, labels
+from sparseda.core.data import Array, check_row_counts, dense, labels
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.core.options import count
@@ -144,8 +144,7 @@ def heatmap(
     if not len(features):
         raise InputError("the model has no features to draw")
     values = inputs.as_wide(inputs.aligned(pipelines.applied(steps, X), classifier), classifier)
-    if len(codes) != values.shape[0]:
-        raise InputError(f"X has {values.shape[0]} rows but y has {len(codes)} labels")
+    check_row_counts(values.shape[0], len(codes))
 
     observed = np.ma.masked_invalid(dense(values[:, features]))
     z_scores = (observed - observed.mean(axis=0)) / observed.std(axis=0)

@@ -7,7 +7,7 @@ from sklearn.pipeline import Pipeline
 
 from sparseda.classifiers import Assessment, Classifier, pipelines
 from sparseda.classifiers.rule import log_odds
-from sparseda.core.data import Array, labels
+from sparseda.core.data import Array, check_row_counts, labels
 from sparseda.core.errors import InputError
 from sparseda.core.types import Labels, Matrix, Sheet
 from sparseda.plots import style
@@ -75,8 +75,7 @@ def samples(
         points = np.asarray(classifier.transform(X))
         axis_title = "discriminant axis {}"
     classes, codes, _ = labels(classifier.predict(X, covariates) if y is None else y)
-    if len(codes) != len(points):
-        raise InputError(f"X has {len(points)} rows but y has {len(codes)} labels")
+    check_row_counts(len(points), len(codes))
     ax = style.axes(ax)
     _draw(ax, points, axis_title, codes, classes, "predicted class" if y is None else "class")
     return ax

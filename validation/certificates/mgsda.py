@@ -29,9 +29,10 @@ from sparseda.core.types import Labels, Matrix, Numbers
 from sparseda.validation.certificates import duality_gap, mistakes
 from sparseda.validation.certificates.declaration import Certifier, Neighbour, Neighbours, Shape
 from sparseda.validation.certificates.evidence import Answer, Evidence
-from sparseda.validation.certificates.maps import Image, Theorem, checked_arguments
+from sparseda.validation.certificates.maps import Image, Theorem
 from sparseda.validation.certificates.moments import Moments
 from sparseda.validation.certificates.quadratic import Quadratic, class_regression
+from sparseda.validation.certificates.sos import dsda_to_sos
 
 
 def examine(
@@ -105,9 +106,7 @@ def dsda_to_mgsda(X: Matrix, y: Labels, lam: float, coef: Numbers | Solution) ->
     >>> round(image.lam, 4), image.coef.round(4).tolist()
     (3.0, [[0.5]])
     """
-    data, lam, beta = checked_arguments(X, y, lam, coef)
-    factor = data.balance**0.5
-    return Image(factor * lam, factor * beta[None])
+    return dsda_to_sos(X, y, lam, coef)
 
 
 def _regression(data: Moments, scores: Array, weights: Array | None, ridge: float) -> Quadratic:
