@@ -81,6 +81,18 @@ def test_an_input_is_kept_although_a_report_wrote_it(report):
     assert "r/features.csv is an input" in result.stderr
 
 
+def test_a_file_of_weights_with_a_tables_name_is_kept():
+    names = io.load("breast_cancer").feature_names
+    weights = "".join(f"{name},{1 + j % 2}\n" for j, name in enumerate(names))
+    folder = Path("mine")
+    folder.mkdir()
+    (folder / "features.csv").write_text(weights)
+    methods = "--method fair --method dsda --repeats 1"
+    result = run(f"fit breast_cancer {methods} --weights mine/features.csv --report mine", 2)
+    assert "mine/features.csv is an input" in result.stderr
+    assert contents(folder) == {"features.csv": weights.encode()}
+
+
 def test_a_file_that_appears_during_the_fit_is_kept(report, monkeypatch):
     monkeypatch.setattr(
         "sparseda.cli.study.list_features", lambda *_: (report / "fdr.csv").write_text("mine")
