@@ -14,13 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.core.solution import Path
 
-# For the last model within a size. A path that is too short is first extended.
-_EXTENSION_STEPS = 21
-_LEAST_EXTENSION = 0.1  # the ratio of the extension's last λ to its first
+# For the last model within a size.
 _ZOOM_STEPS = 9  # A short path costs little more than one solve, and narrows a gap eightfold.
 _SAME_LAM = 1e-9  # Features that enter within this share of λ of each other enter together.
 
@@ -120,23 +117,6 @@ class SizeSearch:
         before, rest = self._split(lambda each: each < size)
         inside = list(takewhile(lambda point: point.size == size, rest))
         return _Stretch(before, inside, rest[len(inside) :])
-
-
-def last_model_within(
-    path: Path, solve: Callable[[Array], Path | None], most: int, n_varying: int
-) -> tuple[Path, int]:
-    """The last model before a falling path outgrows `most` features, as a path and a place on it.
-
-    `solve(lams)` gives the path at as many of some falling values as have a solution.
-    `n_varying` is the number of features that could be selected at all.
-    """
-    if path.sizes.max() < min(most, n_varying):
-        span = path.lams[-1] / path.lams[0] if path.lams[-1] else 1
-        further = path.lams[-1] * np.geomspace(1, min(span, _LEAST_EXTENSION), _EXTENSION_STEPS)
-        path = solve(further) or path
-    search = SizeSearch(points_of(path), lambda lams: points_of(solve(np.array(lams))))
-    point = search.last_within(most)
-    return point.path, point.place
 
 
 def _are_apart(high: Point, low: Point, share: float) -> bool:

@@ -5,7 +5,8 @@ from typing import cast
 
 import numpy as np
 
-from sparseda.classifiers.base import Classifier, Textbook
+from sparseda.classifiers.base import Classifier
+from sparseda.classifiers.model import Textbook
 from sparseda.classifiers.preparing.design import PreparedDesign
 from sparseda.classifiers.rule import Evidence, Rule
 from sparseda.classifiers.sklearn_bases import OneToOneFeatureMixin, TransformerMixin

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.classifiers.base import Classifier, Textbook
+from sparseda.classifiers.base import Classifier
+from sparseda.classifiers.model import Textbook
 from sparseda.classifiers.preparing.design import PreparedDesign
 from sparseda.classifiers.rule import Evidence, Rule, lda, log_priors, project
 from sparseda.classifiers.sklearn_bases import ClassNamePrefixFeaturesOutMixin, TransformerMixin

@@ -9,7 +9,10 @@ from sparseda.classifiers.direction import DirectionClassifier, rough_tolerance
 from sparseda.classifiers.preparing.design import PreparedDesign
 from sparseda.classifiers.rule import VARIANCE_FLOOR
 from sparseda.core.data import Array
+from sparseda.core.formulations import Formulation
 from sparseda.core.solution import Path, StoredPath
+from sparseda.fast._common.follower import Follower
+from sparseda.fast._common.grid import N_LAMS, RATIO
 
 # The within-class variance lent to a separating column, as a share of its total. It is small enough for
 # that column to dominate, and large enough for the other directions to stay well above LDA's own floor.
@@ -25,7 +28,6 @@ class SingularClassifier(DirectionClassifier):
     """
 
     _ridge_growth: ClassVar[float]
-    _most_features: ClassVar[int]  # A default path with a ridge stops past this many, and past n.
 
     ridge: float | None = None
 
@@ -41,39 +43,53 @@ class SingularClassifier(DirectionClassifier):
     def _default_grid(self, design: PreparedDesign) -> dict[str, Any]:
         if self.ridge == 0 or not _is_wide(design):
             return {"n_lams": 25}  # With p > n and no ridge, the path spans less than a factor of 10.
-        if self.ratio is not None:
-            return {}
-        return {"ratio": 0.1, "max_features": max(self._most_features, int(design.size))}
+        return {}
 
-    def _solve(self, design: PreparedDesign, lams: Array | None, rough: bool = False, **grid: Any) -> Path:
-        """The path, on which a column that is constant within each class is lent a little variance.
-
-        With no ridge such a column would end the path, often at λ_max, with the best feature unused. Lent
-        a variance v, it is independent of the rest, and its coefficients are (1 − λ/‖δ_j‖)₊·δ_j/v.
-        """
-        grid |= rough_tolerance(design, rough)
+    def _follower(self, design: PreparedDesign, rough: bool = False, **settings: Any) -> Follower:
+        settings |= rough_tolerance(design, rough)
         total_squares = design.norms() ** 2
         separators = np.flatnonzero((design.within <= VARIANCE_FLOOR * total_squares) & (total_squares > 0))
         if not len(separators) or self._solver_options(design)["ridge"]:
-            return super()._solve(design, lams, **grid)
-
+            return super()._follower(design, **settings)
         others = design.as_if_constant(separators)
-        path = super()._solve(others, lams, **grid) if others.scale.any() else None
-        if path is not None:
-            lams = path.lams
-        elif lams is None:
-            lams = np.zeros(1)
+        of_others = super()._follower(others, **settings) if others.scale.any() else None
+        return _WithLentVariance(self.formulation, design, separators, of_others)
 
-        delta = design.means[1:, separators] - design.means[0, separators]
-        shrinkage = np.maximum(1 - lams[:, None, None] / np.linalg.norm(delta, axis=0), 0)
-        variances = LENT_VARIANCE * total_squares[separators] / (design.size - 1)
-        shape = self.formulation.coef_shape(design.n_classes, len(separators))
-        coefs = (shrinkage * delta / variances).reshape(len(lams), *shape)
-        features = separators
-        if path is not None:
-            features = np.concatenate([separators, path.features])
+
+class _WithLentVariance(Follower):
+    """The path on which the `separators`, which are constant within each class, are lent a little variance.
+
+    With no ridge such a column would end the path, often at λ_max, with the best feature unused. Lent
+    a variance v, it is independent of the `others`, and its coefficients are (1 − λ/‖δ_j‖)₊·δ_j/v.
+    """
+
+    def __init__(
+        self, formulation: Formulation, design: PreparedDesign, separators: Array, others: Follower | None
+    ) -> None:
+        self._p = design.p
+        self._separators = separators
+        self._others = others
+        self._shape = formulation.coef_shape(design.n_classes, len(separators))
+        self._delta = design.means[1:, separators] - design.means[0, separators]
+        self._entry_lams = np.linalg.norm(self._delta, axis=0)
+        self._variances = LENT_VARIANCE * design.norms()[separators] ** 2 / (design.size - 1)
+
+    @property
+    def lambda_max(self) -> float:
+        return max(float(self._entry_lams.max()), self._others.lambda_max if self._others else 0.0)
+
+    def default_grid(self, n_lams: int = N_LAMS, ratio: float = RATIO) -> Array:
+        return self._others.default_grid(n_lams, ratio) if self._others else np.zeros(1)
+
+    def advance(self, lams: Array) -> Path:
+        shrinkage = np.maximum(1 - lams[:, None, None] / self._entry_lams, 0)
+        coefs = (shrinkage * self._delta / self._variances).reshape(len(lams), *self._shape)
+        features = self._separators
+        if self._others:
+            path = self._others.advance(lams)
+            features = np.concatenate([features, path.features])
             coefs = np.concatenate([coefs, path.coefs(path.features)], axis=-1)
-        return StoredPath(lams, design.p, features, coefs, objective=np.full(len(lams), np.nan))
+        return StoredPath(lams, self._p, features, coefs, objective=np.full(len(lams), np.nan))
 
 
 def _is_wide(design: PreparedDesign) -> bool:

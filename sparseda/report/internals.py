@@ -58,7 +58,7 @@ class SolverView:
         if not self._model.formulation.has_fdr:
             return None
         solver = self._model.formulation.witness("fast")
-        lams = np.unique([*self._model._solve(self._design, None).lams, self._model.lam_])[::-1]
+        lams = np.unique([*self._model._follower(self._design).default_grid(), self._model.lam_])[::-1]
         seed = self._model.random_state or 0
         return solver.fdr(self._design, None, lams, random_state=seed, **self.options)
 

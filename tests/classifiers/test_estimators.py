@@ -194,7 +194,7 @@ def test_intercepts_match_tulips_for_the_same_coefficients(real, golden, monkeyp
     data, tulip = real("prostate"), golden("tulip_dsda_prostate")
     Z, model = standardized(data["X"]), DSDA(1.0, standardize=False)
     for i, beta in enumerate(tulip["beta_tight"].T):
-        monkeypatch.setattr(fast.dsda, "path", lambda *_, beta=beta, **options: [Solution(beta, 1.0, 0.0)])
+        monkeypatch.setattr(fast.dsda.PathFollower, "advance", lambda *_, b=beta: [Solution(b, 1.0, 0.0)])
         fitted = clone(model).fit(Z, data["y"])
         assert fitted.intercept_ == pytest.approx(tulip["intercept_tight"][i], rel=1e-10, abs=1e-13)
         assert_array_equal(fitted.predict(Z), fitted.classes_[tulip["pred_tight"][:, i].astype(int)])

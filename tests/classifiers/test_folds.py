@@ -160,9 +160,9 @@ def test_a_tuned_fit_takes_under_a_quarter_of_x(form, tmp_path):
 
 
 def test_joblibs_context_is_read_rightly():
-    assert parallel.joblib_context() == (None, False, True)
+    assert parallel.joblib_context() == (None, False, True, False)
     with joblib.parallel_config(backend="multiprocessing", n_jobs=3):
-        assert parallel.joblib_context() == (3, False, False)
+        assert parallel.joblib_context() == (3, False, False, True)
     inside = joblib.Parallel(2, prefer="threads")(joblib.delayed(parallel.joblib_context)() for _ in "ab")
     assert all(context.in_worker for context in inside)
 

@@ -278,11 +278,7 @@ def test_a_model_tuned_on_separated_classes_classifies_its_training_rows(kind):
         period = n_classes + draw(3)
         n = period * draw([3, 4, 20])
         X, y = separated(n, n_classes, seed, period)
-        cv = draw([2, 10])
-        # Two folds of three rows a class train on one. SOS's later directions are then noise in every fold,
-        # so calibration rightly doubts them, and only the λ that is chosen can be held to separate.
-        folds_are_noise = n_classes == 5 and cv == 2 and np.bincount(y).min() == 3
-        model = kind(cv=cv, one_se=draw([False, True]), calibrate=not folds_are_noise).fit(X, y)
+        model = kind(cv=draw([2, 10]), one_se=draw([False, True])).fit(X, y)
         assert_array_equal(model.predict(X), y, err_msg=f"seed {seed}")
 
 
@@ -294,17 +290,18 @@ def test_tuning_by_accuracy_passes_over_models_that_lag_behind_their_folds(calib
 
 
 @pytest.mark.parametrize(("seed", "one_se"), [(65, False), (85, True)])
-def test_a_separation_of_two_triplicates_is_found(seed, one_se):
+@pytest.mark.parametrize("cv", [2, 10])
+def test_a_separation_of_two_triplicates_is_found(seed, one_se, cv):
     X, y = separated(6, 2, seed)
-    assert_array_equal(DSDA(one_se=one_se).fit(X, y).predict(X), y)
+    assert_array_equal(DSDA(cv=cv, one_se=one_se).fit(X, y).predict(X), y)
 
 
 @pytest.mark.parametrize(("n", "n_classes", "seed"), [(6, 2, 0), (6, 2, 2), (9, 3, 0)])
 def test_msda_keeps_features_where_each_fold_has_solutions_at_other_lams(n, n_classes, seed):
     X, y = separated(n, n_classes, seed)
-    assert_array_equal(
-        MSDA(cv=StratifiedKFold(2), ridge=0, scoring="accuracy", calibrate=False).fit(X, y).predict(X), y
-    )
+    assert_array_equal(MSDA(cv=2, ridge=0).fit(X, y).predict(X), y)
+    halves = MSDA(cv=StratifiedKFold(2), ridge=0, scoring="accuracy", calibrate=False)
+    assert_array_equal(halves.fit(X, y).predict(X), y)
 
 
 @pytest.mark.parametrize("n", [6, 16])

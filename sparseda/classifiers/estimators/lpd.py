@@ -72,4 +72,4 @@ class LPD(SingularClassifier):
     formulation = FORMULATIONS["lpd"]
 
     _ridge_growth = 0.0
-    _most_features = 200  # Each feature costs several pivots.
+    _many_features = 200  # Each feature costs several pivots.

@@ -5,14 +5,9 @@ from typing import Any, Literal
 
 from sparseda.classifiers.direction import DirectionClassifier, rough_tolerance
 from sparseda.classifiers.preparing.design import PreparedDesign
-from sparseda.core.data import Array
 from sparseda.core.formulations import FORMULATIONS
-from sparseda.core.solution import Path
 from sparseda.core.types import NumbersByName
-
-# With more rows and columns than this, the path would go on to take in every feature, and their p × p matrix.
-LARGE = 4096
-MOST_FEATURES_IF_LARGE = 1000
+from sparseda.fast._common.follower import Follower, follow
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -87,10 +82,7 @@ class MGSDA(DirectionClassifier):
     weights: Literal["unit"] | NumbersByName | None = None
     ridge: float = 0.0
 
-    def _default_grid(self, design: PreparedDesign) -> dict[str, Any]:
-        if min(design.n, design.p) > LARGE and self.ratio is None:
-            return {"max_features": MOST_FEATURES_IF_LARGE}
-        return {}
-
-    def _solve(self, design: PreparedDesign, lams: Array | None, rough: bool = False, **grid: Any) -> Path:
-        return super()._solve(design, lams, **grid, **rough_tolerance(design, rough))
+    def _follower(self, design: PreparedDesign, rough: bool = False, **settings: Any) -> Follower:
+        if design.n_classes == 2:  # The problem is then SOS's, whose lasso is quicker.
+            return follow(FORMULATIONS["sos"], design, **self._solver_options(design), **settings)
+        return super()._follower(design, **settings, **rough_tolerance(design, rough))

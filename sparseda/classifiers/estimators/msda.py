@@ -75,4 +75,3 @@ class MSDA(SingularClassifier):
 
     # Its path goes far past n features, where the noise in Σ̂'s eigenvalues grows with p/n.
     _ridge_growth = 0.5
-    _most_features = 2000

@@ -11,6 +11,7 @@ from sparseda.core.data import Array
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.core.solution import Path, Solution
 from sparseda.core.types import Matrix, Numbers, NumbersByName
+from sparseda.fast._common.follower import Follower
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -93,16 +94,15 @@ class SOS(DirectionClassifier):
         # Each λ is a search, which is slowest where the support nears n.
         return {"n_lams": 15, "ratio": 0.05} if design.p >= design.size else {"n_lams": 25}
 
-    def _solve(self, design: PreparedDesign, lams: Array | None, rough: bool = False, **grid: Any) -> Path:
+    def _follower(self, design: PreparedDesign, rough: bool = False, **settings: Any) -> Follower:
         if self._tunes_on_warm_paths(design):
-            grid |= rough_tolerance(design, rough)
-            grid["warm"] = lams is None or len(lams) > 1
-        return super()._solve(design, lams, **grid)
+            return super()._follower(design, warm=True, **settings, **rough_tolerance(design, rough))
+        return super()._follower(design, **settings)
 
     def _with_final_solution(self, design: PreparedDesign, path: Path, place: int) -> Path:
         if not self._tunes_on_warm_paths(design):
             return path
-        return _SplicedPath(path, place, self._solve(design, path.lams[[place]]))
+        return _SplicedPath(path, place, super()._follower(design).advance(path.lams[[place]]))
 
     def _tunes_on_warm_paths(self, design: PreparedDesign) -> bool:
         """Whether values of λ are ranked by following one stationary point, and only the best is searched."""

@@ -1,6 +1,7 @@
 """Cross-validation folds, as row numbers."""
 
 from collections.abc import Collection, Iterable
+from math import ceil
 from numbers import Integral
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -14,6 +15,7 @@ from sparseda.core.errors import InputError
 from sparseda.core.types import Labels, Numbers, Shaped
 
 DEFAULT_SEED = 0  # Files are often sorted by batch or by date, so rows are always shuffled.
+LEAST_TRAINED = 2  # rows or groups of each class in a fold, if the class has more than that
 
 
 class Splitter(Protocol):
@@ -80,9 +82,9 @@ def generator(seed: Seed) -> np.random.RandomState:
 
 
 def _stratified(
-    most: int, classes: Array, y: Array, groups: Array | None, seed: Seed
+    wanted: int, classes: Array, y: Array, groups: Array | None, seed: Seed
 ) -> Iterable[tuple[Array, Array]]:
-    """Shuffled folds: at most `most`, and no more than the smallest class has rows, or groups."""
+    """Shuffled folds: `wanted` of them, unless the smallest class has too few rows, or groups, for that."""
     unit_of_row = np.arange(len(y)) if groups is None else _by_first_appearance(groups)
     units_in_class = np.array([len(np.unique(unit_of_row[y == k])) for k in range(len(classes))])
     if units_in_class.min() < 2:
@@ -92,7 +94,11 @@ def _stratified(
             "trained on and tested in cross-validation. Tuning needs 2, and an estimate of its error 3; "
             "a fit at a given lam or n_features needs one fewer"
         )
-    n_folds = min(most, int(units_in_class.min()))
+    smallest_size = int(units_in_class.min())
+    n_folds = min(wanted, smallest_size)
+    # A fold that trains on one row of a class sees none of its variation, and takes noise for a difference.
+    while smallest_size - ceil(smallest_size / n_folds) < LEAST_TRAINED and n_folds < smallest_size:
+        n_folds += 1
     codes = _by_first_appearance(y)  # The classes' names then have no effect on the folds.
     if groups is None:
         return StratifiedKFold(n_folds, shuffle=True, random_state=generator(seed)).split(codes, codes)

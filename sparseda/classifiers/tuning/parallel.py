@@ -1,20 +1,21 @@
-"""Running a job on each fold, through joblib."""
+"""Running a job on each fold: in turn, in threads, or through the caller's joblib backend."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from multiprocessing.pool import ThreadPool
 from typing import NamedTuple, TypeVar
 
 import joblib
 import numpy as np
 
-from sparseda.classifiers.tuning.folds import Fold
 from sparseda.core.data import Array, Data, is_sparse, matrix
 from sparseda.core.errors import InputError
 from sparseda.core.types import Progress
 from sparseda.fast._common.blas import single_threaded
 
+AnyFold = TypeVar("AnyFold")
 Result = TypeVar("Result")
 
 MIB = 2**20
@@ -38,7 +39,9 @@ class FoldRunner(NamedTuple):
     worth_threads: bool
     progress: Progress | None = None
 
-    def run(self, job: Callable[[Data, Fold], Result], data: Data, folds: Sequence[Fold]) -> list[Result]:
+    def run(
+        self, job: Callable[[Data, AnyFold], Result], data: Data, folds: Sequence[AnyFold]
+    ) -> list[Result]:
         """The results of `job(data, fold)`, in the order of the folds."""
         context = joblib_context()
         n_jobs = context.n_jobs if self.n_jobs is None else self.n_jobs
@@ -47,19 +50,29 @@ class FoldRunner(NamedTuple):
         # X is an argument of its own, so that Dask sends it to each worker only once.
         without_X = replace(data, X=np.empty(0))
         calls = [
-            joblib.delayed(_run_fold)(job, data.X, without_X, fold, f"{self.kind} fold {number}")
+            (job, data.X, without_X, fold, f"{self.kind} fold {number}")
             for number, fold in enumerate(folds, start=1)
         ]
-        return_as = "generator" if self.progress and context.yields_results else "list"
-        results = []
         with _take_cores() if wants_cores else nullcontext(False) as has_cores:
-            if n_jobs is None and has_cores:
-                n_jobs = _affordable_threads(data.X)
-            for result in joblib.Parallel(n_jobs, prefer="threads", return_as=return_as)(calls):
-                results.append(result)
-                if self.progress:
-                    self.progress(len(results), len(folds))
-        return results
+            if n_jobs is not None or context.has_chosen_backend:
+                if n_jobs is None and has_cores:
+                    n_jobs = _affordable_threads(data.X)
+                return_as = "generator" if self.progress and context.yields_results else "list"
+                parallel = joblib.Parallel(n_jobs, prefer="threads", return_as=return_as)
+                return self._collect(parallel(joblib.delayed(_run_fold)(*call) for call in calls), len(calls))
+            if not has_cores:
+                return self._collect((_run_fold(*call) for call in calls), len(calls))
+            # joblib looks for results only every 10 ms, which is as long as a stretch of small folds takes.
+            with ThreadPool(_affordable_threads(data.X)) as pool:
+                return self._collect(pool.imap(lambda call: _run_fold(*call), calls), len(calls))
+
+    def _collect(self, results: Iterable[Result], total: int) -> list[Result]:
+        collected = []
+        for result in results:
+            collected.append(result)
+            if self.progress:
+                self.progress(len(collected), total)
+        return collected
 
 
 class JoblibContext(NamedTuple):
@@ -68,16 +81,20 @@ class JoblibContext(NamedTuple):
     n_jobs: int | None
     in_worker: bool
     yields_results: bool  # The multiprocessing backend gives its results only at its end.
+    has_chosen_backend: bool
 
 
 def joblib_context() -> JoblibContext:
     """The context of this thread. joblib documents no way to ask, so this alone reads its backend."""
     backend, n_jobs = joblib.parallel.get_active_backend()
-    return JoblibContext(n_jobs, bool(backend.nesting_level), backend.supports_return_generator)
+    # Only a backend that the caller has chosen overrides a preference for threads.
+    preferred, _ = joblib.parallel.get_active_backend(prefer="threads")
+    is_chosen = not getattr(preferred, "uses_threads", False)
+    return JoblibContext(n_jobs, bool(backend.nesting_level), backend.supports_return_generator, is_chosen)
 
 
 def _run_fold(
-    job: Callable[[Data, Fold], Result], X: Array, without_X: Data, fold: Fold, name: str
+    job: Callable[[Data, AnyFold], Result], X: Array, without_X: Data, fold: AnyFold, name: str
 ) -> Result:
     try:
         return job(replace(without_X, X=matrix(X)), fold)
@@ -86,15 +103,20 @@ def _run_fold(
         raise
 
 
-def _affordable_threads(X: Array) -> int:
-    """A thread for each core, unless together they would take much memory beside a large X."""
+def affordable_folds(X: Array, has_own_copy: bool = False) -> int:
+    """How many folds may be in memory at once beside X. Imputing or adjusting gives each a copy of it."""
     if is_sparse(X):
         each = BYTES_PER_FEATURE * X.shape[1] + SPARSE_GRAM_BYTES
         budget = max(6 * X.size, 600 * 10**6)  # three quarters of X's eight bytes a stored value
     else:
-        each = BYTES_PER_FEATURE * X.shape[1] + DENSE_GRAM_BYTES
+        each = BYTES_PER_FEATURE * X.shape[1] + DENSE_GRAM_BYTES + (X.nbytes if has_own_copy else 0)
         budget = X.nbytes // 5 if X.nbytes > 256 * MIB else 1024 * MIB
-    return max(1, min(joblib.cpu_count(), budget // each))
+    return budget // each
+
+
+def _affordable_threads(X: Array) -> int:
+    """A thread for each core, unless together they would take much memory beside a large X."""
+    return max(1, min(joblib.cpu_count(), affordable_folds(X)))
 
 
 @contextmanager

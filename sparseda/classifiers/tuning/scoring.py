@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from sparseda.classifiers.rule import log_odds
-from sparseda.classifiers.tuning.calibration import shares_by_prior
-from sparseda.classifiers.tuning.cross_validation import HeldOut
+from sparseda.classifiers.tuning.losses import Losses
+from sparseda.classifiers.tuning.tested import Tested
 from sparseda.core.data import Array, Data
 from sparseda.core.errors import InputError
 
@@ -33,30 +33,12 @@ class Scores(NamedTuple):
     standard_error_of_gain: Array | None = None
 
 
-def of_loss(scoring: Scoring, scores: Array, held: HeldOut, data: Data, priors: Array) -> Scores:
-    """Minus the log-loss or the Brier score of the class `scores`, (L, K, rows)."""
-    y = data.y[held.rows]
-    log_proba = log_softmax(scores, axis=1)
-    if scoring == "brier":
-        is_true_class = np.arange(len(priors))[:, None] == y
-        losses = ((np.exp(log_proba) - is_true_class) ** 2).sum(axis=1)
-    else:
-        # A row of a class that is ruled out has no share of the loss, and must not make it infinite.
-        losses = np.where(priors[y] > 0, -log_proba[:, y, np.arange(len(y))], 0)
-
-    shares = shares_by_prior(y, held.weights, priors)
-    row_weights = data.weight(held.rows)
-    n_distinct = data.weight(np.unique(held.rows)).sum()  # Repeated folds do not shrink the error.
-
-    def standard_error(values: Array) -> Array:
-        deviations = values - (values @ shares)[:, None]
-        variance = deviations**2 @ (shares**2 / row_weights) * row_weights.sum()
-        return np.sqrt(variance / max(n_distinct - 1, 1))
-
-    return Scores(-losses @ shares, standard_error(losses), standard_error(losses - losses[0]))
+def of_losses(losses: Losses) -> Scores:
+    """Minus the mean of the rows' losses."""
+    return Scores(-losses.means, losses.standard_errors(), losses.errors_of_difference(0))
 
 
-def of_predictions(scoring: Scoring, scores: Array, held: HeldOut, data: Data) -> Scores:
+def of_predictions(scoring: Scoring, scores: Array, held: Tested, data: Data) -> Scores:
     """The accuracy, the g-mean or a scikit-learn scorer's value of the class `scores`, (L, K, rows)."""
     y = data.y[held.rows]
     weight_in_class = np.eye(len(data.classes))[y] * held.weights[:, None]
@@ -78,7 +60,7 @@ def of_predictions(scoring: Scoring, scores: Array, held: HeldOut, data: Data) -
     return of_folds(right.sum(axis=2) / tested.sum(axis=1)[:, None], held, data)
 
 
-def of_folds(values: Array, held: HeldOut, data: Data) -> Scores:
+def of_folds(values: Array, held: Tested, data: Data) -> Scores:
     """The mean of the folds' values, (folds, L). Its error counts only the folds that test each row once."""
     times_tested = data.weight(held.rows).sum() / data.weight(np.unique(held.rows)).sum()
     n_folds = len(values) / times_tested
@@ -145,7 +127,7 @@ class _GivenScores(ClassifierMixin, BaseEstimator):
         return self.classes_[X.argmax(axis=1)]
 
 
-def _pooled(scorer: Scorer, scores: Array, held: HeldOut, y: Array) -> Scores:
+def _pooled(scorer: Scorer, scores: Array, held: Tested, y: Array) -> Scores:
     """The values on all the predictions together, with jackknife standard errors.
 
     A row stays in the block of the first fold that tested it, so repeats do not shrink the error.

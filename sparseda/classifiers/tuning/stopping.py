@@ -1,0 +1,83 @@
+"""How far along a path to tune: the next stretch of λ to solve, given the held-out log-loss so far.
+
+While models are cheap, tuning goes on until the loss has been clearly worse than its best for a while. Once
+they have many features, or λ is past the end of the grid, it goes on only while the loss clearly improves.
+"Clearly" means by more than the standard error of the paired difference over the held-out rows.
+"""
+
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from sparseda.classifiers.tuning.losses import Losses
+from sparseda.core.data import Array
+from sparseda.fast._common.grid import RATIO
+
+# "A while" is this share of the grid. On the default one, λ falls by nearly a third in that many steps.
+PATIENCE = 0.08
+# Where a path has all but converged, even a clear gain is tiny. It must be this share of the loss's own
+# standard error to be worth more features.
+LEAST_GAIN = 0.1
+MOST_STRETCHES = 25  # in a grid. A stretch is then half a while, which is as finely as tuning need stop.
+
+
+class Plan(NamedTuple):
+    """The falling values of λ that a search may solve, of which the first `n_grid` are its grid.
+
+    A stretch has at least `least_stretch` values. A model with over `many_features` is expensive.
+    """
+
+    lams: Array
+    n_grid: int
+    least_stretch: int
+    many_features: float = np.inf
+
+    @classmethod
+    def whole(cls, lams: Array) -> "Plan":
+        """Solve these values in one stretch, and no others."""
+        return cls(lams, len(lams), len(lams))
+
+    @classmethod
+    def open_ended(cls, grid: Array, most_stretches: int, many_features: float) -> "Plan":
+        """Follow a grid in up to that many stretches. As many values again lie past its end."""
+        lams = grid
+        if grid[-1] > 0:
+            span = min(grid[-1] / grid[0], RATIO)
+            lams = np.concatenate([grid, grid[-1] * np.geomspace(1, span, len(grid) + 1)[1:]])
+        return cls(lams, len(grid), ceil(len(grid) / min(most_stretches, MOST_STRETCHES)), many_features)
+
+    @property
+    def patience(self) -> int:
+        """The number of values over which the loss is seen to worsen or to improve."""
+        return max(ceil(PATIENCE * self.n_grid), 2)
+
+    def stretch(self, n_solved: int, length: int = 0) -> Array:
+        """The values after the first `n_solved`: at least `length`, unless the grid or the plan ends."""
+        end = self.n_grid if n_solved < self.n_grid else len(self.lams)
+        return self.lams[n_solved : min(n_solved + max(length, self.least_stretch), end)]
+
+    def next_for_tuning(self, losses: Losses, size: int) -> Array:
+        """The stretch after those that have `losses`, or no values. `size` is that of the last model."""
+        n_solved = len(losses.means)
+        if n_solved >= self.n_grid or size > self.many_features:
+            return self.stretch(n_solved) if self._is_improving(losses) else np.empty(0)
+        n_worse = self._count_clearly_worse(losses)
+        if n_worse == self.patience:
+            return np.empty(0)
+        return self.stretch(n_solved, self.patience - n_worse)  # Tuning cannot stop any sooner.
+
+    def _count_clearly_worse(self, losses: Losses) -> int:
+        """How many of the last values of λ in a row, up to `patience`, are clearly worse than the best."""
+        best = int(losses.means.argmin())
+        recent = slice(-self.patience, None)
+        is_worse = losses.means[recent] - losses.means[best] > losses.errors_of_difference(best, recent)
+        return int(np.logical_and.accumulate(is_worse[::-1]).sum())
+
+    def _is_improving(self, losses: Losses) -> bool:
+        """Whether the last loss is clearly under the best one of a while ago."""
+        earlier = int(losses.means[: max(len(losses.means) - self.patience, 1)].argmin())
+        gain = losses.means[earlier] - losses.means[-1]
+        last = slice(-1, None)
+        is_clear = gain > losses.errors_of_difference(earlier, last)[0]
+        return bool(is_clear and gain > LEAST_GAIN * losses.standard_errors(last)[0])
