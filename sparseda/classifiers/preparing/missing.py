@@ -3,18 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.metrics.pairwise import nan_euclidean_distances
 
 from sparseda.core.data import Array, Data, SparseArray, count_nan, dense, has_nan, scan
 from sparseda.core.errors import InputError
+from sparseda.fast._common.jit import kernel
 
 IMPUTERS = ("mean", "knn")
 REMEDY = 'impute="mean" or "knn" fills them'
 NEIGHBOURS = 5  # as in scikit-learn's `KNNImputer`
 
 _MOST_DISTANCES = 2**22  # held at once, which is 32 MiB
-_FIRST_SEARCH = 2 * NEIGHBOURS  # among this many nearest rows, most missing values find enough donors
-_SEARCH_GROWTH = 4  # the rest are looked for in this many times more rows, so that there are few rounds
 
 
 def refuse_nonfinite(X: Array, column_names: Array | None, remedy: str) -> None:
@@ -78,14 +76,16 @@ def _add_neighbour_means(completed: Array, centred: Array, weights: Array) -> No
     """
     missing = np.isnan(centred)
     incomplete_rows = np.flatnonzero(missing.any(axis=1))
+    values = np.where(missing, 0, centred)
+    observed = (~missing).astype(np.float64)
     # These two have a row for each feature. A donor that lacks the feature has a weight of 0.
-    donor_values = np.ascontiguousarray(np.nan_to_num(centred).T)
-    donor_weights = np.ascontiguousarray(~missing.T * weights)
+    donor_values = np.ascontiguousarray(values.T)
+    donor_weights = np.ascontiguousarray(observed.T * weights)
 
     block_size = max(_MOST_DISTANCES // len(centred), 1)
     for start in range(0, len(incomplete_rows), block_size):
         block = incomplete_rows[start : start + block_size]
-        for row, distances in zip(block, nan_euclidean_distances(centred[block], centred), strict=True):
+        for row, distances in zip(block, _mean_square_differences(values, observed, block), strict=True):
             # The distance to a row with no feature in common is NaN, which sorts last.
             n_comparable = np.count_nonzero(~np.isnan(distances))
             nearest = np.argsort(distances, kind="stable")[:n_comparable]
@@ -93,23 +93,34 @@ def _add_neighbour_means(completed: Array, centred: Array, weights: Array) -> No
             completed[row, features] += _donor_means(features, nearest, donor_values, donor_weights)
 
 
+def _mean_square_differences(values: Array, observed: Array, block: Array) -> Array:
+    """Between each row of the `block` and every row, over the features that both have; NaN if there are none.
+
+    `observed` is 1 or 0, and `values` is 0 wherever that is. This orders the rows as scikit-learn's
+    `nan_euclidean_distances` does, but it counts the common features in floating point, which is far faster.
+    """
+    squares = values**2
+    sums = squares[block] @ observed.T + observed[block] @ squares.T - 2 * (values[block] @ values.T)
+    n_common = observed[block] @ observed.T
+    return np.divide(sums, n_common, out=np.full(sums.shape, np.nan), where=n_common > 0)
+
+
+@kernel
 def _donor_means(features: Array, nearest: Array, donor_values: Array, donor_weights: Array) -> Array:
     """For each of the `features`, its mean over the first of the `nearest` rows that have it, or else 0.
 
     Rows are taken until their weights add up to `NEIGHBOURS`, so the last may count only in part.
     """
     means = np.zeros(len(features))
-    pending = np.arange(len(features))
-    n_searched = _FIRST_SEARCH
-    while len(pending) and len(nearest):
-        donors = np.ix_(features[pending], nearest[:n_searched])
-        running_weights = np.minimum(np.cumsum(donor_weights[donors], axis=1), NEIGHBOURS)
-        taken_weights = np.diff(running_weights, axis=1, prepend=0)
-        total_weights = running_weights[:, -1]
-        sums = np.vecdot(taken_weights, donor_values[donors])
-        means[pending] = sums / np.where(total_weights > 0, total_weights, 1)
-        if n_searched >= len(nearest):
-            break
-        pending = pending[total_weights < NEIGHBOURS]
-        n_searched *= _SEARCH_GROWTH
+    for i, feature in enumerate(features):
+        weighted_sum = 0.0
+        total_weight = 0.0
+        for donor in nearest:
+            weight = min(donor_weights[feature, donor], NEIGHBOURS - total_weight)
+            weighted_sum += weight * donor_values[feature, donor]
+            total_weight += weight
+            if total_weight >= NEIGHBOURS:
+                break
+        if total_weight > 0:
+            means[i] = weighted_sum / total_weight
     return means
