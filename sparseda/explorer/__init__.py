@@ -18,6 +18,7 @@ from sparseda.core.errors import InputError
 from sparseda.explorer import matching, typeset
 from sparseda.explorer.column import Json, column, unshrunk
 from sparseda.io import Dataset
+from sparseda.validation.certificates.moments import moments
 from sparseda.validation.standardizing import z_scores
 from sparseda.validation.theorems.comparison import chosen
 from sparseda.validation.theorems.track import Track
@@ -85,16 +86,23 @@ def page(
         raise InputError("the explorer sets formulations side by side, so name at least two")
     for each in formulations:  # Bad input fails before any long solve.
         X = checked(dataset.X, dataset.y, each).X
-    for_directions = z_scores(X) if standardize else X
-    tracks = [Track(each, for_directions if each.family == "direction" else X, y) for each in formulations]
+    X_of_family = {"direction": z_scores(X) if standardize else X, "centroid": X}
+    tracks = [Track(each, X_of_family[each.family], y) for each in formulations]
+    # Certificates and theorems take these statistics in place of X, so one pass over X serves them all.
+    moments_of_family = {
+        family: moments(values, y, formulations[0]) for family, values in X_of_family.items()
+    }
 
-    matchings = matching.matchings(tracks, progress)
+    matchings = matching.matchings(tracks, moments_of_family["direction"], progress)
     drawn_rows = _rows_to_draw(y)
-    columns = {track.row.name: column(track, matchings, drawn_rows) for track in tracks}
+    columns = {
+        track.row.name: column(track, moments_of_family[track.row.family], matchings, drawn_rows)
+        for track in tracks
+    }
     features = _selected_anywhere(columns)
     for track in tracks:
         if track.row.family == "centroid":
-            columns[track.row.name]["unshrunk"] = unshrunk(track, features)
+            columns[track.row.name]["unshrunk"] = unshrunk(track, moments_of_family["centroid"], features)
     n_opening = OPENING_COLUMNS_IF_NAMED if names else OPENING_COLUMNS
     data = {
         "classes": [str(label) for label in classes],

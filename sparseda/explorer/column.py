@@ -1,9 +1,9 @@
 """What the page holds about one formulation: its certified solutions, as plain data for JSON.
 
 A `Track` is a formulation with its data, X and class codes y, and it remembers what it has solved.
+`data` are the moments of the same X and y, which is all that a certificate needs.
 """
 
-from collections.abc import Iterable
 from typing import Any, cast
 
 import numpy as np
@@ -13,8 +13,9 @@ from sparseda.core.solution import Solution
 from sparseda.core.types import Matrix
 from sparseda.explorer import circle, geometry
 from sparseda.explorer.matching import Matching
+from sparseda.fast._centroids.path import CentroidPath
 from sparseda.validation import Certificate, certify
-from sparseda.validation.certificates.moments import moments
+from sparseda.validation.certificates.moments import Moments
 from sparseda.validation.theorems.track import Track
 
 Json = dict[str, Any]
@@ -29,17 +30,19 @@ NEGLIGIBLE_DIRECTION = 1e-8
 NEGLIGIBLE_AXIS = 1e-9
 
 
-def column(track: Track, matchings: dict[str, Matching], drawn_rows: Array) -> Json:
+def column(track: Track, data: Moments, matchings: dict[str, Matching], drawn_rows: Array) -> Json:
     """The certified "solutions", and for each matching its "rules" in words and its "steps".
 
     A step of the slider holds a position in "solutions", or None if it has no certified solution.
     """
     steps = {key: matching[track.row.name] for key, matching in matchings.items()}
     lams = {lam for each in steps.values() for lam in each.lams if lam is not None}
-    certified = _certified(track, sorted(lams, reverse=True))
+    certified = _certified(track, data, sorted(lams, reverse=True))
     solutions = [solution for solution, _ in certified]
-    records = [_record(track, solution, certificate, drawn_rows) for solution, certificate in certified]
+    records = [_record(track, solution, certificate) for solution, certificate in certified]
     if solutions:
+        for record, scores in zip(records, _scores(track, solutions, drawn_rows), strict=True):
+            record["samples"] = _projected(track, scores, drawn_rows).round(SAMPLE_DECIMALS).tolist()
         _add_picture(records, "geometry", geometry.shapes(track, solutions))
         _add_picture(records, "circle", circle.shapes(track, solutions))
     position_of: dict[float | None, int] = {solution.lam: i for i, solution in enumerate(solutions)}
@@ -50,29 +53,28 @@ def column(track: Track, matchings: dict[str, Matching], drawn_rows: Array) -> J
     }
 
 
-def unshrunk(track: Track, features: Iterable[int]) -> dict[int, list[float]]:
+def unshrunk(track: Track, data: Moments, features: list[int]) -> dict[int, list[float]]:
     """A centroid method's contrasts at λ = 0, by feature."""
-    certified = _certified(track, [0.0])
+    certified = _certified(track, data, [0.0])
     if not certified:
         return {}
     solution, _ = certified[0]
-    return {j: _rounded(solution.coef[:, j], PICTURE_DIGITS) for j in features}
+    contrasts = _rounded(solution.coef[:, features].T, PICTURE_DIGITS)
+    return dict(zip(features, contrasts, strict=True))
 
 
-def _certified(track: Track, lams: list[float]) -> list[tuple[Solution, Certificate]]:
+def _certified(track: Track, data: Moments, lams: list[float]) -> list[tuple[Solution, Certificate]]:
     """The solutions at `lams` that exist and pass their certificates."""
     name = track.row.name
-    # `certify` takes these statistics in place of X, so one pass over X serves every certificate.
-    data = cast(Matrix, moments(track.X, track.y, name))
     passed = []
     for solution in track.solutions(lams):
-        certificate = certify(name, data, track.y, solution.lam, solution, diagnose=False)
+        certificate = certify(name, cast(Matrix, data), track.y, solution.lam, solution, diagnose=False)
         if certificate.ok:
             passed.append((solution, certificate))
     return passed
 
 
-def _record(track: Track, solution: Solution, certificate: Certificate, drawn_rows: Array) -> Json:
+def _record(track: Track, solution: Solution, certificate: Certificate) -> Json:
     """A feature's value is its coefficient in the last row for two classes, or else its column's length."""
     coef = np.atleast_2d(solution.coef)[:, solution.support]
     two_classes = track.y.max() == 1
@@ -85,7 +87,6 @@ def _record(track: Track, solution: Solution, certificate: Certificate, drawn_ro
         "features": solution.support.tolist(),
         "values": _rounded(values, COEFFICIENT_DIGITS),
         "length": float(np.hypot.reduce(values, initial=0)),
-        "samples": _projected(track, solution, drawn_rows).round(SAMPLE_DECIMALS).tolist(),
     }
     if track.row.family == "centroid":
         record["contrasts"] = _rounded(coef.T, PICTURE_DIGITS)
@@ -98,7 +99,7 @@ def _add_picture(records: list[Json], key: str, shapes: list[dict[str, Array]]) 
         record[key] = {name: _rounded(array, PICTURE_DIGITS) for name, array in arrays.items()}
 
 
-def _projected(track: Track, solution: Solution, rows: Array) -> Array:
+def _projected(track: Track, scores: Array, rows: Array) -> Array:
     """The samples' scores within [−1, 1]: a row for each axis, of which two classes have one and more two.
 
     Least squares turns them so that each class faces its own corner of a polygon. Every column and every
@@ -107,7 +108,6 @@ def _projected(track: Track, solution: Solution, rows: Array) -> Array:
     n_classes = track.y.max() + 1
     angles = np.pi + 2 * np.pi * track.y[rows] / n_classes
     corners = np.column_stack([np.cos(angles), np.sin(angles)])[:, : n_classes - 1]
-    scores = _scores(track, solution, rows)
     scores = scores - scores.mean(axis=0)
     turn = np.linalg.lstsq(scores, corners, rcond=NEGLIGIBLE_DIRECTION)[0]
     axes = (scores @ turn).T
@@ -120,14 +120,17 @@ def _projected(track: Track, solution: Solution, rows: Array) -> Array:
     return axes / np.maximum(reach, NEGLIGIBLE_AXIS * reach.max())
 
 
-def _scores(track: Track, solution: Solution, rows: Array) -> Array:
-    """The rows' projections on the directions, or a centroid method's class scores less the first class's."""
+def _scores(track: Track, solutions: list[Solution], rows: Array) -> list[Array]:
+    """For each solution, the rows' projections on its directions, or their class scores less the first."""
     if track.row.family == "centroid":
-        path = track.fast.path(track.X, track.y, [solution.lam])
-        class_scores = path.scores(track.X)[0, rows]
-        return class_scores[:, 1:] - class_scores[:, :1]
-    support = solution.support
-    return track.X[np.ix_(rows, support)] @ np.atleast_2d(solution.coef)[:, support].T
+        path = track.follower.advance(np.array([solution.lam for solution in solutions]))
+        class_scores = cast(CentroidPath, path).scores(track.X, rows)
+        return list(class_scores[..., 1:] - class_scores[..., :1])
+    projections = []
+    for solution in solutions:
+        support = solution.support
+        projections.append(track.X[np.ix_(rows, support)] @ np.atleast_2d(solution.coef)[:, support].T)
+    return projections
 
 
 def _rounded(array: Array, digits: int) -> list[Any]:

@@ -16,6 +16,7 @@ from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation, formulation
 from sparseda.core.solution import Solution
 from sparseda.validation.certificates import certifier
+from sparseda.validation.certificates.moments import Moments
 from sparseda.validation.theorems.track import Track
 
 # That many steps feel smooth under the hand, and keep the page small.
@@ -39,8 +40,11 @@ class Steps(NamedTuple):
 Matching = dict[str, Steps]
 
 
-def matchings(tracks: Sequence[Track], progress: Callable[[str], None]) -> dict[str, Matching]:
-    """The matching by the "theorems", if they link two of the formulations, and the one by "size"."""
+def matchings(tracks: Sequence[Track], data: Moments, progress: Callable[[str], None]) -> dict[str, Matching]:
+    """The matching by the "theorems", if they link two of the formulations, and the one by "size".
+
+    `data` are the moments of the direction methods' X, which the theorems' maps take in place of it.
+    """
     by_size = {}
     for track in tracks:
         progress(track.row.name)
@@ -49,7 +53,7 @@ def matchings(tracks: Sequence[Track], progress: Callable[[str], None]) -> dict[
     path = [] if origin is None else _path_of_origin(origin)
     if origin is None or not path:
         return {"size": by_size}
-    by_theorems = {track.row.name: _by_theorems(track, origin.row.name, path) for track in tracks}
+    by_theorems = {track.row.name: _by_theorems(track, data, origin.row.name, path) for track in tracks}
     return {"theorems": by_theorems, "size": by_size}
 
 
@@ -79,14 +83,14 @@ def _path_of_origin(origin: Track) -> list[Solution]:
     lams_by_size = [lam for lam in _by_size(origin).lams if lam]
     if not lams_by_size:
         return []
-    lambda_max = origin.fast.lambda_max(origin.X, origin.y)
+    lambda_max = origin.follower.lambda_max
     if lambda_max == 0:
         return []
     last = min(*lams_by_size, LAST_SHARE * lambda_max)
     return origin.solutions(np.geomspace(FIRST_SHARE * lambda_max, last, STEPS).tolist())
 
 
-def _by_theorems(track: Track, origin: str, path: list[Solution]) -> Steps:
+def _by_theorems(track: Track, data: Moments, origin: str, path: list[Solution]) -> Steps:
     """Only λ is mapped: each formulation is solved for itself. One with no map keeps the origin's size."""
     if _origin_of(track.row) != origin:
         sizes = [len(solution.support) for solution in path]
@@ -94,7 +98,7 @@ def _by_theorems(track: Track, origin: str, path: list[Solution]) -> Steps:
     lams: list[float | None] = []
     for solution in path:
         try:
-            lams.append(_image(track.row, track.X, track.y, solution)[0])
+            lams.append(_image(track.row, data, track.y, solution)[0])
         except InputError:  # The map has no image of this solution.
             lams.append(None)
     theorem = certifier(track.row).theorem
@@ -103,10 +107,10 @@ def _by_theorems(track: Track, origin: str, path: list[Solution]) -> Steps:
     return Steps(f"{theorem.title} gives λ from {theorem.source.upper()}'s.", lams)
 
 
-def _image(target: Formulation, X: Array, y: Array, of_origin: Solution) -> tuple[float, Array]:
+def _image(target: Formulation, data: Moments, y: Array, of_origin: Solution) -> tuple[float, Array]:
     """The λ and the coefficients to which the chain of theorems takes a solution of the target's origin."""
     theorem = certifier(target).theorem
     if theorem is None:
         return of_origin.lam, of_origin.coef
-    source_lam, source_coef = _image(formulation(theorem.source), X, y, of_origin)
-    return theorem.image(X, y, source_lam, source_coef)
+    source_lam, source_coef = _image(formulation(theorem.source), data, y, of_origin)
+    return theorem.image(data, y, source_lam, source_coef)

@@ -94,16 +94,17 @@ def test_a_size_that_is_jumped_over_takes_the_nearest_that_selects_something():
 
 def test_no_step_shows_an_answer_that_is_unreached_or_uncertified(monkeypatch):
     X, y = sample(p=6)
-    top, path = fast.dsda.lambda_max(X, y), fast.dsda.path
+    top = fast.dsda.lambda_max(X, y)
+    advance = fast.dsda.PathFollower.advance
 
-    def faulty(X, y, lams):
+    def faulty(follower, lams):
         if min(lams) < top / 4:
             raise SolverError("too hard")
-        found = path(X, y, [lam if lam > top / 2 else 1.01 * lam for lam in lams])
+        found = advance(follower, np.where(lams > top / 2, lams, 1.01 * lams))
         found.lams = np.array(lams)
         return found
 
-    monkeypatch.setattr(fast.dsda, "path", faulty)
+    monkeypatch.setattr(fast.dsda.PathFollower, "advance", faulty)
     steps = path_of(data_of(X, y, "dsda", "pam", standardize=False), "dsda", "size")
     assert steps[-1] is None
     assert min(step["lam"] for step in steps if step) > top / 2
