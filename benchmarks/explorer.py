@@ -1,4 +1,7 @@
-"""Time the explorer's page: `python benchmarks/explorer.py [DATA]`. It needs Playwright and `chromium`."""
+"""The explorer's job in the benchmark, and the timing of its page in a browser.
+
+The second is `python -m benchmarks.explorer [DATA]`. It needs Playwright and `chromium`.
+"""
 
 import resource
 import shutil
@@ -9,7 +12,11 @@ import time
 from pathlib import Path
 from statistics import median
 
-from playwright.sync_api import sync_playwright
+import numpy as np
+
+from benchmarks.jobs import Results
+from benchmarks.shapes import load
+from benchmarks.timing import Check, Timing
 
 MOVE = """(step) => new Promise((done) => {
     const slider = document.getElementById("step");
@@ -17,6 +24,18 @@ MOVE = """(step) => new Promise((done) => {
     slider.dispatchEvent(new Event("input"));
     setTimeout(() => requestAnimationFrame(() => setTimeout(done, 60)), 60);
 })"""
+
+
+def explore(shape: str, limit: float) -> Results:
+    """The whole of `sparseda explore` on an .npz file, from its start to its exit."""
+    problem = load(shape)
+    with tempfile.TemporaryDirectory() as folder:
+        data = Path(folder, "data.npz")
+        np.savez(data, X=problem.X, y=problem.y)
+        # The first run may compile the kernels.
+        seconds = min(write(data, Path(folder, "page.html"))[0] for _ in range(2))
+    yield Timing("sparseda explore", seconds)
+    yield Check("The whole of sparseda explore", seconds, "s", 15, at_most=True)
 
 
 def write(data, file):
@@ -45,6 +64,8 @@ def redraws(page):
 
 
 def main(data="prostate"):
+    from playwright.sync_api import sync_playwright  # The job above runs without it.
+
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         file = Path(folder) / "page.html"
         clock, processor = min(write(data, file) for _ in range(2))  # the first may compile the kernels
