@@ -30,6 +30,7 @@ MAX_ENVELOPE = 25_000_000  # of S̃ in a banded order, which measures what its f
 # then pass, and they are where TLDA gains most. Smaller eigenvalues mostly come from the thresholding itself.
 SAFE_EIGENVALUE = 0.05
 _CUT_STEP = 1.1  # the factor by which an unsafe cut is raised, so that eight trials double it
+_MOST_LINKED = 500  # features that are tested first, since a dense factorisation of so few costs little
 
 # The largest of p² covariances of independent features is about 2√(log p/n) times the variance. The default
 # cut is twice that.
@@ -69,13 +70,22 @@ class Thresholded:
         size = len(self.linked)
         if not size:
             return True
-        # Two features with the correlation r have the eigenvalue 1 − |r|, and the block has one no larger.
+        # The block has an eigenvalue no larger than that of any set of its features. So a pair of them, whose
+        # least is 1 − |correlation|, or those with the most links, often spare a costly factorisation.
         if 1 - np.abs(self._correlations).max() <= SAFE_EIGENVALUE:
             return False
+        shifted = self.block - SAFE_EIGENVALUE * sparse.eye_array(size)
+        n_links = np.bincount(self._places.ravel())
+        most_linked = np.argsort(n_links)[-_MOST_LINKED:]
+        if not _has_cholesky_factor(shifted[:, most_linked][most_linked]):
+            return False
+
         envelope = _envelope(self.block)
         if envelope > MAX_ENVELOPE:
             return False
-        return _is_positive_definite(self.block - SAFE_EIGENVALUE * sparse.eye_array(size), envelope)
+        if _is_better_dense(size, envelope):
+            return _has_cholesky_factor(shifted)
+        return _has_positive_pivots(shifted)
 
     def solve_linked(self, right_sides: Array) -> Array:
         """Solve block·x = b for each column b of `right_sides`."""
@@ -151,11 +161,14 @@ def _default_cut(design: Design) -> float:
     return float(_CUT_FACTOR * np.sqrt(np.log(len(variances)) / design.size) * variances.mean())
 
 
-def _is_positive_definite(matrix: SparseArray, envelope: int) -> bool:
-    """Whether elimination down the diagonal of a symmetric matrix meets only positive pivots."""
-    if _is_better_dense(matrix.shape[0], envelope):
-        _, failed_pivot = lapack.dpotrf(matrix.toarray(order="F"), overwrite_a=True, clean=False)
-        return bool(failed_pivot == 0)
+def _has_cholesky_factor(matrix: SparseArray) -> bool:
+    """Whether a symmetric matrix is positive definite, by a dense factorisation."""
+    _, failed_pivot = lapack.dpotrf(matrix.toarray(order="F"), overwrite_a=True, clean=False)
+    return bool(failed_pivot == 0)
+
+
+def _has_positive_pivots(matrix: SparseArray) -> bool:
+    """Whether a symmetric matrix is positive definite, by sparse elimination down its diagonal."""
     try:
         factors = _sparse_lu(matrix, pivot_threshold=0)
     except RuntimeError:  # It is singular.

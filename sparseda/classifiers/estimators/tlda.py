@@ -1,9 +1,15 @@
 """The classifier over TLDA."""
 
 from dataclasses import dataclass
+from math import ceil, sqrt
+from typing import Any
 
 from sparseda.classifiers.direction import DirectionClassifier
+from sparseda.classifiers.model import FEATURES_FOR_ONE_STRETCH
+from sparseda.classifiers.preparing.design import PreparedDesign
 from sparseda.core.formulations import FORMULATIONS
+from sparseda.fast._common.follower import Follower
+from sparseda.fast.tlda import SafeCutFollower
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -11,8 +17,8 @@ class TLDA(DirectionClassifier):
     """Thresholded linear discriminant analysis, for two classes.
 
     It solves S̃β = δ̃, where δ̃ keeps the mean differences above λ in size and S̃ the covariances above `cut`.
-    It then classifies by ordinary LDA on Xβ. If S̃ is indefinite, β can point away from the second class,
-    and `coef_` is then −β.
+    It then classifies by ordinary LDA on Xβ. A `cut` that is given may leave S̃ indefinite. β can then point
+    away from the second class, and `coef_` is −β.
 
     Parameters
     ----------
@@ -54,7 +60,8 @@ class TLDA(DirectionClassifier):
     random_state : int or RandomState, default 0
         The seed with which rows are shuffled into a number of folds.
     cut : float, optional
-        The size that a covariance must exceed. By default it is 4√(log p/n) times the mean variance.
+        The size that a covariance must exceed. By default it starts at 4√(log p/n) times the mean variance,
+        and is raised until S̃ is safely positive definite and small enough to factorise.
 
     See Also
     --------
@@ -73,3 +80,16 @@ class TLDA(DirectionClassifier):
     formulation = FORMULATIONS["tlda"]
 
     cut: float | None = None
+
+    def _follower(self, design: PreparedDesign, rough: bool = False, **settings: Any) -> Follower:
+        if self.cut is None:
+            return SafeCutFollower(design)
+        return super()._follower(design, **settings)
+
+    def _solver_options(self, design: PreparedDesign) -> dict[str, Any]:
+        if self.cut is None:
+            return {"cut": SafeCutFollower(design).covariance.cut}
+        return {"cut": self.cut}
+
+    def _most_stretches(self, design: PreparedDesign) -> int:
+        return ceil(sqrt(design.p / FEATURES_FOR_ONE_STRETCH))  # A model may keep every feature.
