@@ -5,12 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.classifiers.direction import DirectionClassifier
+from sparseda.classifiers.direction import CHEAP_DIGITS, DirectionClassifier
 from sparseda.classifiers.preparing import inputs
 from sparseda.classifiers.preparing.design import PreparedDesign
 from sparseda.classifiers.rule import VARIANCE_FLOOR
 from sparseda.core.data import Array, Data
 from sparseda.core.formulations import FORMULATIONS
+from sparseda.fast._common.follower import Follower
+
+# A fold's ascent ends once it moves by under this share of ‖A‖. What it leaves undone is mostly a slow turn
+# among directions that separate the classes equally well, which hardly changes the nearest centroid.
+ROUGHLY_SETTLED = 1e-3
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -84,6 +89,11 @@ class PLDA(DirectionClassifier):
         if self.priors is None and not self._is_calibrated:  # The paper's rule is the plain nearest centroid.
             return inputs.priors("uniform", data.classes)
         return super()._priors(data)
+
+    def _follower(self, design: PreparedDesign, rough: bool = False, **settings: Any) -> Follower:
+        if rough and self.rounds is None and design.size * design.p > CHEAP_DIGITS:
+            settings["settled"] = ROUGHLY_SETTLED
+        return super()._follower(design, **settings)
 
     def _default_grid(self, design: PreparedDesign) -> dict[str, Any]:
         return {"n_lams": 40}  # With several classes, each λ is a search from two starts.
