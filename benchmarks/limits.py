@@ -6,20 +6,26 @@ import subprocess
 import sys
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from benchmarks.jobs import Results, ours
 from benchmarks.shapes import load, synthetic
 from benchmarks.timing import Check, Timing, best_of, faster, here, within
-from sparseda import fast, io
+from sparseda import fast, io, pathway_test, reference
 from sparseda.classifiers import CLASSIFIERS
+from sparseda.core.data import Array
+from sparseda.pathways import MAX_GENES
+
+_SECONDS_TO_REACH_CLARABEL = 9  # for `compare` on 1,000 × 6,000, whose solve then takes minutes
 
 _FIRST_SOLVE = """
 import numpy as np
@@ -99,24 +105,64 @@ def growth(shape: str, limit: float) -> Results:
 
 def interrupt(shape: str, limit: float) -> Results:
     """The longest wait for KeyboardInterrupt, from a signal that comes at several points of a solve."""
-    problem, small = load(shape), synthetic(40, 60, 0.5)
+    problem = load(shape)
+    small = synthetic(40, 60, 0.5)
     calls = {f"{name.upper()} path": getattr(fast, name).path for name in ("dsda", "msda", "lpd")}
-    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
     for what, call in {**calls, "DSDA fit": CLASSIFIERS["dsda"]().fit}.items():
         call(small.X, small.y)  # a compilation is not what is to be interrupted
-        waits = []
-        for delay in (0.1, 0.5, 2.5):
-            due = time.perf_counter() + delay
-            try:
-                signal.setitimer(signal.ITIMER_REAL, delay)
-                while True:
-                    call(problem.X, problem.y)
-            except KeyboardInterrupt:
-                if signal.setitimer(signal.ITIMER_REAL, 0)[0]:  # the timer is still running: a real Ctrl-C
-                    raise
-                waits.append(time.perf_counter() - due)
-        yield Check(f"Ctrl-C in a {what}", max(waits), "s", 1, at_most=True)
+        yield _longest_wait(f"a {what}", partial(call, problem.X, problem.y), (0.1, 0.5, 2.5))
+
+    X = sparse.random_array((20_000, 30_000), density=0.003, format="csc", random_state=0)
+    fast.dsda.path(X[:600, :900], np.arange(600) % 2)
+    path = partial(fast.dsda.path, X, np.arange(20_000) % 2)
+    yield _longest_wait("a DSDA path on sparse 20,000×30,000", path, (1, 4))
+
+    pathway_test(small.X, small.y, {"all": range(60)}, permutations=1)
+    test = partial(pathway_test, problem.X, problem.y, {"largest": range(MAX_GENES)})
+    yield _longest_wait(f"a pathway test of {MAX_GENES:,} genes", test, (0.3, 2))
+
+    # A baseline with no child process would keep the run waiting for minutes.
+    if find_spec("sparseda.core.child"):
+        X = problem.X[:, :6000]
+        solve = partial(reference.dsda.solve, X, problem.y, reference.dsda.lambda_max(X, problem.y) / 2)
+        yield _longest_wait("a reference solve on 6,000 columns", solve, (0.5, 4))
+        yield Check("Ctrl-C in sparseda compare, to its exit", _wait_for_exit(X, problem.y), "s", 1, True)
+
+
+def _longest_wait(what: str, call: Callable[[], object], delays: Iterable[float]) -> Check:
+    """Repeat `call` until it is interrupted, once after each of `delays`, in seconds."""
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    waits = []
+    for delay in delays:
+        due = time.perf_counter() + delay
+        try:
+            signal.setitimer(signal.ITIMER_REAL, delay)
+            while True:
+                call()
+        except KeyboardInterrupt:
+            if signal.setitimer(signal.ITIMER_REAL, 0)[0]:  # the timer is still running: a real Ctrl-C
+                raise
+            waits.append(time.perf_counter() - due)
     signal.signal(signal.SIGALRM, handler)
+    return Check(f"Ctrl-C in {what}", max(waits), "s", 1, at_most=True)
+
+
+def _wait_for_exit(X: Array, y: Array) -> float:
+    """The seconds from Ctrl-C to the end of `sparseda compare`, some way into its solve."""
+    with TemporaryDirectory() as folder:
+        file = f"{folder}/data.npz"
+        np.savez(file, X=X, y=y)
+        command = [sys.executable, "-m", "sparseda", "compare", file, "--method", "dsda"]
+        # A job in the background ignores Ctrl-C, and so would its children.
+        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
+            time.sleep(_SECONDS_TO_REACH_CLARABEL)
+            start = time.perf_counter()
+            process.send_signal(signal.SIGINT)
+            _, said = process.communicate()
+        if process.returncode != 128 + signal.SIGINT:
+            raise RuntimeError(f"sparseda compare was not interrupted: {said.decode()}")
+        return time.perf_counter() - start
 
 
 def _python(*arguments: str, **variables: str) -> float:
