@@ -9,11 +9,11 @@ import numpy as np
 from scipy.stats import false_discovery_control
 
 from sparseda.core import options
-from sparseda.core.data import MAX_MAGNITUDE, Array, Data, dense, labels, unscanned
+from sparseda.core.data import MAX_MAGNITUDE, Array, Data, labels, unscanned
 from sparseda.core.errors import InputError
 from sparseda.core.types import Labels, Matrix, Progress
 from sparseda.fast._permutations.labellings import Labellings
-from sparseda.fast._permutations.sequential import SetTest, run_tests
+from sparseda.fast._permutations.sequential import SetTest, dense_blocks, run_tests
 
 # The Gram matrix of a set with this many genes takes 200 MB.
 MAX_GENES = 5_000
@@ -146,7 +146,8 @@ def pathway_test(
     tests = {}
     for name, genes in located.items():
         if len(genes.columns):
-            _check_values(data, genes.columns, names, name)
+            for places, values in dense_blocks(data.X, genes.columns):
+                _check_values(values, genes.columns[places], names, name)
             tests[name] = SetTest(data, genes.columns, batch_codes)
     run_tests(list(tests.values()), labellings, permutations, seed, n_jobs, progress)
 
@@ -245,9 +246,8 @@ def _refuse_other_letter_case(located: Collection[_Genes], names: list[Hashable]
         )
 
 
-def _check_values(data: Data, columns: Array, names: list[Hashable], set_name: Hashable) -> None:
-    """Refuse a set with a value that is missing, infinite or too large to square, and name its gene."""
-    values = dense(data.X[:, columns])
+def _check_values(values: Array, columns: Array, names: list[Hashable], set_name: Hashable) -> None:
+    """Refuse `values` of a set's `columns` that are missing, infinite or too large, and name the gene."""
     usable = np.abs(values, dtype=np.float64) <= MAX_MAGNITUDE
     if usable.all():
         return

@@ -1,7 +1,10 @@
 """The pathway test: its statistic, its p-values under the null, its power, its inputs and its command."""
 
 import csv
+import itertools
+import threading
 from collections import Counter
+from concurrent.futures import CancelledError, Future
 
 import numpy as np
 import pandas as pd
@@ -14,6 +17,7 @@ from sparseda import InputError, fast, io, pathway_test, reference
 from sparseda.cli import main
 from sparseda.fast._permutations.labellings import Labellings
 from sparseda.fast._permutations.permutations import SHARES
+from sparseda.fast._permutations.sequential import SetTest
 
 
 def blocks(count, size):
@@ -283,3 +287,25 @@ def test_sets_in_another_letter_case_are_refused_by_name():
         pathway_test(X, y, {"human": ["C3", "TP53", "MYC", "BAX"]}, feature_names=mouse)
     (mostly_right,) = pathway_test(X, y, {"set": ["C3", "Myc", "BAX"]}, feature_names=mouse, permutations=9)
     assert mostly_right.missing == ("BAX",)
+
+
+def test_the_other_threads_stop_after_an_interruption(monkeypatch):
+    second_has_begun = threading.Event()
+    outcome = Future()
+    advance = SetTest.advance
+
+    def interrupted_or_endless(test, blocks, stop_early, cancelled):
+        if len(test._columns) == 1:
+            second_has_begun.wait(60)
+            raise InputError("as if by Ctrl-C")
+        second_has_begun.set()
+        try:
+            advance(test, itertools.cycle(blocks), stop_early, cancelled)
+        except CancelledError:
+            outcome.set_result("stopped")
+
+    monkeypatch.setattr(SetTest, "advance", interrupted_or_endless)
+    X = np.random.default_rng(0).standard_normal((20, 3))
+    with pytest.raises(InputError, match="Ctrl-C"):
+        pathway_test(X, np.arange(20) % 2, {"first": [0], "second": [1, 2]}, permutations=9, n_jobs=2)
+    assert outcome.result(timeout=60) == "stopped"

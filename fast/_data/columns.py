@@ -33,6 +33,7 @@ from sparseda.core.data import (
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
 from sparseda.core.labelled import by_position
+from sparseda.core.memory import FLOAT_BYTES, require_memory
 from sparseda.fast._data.dense import BLOCK as BLOCK
 from sparseda.fast._data.dense import Dense
 from sparseda.fast._data.sparse import MOST_OFFSET, Sparse, project
@@ -168,6 +169,8 @@ class Columns:
         """
         wanted_rows = self.rows if rows is None else rows
         if out is None:
+            n_bytes = FLOAT_BYTES * len(features) * len(wanted_rows)
+            require_memory(n_bytes, f"a dense copy of {len(features):,} columns")
             out = np.empty((len(features), len(wanted_rows)))
         class_shifts = (1 - between) * self.means.T[features]
         self.matrix.columns(features, wanted_rows, self.scale[features], class_shifts, out)

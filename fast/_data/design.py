@@ -21,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseda.core.data import Array, Data, unscanned
+from sparseda.core.memory import require_square_matrices
 from sparseda.core.types import Labels, Matrix
 from sparseda.fast._data.columns import Columns, from_uncentred
 from sparseda.fast._data.dense import BLOCK, Dense
@@ -107,6 +108,7 @@ def prepare(X: Matrix, y: Labels | None, name: str) -> Design:
 
 def _whole_scatter(design: Design) -> Array:
     """WᵀW on all p features."""
+    require_square_matrices(2, design.p, f"the scatter matrix of {design.p:,} features")  # a sum and a term
     features = np.arange(design.p)
     if not isinstance(design.matrix, Dense):
         return design.gram(features, between=0)

@@ -15,8 +15,10 @@ from typing import Any
 
 import numpy as np
 
+from sparseda.core.child import decompose
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError, NotUniqueError
+from sparseda.core.memory import require_square_matrices
 from sparseda.core.types import Labels, Matrix
 from sparseda.fast._data.design import Design, prepare
 
@@ -57,10 +59,12 @@ def prepare_weighted(
 def require_independent(n: int, p: int, gram: Callable[[], Array]) -> None:
     """Refuse λ = 0 unless the p non-constant columns are independent. Their `gram` is asked for if p < n."""
     if p < n:  # Centred columns span at most n − 1 dimensions.
+        # These are the Gram matrix, the correlations and LAPACK's copy of them.
+        require_square_matrices(3, p, f"lam = 0 on {p:,} features")
         products = gram()
         norms = np.sqrt(products.diagonal())
         correlations = products / norms / norms[:, None]
-        if (np.linalg.eigvalsh(correlations) > _DEPENDENT).all():
+        if (decompose(np.linalg.eigvalsh, correlations) > _DEPENDENT).all():
             return
     raise NotUniqueError(
         f"lam = 0 has no unique answer, because the {p} non-constant columns are linearly dependent "
@@ -114,5 +118,5 @@ def _principal_directions(
     columns = design.columns(features, between).T
     if not ridge:
         columns = columns / np.linalg.norm(columns, axis=0)
-    directions, singular_values, _ = np.linalg.svd(columns, full_matrices=False)
+    directions, singular_values, _ = decompose(np.linalg.svd, columns, full_matrices=False)
     return directions, singular_values**2

@@ -6,6 +6,7 @@ diagonal. Both methods first bring it to the simpler form of `Reduced`.
 
 import numpy as np
 
+from sparseda.core.child import decompose
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError, SolverError
 from sparseda.fast._data.penalty import require_independent
@@ -63,7 +64,8 @@ class Reduced:
         self._free_fit = np.zeros((0, len(B)))  # H_uu⁻¹·C_uᵀ
         if len(free):
             cross = H[np.ix_(free, penalised)]
-            solved = np.linalg.lstsq(H[np.ix_(free, free)], np.hstack([cross, linear[free]]), ROUND_OFF)[0]
+            right_sides = np.hstack([cross, linear[free]])
+            solved = decompose(np.linalg.lstsq, H[np.ix_(free, free)], b=right_sides, rcond=ROUND_OFF)[0]
             self._slopes, self._free_fit = np.hsplit(solved, [len(penalised)])
             gram = H[np.ix_(penalised, penalised)] - cross.T @ self._slopes
             linear = linear[penalised] - cross.T @ self._free_fit

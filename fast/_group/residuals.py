@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from sparseda.core.child import decompose
 from sparseda.core.data import Array, matrix
 from sparseda.fast._data.design import Design
 
@@ -43,7 +44,7 @@ def replace_nearly_spanned(design: Design, weights: Array | None, ridge: float) 
     if ridge or weights is None or weights.all():
         return None
     unpenalised = np.flatnonzero(weights == 0)
-    basis, triangle = np.linalg.qr(design.columns(unpenalised).T)
+    basis, triangle = decompose(np.linalg.qr, design.columns(unpenalised).T)
     projections = design.dot(basis.T)
     norms = design.norms()
     residual_squares = norms**2 - (projections**2).sum(axis=0)

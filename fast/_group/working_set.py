@@ -10,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sparseda.core.data import Array
+from sparseda.core.memory import require_square_matrices
 from sparseda.fast._common.vectors import EPS
 from sparseda.fast._group.optimality import ROUNDING_MARGIN, Terms, gap_sums, violation_ratios
 from sparseda.fast._group.problem import Problem, Sums, lengths
 
 WIDE = 1.5  # With this many features for each row, two products with A are quicker than one with G.
+MATRICES_IN_A_SOLVE = 3  # Every solver that uses G holds at least two more matrices of its size.
 
 
 class Resolvent(NamedTuple):
@@ -64,6 +66,9 @@ class WorkingSet:
     def gram(self) -> Array:
         """G, of shape (m, m)."""
         if self._gram is None:
+            m = len(self.features)
+            job = f"a lam so small that it brings in {m:,} features"
+            require_square_matrices(MATRICES_IN_A_SOLVE, m, job)
             if self.problem.full_gram is not None:
                 self._gram = self.problem.full_gram[self.features].take(self.features, axis=1)
             elif self.is_sparse:

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparseda.core.child import decompose
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
 from sparseda.fast._common.jit import kernel
@@ -105,7 +106,7 @@ def _minimise_on_support(working_set: WorkingSet, features: Array, target: Array
     columns = working_set.design.columns(features, working_set.between).T
     if working_set.ridge or size > n:  # with no ridge, rows of zeros make V square
         columns = np.vstack([columns, np.sqrt(working_set.ridge) * np.eye(size)])
-    U, singular_values, Vt = np.linalg.svd(columns / norms, full_matrices=False)
+    U, singular_values, Vt = decompose(np.linalg.svd, columns / norms, full_matrices=False)
     U = U[:n]
     # Along a null direction the floor makes the step so long that it meets a sign change.
     singular_values = np.maximum(singular_values, LEAST_SINGULAR_VALUE * singular_values[0])

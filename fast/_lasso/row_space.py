@@ -23,6 +23,7 @@ import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
+from sparseda.core.memory import require_square_matrices
 from sparseda.fast._lasso.working_set import WorkingSet
 
 # Newton's method ends in a few dozen steps, as a rule.
@@ -53,6 +54,8 @@ class RowSpaceSolver:
 
     def __init__(self, working_set: WorkingSet) -> None:
         design = working_set.design
+        # These are X_A·X_Aᵀ, the two parts of Newton's matrix, and LAPACK's copy of it.
+        require_square_matrices(4, design.n, f"a ridge that selects so many features on {design.n:,} rows")
         self.design = design
         self._ridge = working_set.ridge
         self._between = working_set.between

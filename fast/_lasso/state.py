@@ -33,6 +33,9 @@ OBJECTIVE_ACCURACY = 1e-11
 
 CACHE_LINE = 64  # bytes
 
+# A large matrix is written this many cells at a time, which is 32 MB, so that Ctrl-C is seen in between.
+MAX_CELLS_AT_ONCE = 2**22
+
 # The numbers that describe one solve. A kernel cannot change a tuple's fields, but it can change a record's.
 STATUS = np.dtype(
     [
@@ -155,7 +158,10 @@ def enlarged(array: Array, *shape: int) -> Array:
     start = (-flat.ctypes.data % CACHE_LINE) // array.itemsize
     larger = flat[start : start + size].reshape(shape)
     if array.size:
-        larger[tuple(map(slice, array.shape))] = array
+        corner = larger[tuple(map(slice, array.shape))]
+        n_rows = max(1, MAX_CELLS_AT_ONCE // array[0].size)
+        for first in range(0, len(array), n_rows):
+            corner[first : first + n_rows] = array[first : first + n_rows]
     return larger
 
 

@@ -13,11 +13,12 @@ import numpy as np
 from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
+from sparseda.core.memory import FLOAT_BYTES, require_memory
 from sparseda.fast._common.thin import times
 from sparseda.fast._data.design import Design
 from sparseda.fast._data.penalty import require_independent
 from sparseda.fast._lasso.gram import add_dense_columns, between_class_gram, write_rows
-from sparseda.fast._lasso.state import empty_state, enlarged, enlarged_state
+from sparseda.fast._lasso.state import MAX_CELLS_AT_ONCE, empty_state, enlarged, enlarged_state
 
 # Up to this many features, their whole Gram matrix costs less than finding out which of them are needed.
 FEW_FEATURES = 256
@@ -170,7 +171,10 @@ class WorkingSet:
                 gram, slots, scatter + between_class_gram(design, self.between, features, self.features)
             )
         elif design.sparse:
-            write_rows(gram, slots, design.gram(features, self.features, self.between))
+            batch_size = max(1, MAX_CELLS_AT_ONCE // m)
+            for start in range(0, len(slots), batch_size):
+                batch = slice(start, start + batch_size)
+                write_rows(gram, slots[batch], design.gram(features[batch], self.features, self.between))
         else:
             add_dense_columns(design, self.between, gram, self._columns, features, slots, old_m)
         if self.ridge:
@@ -187,10 +191,15 @@ class WorkingSet:
         """Bring in every feature, as μ = 0 needs. Without a ridge, they must be independent."""
         p = self.n_usable
         self.require_small_support(p)
-        if self.ridge or p < self.design.n:
+
+        def whole_gram() -> Array:
             self.add_all()
-        if not self.ridge:
-            require_independent(self.design.n, p, lambda: self.state.gram[:p, :p])
+            return self.state.gram[:p, :p]
+
+        if self.ridge:
+            self.add_all()
+        else:
+            require_independent(self.design.n, p, whole_gram)
 
     def require_small_support(self, size: int) -> None:
         """Raise `SupportTooLarge` if a support of this size is better solved in the space of the rows."""
@@ -290,6 +299,8 @@ class WorkingSet:
             # Rows whose length is a power of two would all compete for the same sets of the cache.
             capacity |= 8
             max_support = capacity if self.ridge else min(capacity, design.n + SPARE_RANK)
+            n_cells = capacity**2 + max_support**2 + (0 if design.sparse else capacity * design.n)
+            require_memory(FLOAT_BYTES * n_cells, f"a lam so small that it brings in {m:,} features")
             if not design.sparse:
                 self._columns = enlarged(self._columns[: self.state.m], capacity, design.n)
             self.state = enlarged_state(self.state, capacity, max_support)

@@ -8,13 +8,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sparseda.core.child import decompose
 from sparseda.core.data import Array
 from sparseda.core.errors import NotUniqueError, SolverError
+from sparseda.core.memory import FLOAT_BYTES, require_memory, require_square_matrices
 from sparseda.fast._common.vectors import EPS
 from sparseda.fast._data.design import Design
 from sparseda.fast._group.copies import Copies
 from sparseda.fast._group.exact import require_room_for_gram
 from sparseda.fast._group.problem import MOST_ROUNDING, SMALL_MU, TOO_SINGULAR
+from sparseda.fast._lasso.gram import MAX_PRODUCT
 
 RANK_MARGIN = 100  # A singular value of unit columns is round-off if it is under this times EPS·√n.
 FEW_FEATURES = 512  # Up to this many, or n, a block of Σ̂ is inverted directly and not through the rows.
@@ -62,12 +65,17 @@ class Covariance:
         if self.ridge:
             require_room_for_gram(size, self.design.n)
         if size > n_old:
-            new = self.columns[n_old:]
+            # Every solver holds an inverse or a factor beside it.
+            require_square_matrices(2, size, f"a lam so small that it brings in {size:,} features")
             gram = np.empty((size, size))
             gram[:n_old, :n_old] = self._gram
-            gram[n_old:, :n_old] = new @ self.columns[:n_old].T
-            gram[:n_old, n_old:] = gram[n_old:, :n_old].T
-            gram[n_old:, n_old:] = new @ new.T
+            batch_size = max(1, MAX_PRODUCT // (size * self.design.n))
+            for start in range(n_old, size, batch_size):
+                batch = slice(start, start + batch_size)
+                new = self.columns[batch]
+                gram[batch, :start] = new @ self.columns[:start].T
+                gram[:start, batch] = gram[batch, :start].T
+                gram[batch, batch] = new @ new.T
             new_places = np.arange(n_old, size)
             gram[new_places, new_places] += self.ridge
             self._gram = gram
@@ -96,6 +104,8 @@ class Covariance:
                 self._copies.record(new, np.hstack([self.differences[new], columns]))
             is_original = ~self._copies.is_copy[new]
             if is_original.any():
+                size = len(self.features) + len(new)
+                require_memory(FLOAT_BYTES * size * self.design.n, f"a dense copy of {size:,} columns")
                 self.features = np.append(self.features, new[is_original])
                 self.columns = np.vstack([self.columns, columns[is_original]])
                 return int(is_original.sum())
@@ -116,16 +126,20 @@ class Covariance:
         """The product with the inverse of Σ̂'s block on `features`; `NotUniqueError` if that is singular."""
         if self.ridge and len(features) > max(self.design.n, FEW_FEATURES):
             # With Σ̂ = U·s²·Uᵀ + ridge·I, the inverse is (I − U·s²/(s² + ridge)·Uᵀ)/ridge.
-            U, s, _ = np.linalg.svd(self._read_columns(features), full_matrices=False)
+            U, s, _ = decompose(np.linalg.svd, self._read_columns(features), full_matrices=False)
             shrunk_U = U * (s**2 / (s**2 + self.ridge))
             return lambda rows: (rows - shrunk_U @ (U.T @ rows)) / self.ridge
 
         deviations = self.deviations[features, None]
         if self.ridge or (len(features) <= self._most_rank and deviations.all()):
+            # The columns, their scaled copy and LAPACK's are held at once.
+            n_bytes = 3 * FLOAT_BYTES * len(features) * self.design.n
+            require_memory(n_bytes, f"inverting the covariance of {len(features):,} features")
             columns = self._read_columns(features)
             if self.ridge:
                 columns = np.hstack([columns, np.sqrt(self.ridge) * np.eye(len(features))])
-            _, s, Vt = np.linalg.svd(np.linalg.qr((columns / deviations).T, mode="r"))
+            triangle = np.asarray(decompose(np.linalg.qr, (columns / deviations).T, mode="r"))
+            _, s, Vt = decompose(np.linalg.svd, triangle)
             if self.ridge or self.rank(s) == len(features):
                 root = Vt.T / s / deviations
                 return lambda rows: root @ (root.T @ rows)

@@ -15,6 +15,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
+from sparseda.core.child import decompose
 from sparseda.core.data import Array
 from sparseda.core.errors import BelowThresholdError, NoSolutionError, NotUniqueError, SolverError
 from sparseda.fast._common import blas, grid
@@ -252,7 +253,7 @@ def _nearest_ray(cov: Covariance, theta: Array) -> tuple[float, Array]:
     is_used = theta.any(axis=1) & (cov.deviations[cov.features] > 0)
     deviations = cov.deviations[cov.features[is_used], None]
     columns = cov.columns[is_used] / deviations
-    U, singular_values, _ = np.linalg.svd(columns, full_matrices=len(columns) > columns.shape[1])
+    U, singular_values, _ = decompose(np.linalg.svd, columns, full_matrices=len(columns) > columns.shape[1])
     null_space = U[:, cov.rank(singular_values) :] / deviations
     if not null_space.size:
         return 0.0, ray

@@ -3,6 +3,8 @@
 By Theorem 1 FSDA's directions are the lasso's, whose Gram matrix does not depend on the labels.
 """
 
+import threading
+from concurrent.futures import CancelledError
 from typing import NamedTuple
 
 import numpy as np
@@ -52,9 +54,12 @@ class Refitter:
         Standardised columns, each with a mean of 0 in every batch.
     batches : ndarray of shape (n,)
         Each row's batch, as a code from 0.
+    cancelled : threading.Event
+        Once this is set, a fit raises `CancelledError`. Ctrl-C itself reaches only the main thread.
     """
 
-    def __init__(self, design: Design, batches: Array) -> None:
+    def __init__(self, design: Design, batches: Array, cancelled: threading.Event) -> None:
+        self._cancelled = cancelled
         self._batches = batches
         # Each batch after the first costs a degree of freedom, as the loss of a row would.
         self._n = design.n - int(batches.max())
@@ -107,6 +112,8 @@ class Refitter:
         target_norm = 1.0
         solved = 0
         while solved < len(mus) and working_set.support_size <= self._max_features:
+            if self._cancelled.is_set():
+                raise CancelledError
             working_set.resume()
             rest = stretch.rows(solved, len(mus)) if solved else stretch
             solved += solve_stretch(

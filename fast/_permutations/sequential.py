@@ -5,14 +5,18 @@ The others go on in rounds, until they would all be discoveries even if they sto
 """
 
 import math
+import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from functools import partial
 
 import joblib
 import numpy as np
 
 from sparseda.core.data import Array, Data, dense, unscanned
+from sparseda.core.memory import FLOAT_BYTES, require_memory
 from sparseda.fast._common.blas import single_threaded
+from sparseda.fast._data.dense import BLOCK, LEAST_WIDTH
 from sparseda.fast._data.design import Design
 from sparseda.fast._permutations.labellings import Labellings
 from sparseda.fast._permutations.permutations import Fit, Refitter
@@ -58,9 +62,9 @@ class SetTest:
             return self.exceedances / self.permutations
         return (self.exceedances + 1) / (self.permutations + 1)
 
-    def advance(self, blocks: Iterable[Array], stop_early: bool) -> None:
+    def advance(self, blocks: Iterable[Array], stop_early: bool, cancelled: threading.Event) -> None:
         """Try some more blocks of labellings. The set's Gram matrix is held only during the call."""
-        refitter = self._refitter()
+        refitter = self._refitter(cancelled)
         if refitter is not None:
             self.observed = refitter.fit(self._data.y)
 
@@ -76,13 +80,18 @@ class SetTest:
             self.permutations += len(block)
             self.exceedances += len(exceeding)
 
-    def _refitter(self) -> Refitter | None:
+    def _refitter(self, cancelled: threading.Event) -> Refitter | None:
         """Prepare the set's columns, or return None if none of them varies within a batch."""
-        values = _centred_in_batches(dense(self._data.X[:, self._columns]), self._batches)
+        n = len(self._batches)
+        size = len(self._columns)
+        require_memory(FLOAT_BYTES * n * size, f"a dense copy of a set's {size:,} columns")
+        values = np.empty((n, size), order="F")
+        for places, block in dense_blocks(self._data.X, self._columns):
+            values[:, places] = _centred_in_batches(block, self._batches)
         if not values.any():
             return None
         design = Design(unscanned(values, self._data.y, "fsda"), "fsda", standardize=True)
-        return Refitter(design, self._batches)
+        return Refitter(design, self._batches, cancelled)
 
 
 def run_tests(
@@ -100,8 +109,10 @@ def run_tests(
     def run_round(running: list[SetTest], blocks: Callable[[], Iterable[Array]], stop_early: bool) -> None:
         nonlocal done
         total = done + len(running)
-        jobs = (joblib.delayed(test.advance)(blocks(), stop_early) for test in running)
-        with single_threaded():
+        cancelled = threading.Event()
+        jobs = (joblib.delayed(test.advance)(blocks(), stop_early, cancelled) for test in running)
+        with single_threaded(), ExitStack() as on_leaving:
+            on_leaving.callback(cancelled.set)  # After Ctrl-C or an error, joblib leaves its threads running.
             for _ in joblib.Parallel(threads, backend="threading", return_as="generator")(jobs):
                 done += 1
                 if progress is not None:
@@ -143,6 +154,14 @@ def _random_blocks(labellings: Labellings, seed: int, start: int, end: int) -> I
     for first in range(start, end, _BLOCK):
         rng = np.random.default_rng([seed, first])
         yield labellings.draw(min(_BLOCK, end - first), rng)
+
+
+def dense_blocks(X: Array, columns: Array) -> Iterator[tuple[slice, Array]]:
+    """X[:, columns] in dense blocks, each with its place in `columns`. Ctrl-C is seen between them."""
+    width = max(LEAST_WIDTH, BLOCK // X.shape[0])
+    for start in range(0, len(columns), width):
+        places = slice(start, start + width)
+        yield places, dense(X[:, columns[places]])
 
 
 def _centred_in_batches(values: Array, batches: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from sparseda.core.child import decompose
 from sparseda.core.data import MARGIN
 from sparseda.core.errors import InputError, NotUniqueError
 from sparseda.reference._support.sample import Sample
@@ -54,6 +55,7 @@ def _is_singular(S: sparse.csr_array) -> bool:
         correlations = S[features][:, features].toarray() / np.outer(
             deviations[features], deviations[features]
         )
-        if np.linalg.matrix_rank(correlations, rtol=_SINGULAR, hermitian=True) < len(features):
+        rank = decompose(np.linalg.matrix_rank, correlations, rtol=_SINGULAR, hermitian=True)
+        if rank < len(features):
             return True
     return False

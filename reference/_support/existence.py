@@ -11,6 +11,7 @@ import cvxpy as cp
 import numpy as np
 from scipy.linalg import orth
 
+from sparseda.core.child import decompose
 from sparseda.core.data import Array
 from sparseda.core.errors import InfeasibleError, NoSolutionError, NotUniqueError, SolverError, UnboundedError
 from sparseda.reference._support.penalty import Penalty
@@ -29,7 +30,8 @@ def require_unique(sample: Sample, design: Array, lam: float, penalty: Penalty) 
     is_free = is_unpenalised & sample.varies
     if penalty.ridge > 0 or not is_free.any():
         return
-    rank = np.linalg.matrix_rank((design / _deviations(sample))[:, is_free], rtol=_DEPENDENT_COLUMNS)
+    free_columns = (design / _deviations(sample))[:, is_free]
+    rank = decompose(np.linalg.matrix_rank, free_columns, rtol=_DEPENDENT_COLUMNS)
     if rank == is_free.sum():
         return
     reason = f"has no unique answer, as {is_free.sum()} features span only {rank} dimensions"

@@ -7,11 +7,16 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation, formulation
 from sparseda.core.labelled import by_position
+from sparseda.core.memory import require_memory
 from sparseda.core.types import Labels, Matrix
 from sparseda.reference._support.penalty import Penalty
 from sparseda.reference._support.sample import Sample, statistics
 
-# cvxpy needs about 400 bytes for each cell of a direction method, so these keep it to a few gigabytes.
+# What cvxpy and Clarabel take at their peak, as measured. Each cell of a centroid method is a variable.
+BYTES_PER_CELL = 400
+BYTES_PER_CENTROID_CELL = 6_000
+
+# These keep that to a few gigabytes.
 MAX_CLASSES = 100
 MAX_CELLS = 10_000_000  # rows × columns × (classes − 1), for a direction method
 MAX_CENTROID_CELLS = 1_000_000  # classes × columns, for a centroid method
@@ -53,5 +58,7 @@ def checked_data(X: Matrix, y: Labels, row: Formulation) -> tuple[Array, Array]:
             f"{n:,} rows and {p:,} columns in {K} classes give {row.name.upper()} {cells:,} cells, and the "
             f"limit in cvxpy is {limit:,}; use sparseda.fast, whose answers can be certified at any size"
         )
+    n_bytes = cells * (BYTES_PER_CENTROID_CELL if is_centroid else BYTES_PER_CELL)
+    require_memory(n_bytes, f"{row.name.upper()} in cvxpy, on {n:,} rows and {p:,} columns,")
     read = data.checked(X, y, row)
     return read.X, read.y

@@ -7,8 +7,10 @@ run that cannot finish, 3 for an inconclusive check, and 130 for Ctrl-C.
 import atexit
 import gc
 import io
+import os
 import sys
 import traceback
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -61,16 +63,28 @@ def _collect_garbage_seldom() -> None:
 class _Commands(click.Group):
     """Imports only the subcommand that is run, and turns errors into messages and exit codes."""
 
+    _was_interrupted = False
+
     def main(self, *args: Any, **kwargs: Any) -> Any:
         _write_utf8()
         # A caller in Python passes the arguments, and the settings of its process are not ours to change.
         if not args and "args" not in kwargs:
             _collect_garbage_seldom()
+            atexit.register(self._leave_if_interrupted)  # The handlers of later imports run before this one.
         try:
             return super().main(*args, **kwargs)
         except Exception:  # This is our fault, and Python's own exit code would read as a failed check.
             traceback.print_exc()
             sys.exit(_Failure.exit_code)
+
+    def _leave_if_interrupted(self) -> None:
+        """End the process without unloading BLAS, which would crash or wait for a thread still using it."""
+        if not self._was_interrupted:
+            return
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):  # Ctrl-C may have ended the reader of a pipe too.
+                stream.flush()
+        os._exit(_INTERRUPTED)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -88,8 +102,11 @@ class _Commands(click.Group):
         except BrokenPipeError:  # click ends quietly on this one.
             raise
         except KeyboardInterrupt:
+            self._was_interrupted = True
             click.echo("\nInterrupted.", err=True)
             sys.exit(_INTERRUPTED)
+        except MemoryError as error:  # NumPy's says how much was asked for, and Python's own says nothing.
+            raise _Failure(f"out of memory. {error}".strip()) from error
         except (InputError, SolverError, OSError) as error:
             raise _Failure(str(error)) from error
 

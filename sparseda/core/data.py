@@ -13,6 +13,7 @@ import numpy as np
 
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import FORMULATIONS, Formulation, formulation
+from sparseda.core.memory import require_memory
 from sparseda.core.options import Array as Array
 
 # SciPy's `csc_array`, with sorted rows and no duplicates. SciPy publishes no types for it.
@@ -142,6 +143,7 @@ def dense(X: SparseArray) -> Array:
             f"this sparse {n_rows:,} × {n_columns:,} matrix would need {n_bytes / 2**30:,.1f} GiB "
             f"once dense, and the limit is {MAX_DENSE_BYTES / 2**30:g} GiB; select features first"
         )
+    require_memory(n_bytes, f"making this sparse {n_rows:,} × {n_columns:,} matrix dense")
     return X.toarray()
 
 

@@ -95,3 +95,21 @@ def test_no_file_of_a_10x_folder_is_overwritten(source, tmp_path):
         (tmp_path / "run" / f"GSM2_{name}").touch()
     with pytest.raises(InputError, match="is an input"):
         check_outputs([tmp_path / "run" / "GSM2_barcodes.tsv"], [f"{tmp_path}/{source}"])
+
+
+def test_after_ctrl_c_the_process_cleans_up_but_unloads_nothing():
+    program = """
+import atexit
+from sparseda import cli
+from sparseda.cli import show
+
+def interrupted(name):
+    atexit.register(print, "cleaned up")
+    raise KeyboardInterrupt
+
+atexit.register(print, "too late")
+show.mathematics = interrupted
+cli.main()
+"""
+    done = subprocess.run([sys.executable, "-c", program, "show"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (130, "cleaned up\n", "\nInterrupted.\n")

@@ -7,12 +7,14 @@ there is no solution must come with a ray that proves it. Nothing here knows any
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import CLARABEL
 
+from sparseda.core.child import in_child_process
 from sparseda.core.data import Array
 from sparseda.core.errors import InfeasibleError, InputError, SolverError, UnboundedError
 from sparseda.reference._support.solver.check import ROUNDING, checked, proves_infeasible, proves_unbounded
@@ -30,6 +32,9 @@ _UNBOUNDED = "DualInfeasible"
 
 _DAMPINGS = (1e-7, 1e-13)  # the second is for an objective that is nearly flat in some direction
 _SMALL_PROBLEM = 500  # variables; beyond that, cvxpy's default backend can take quadratic time and memory
+# With more entries than this in P and A, one call of Clarabel's can take most of a second.
+_MOST_ENTRIES_IN_PROCESS = 50_000
+_STANDARD_FORM = ("P", "c", "A", "b", "dims")  # the keys of cvxpy's problem data that Clarabel needs
 _TOLERANCES = ["tol_gap_abs", "tol_gap_rel", "tol_feas"]
 _SETTINGS = dict.fromkeys([*_TOLERANCES, "tol_infeas_rel"], 1e-12)
 # Each attempt starts in the units of the one before's answer. The later settings rescue most stalls.
@@ -48,6 +53,7 @@ def run(problem: cp.Problem) -> cp.Problem:
 
     The check does not depend on the problem's units, and a variable that is 0 at the optimum is exactly 0.
     A problem with parameters is compiled once, and each run starts from the answer of the one before.
+    A large problem is solved in a child process, so that Ctrl-C stops it at once.
 
     Parameters
     ----------
@@ -126,14 +132,14 @@ class CheckedClarabel(CLARABEL):
         solver_cache: dict[str, _Outcome] | None = None,
     ) -> _Result:
         """The status, and at an optimum its value, x and z. cvxpy keeps `solver_cache` with the problem."""
-        conic = Conic.of(data)
-        if not (np.isfinite(conic.entries).all() and np.isfinite(conic.c).all()):
-            raise InputError("the problem's data hold NaN or infinity")
         cache = {} if solver_cache is None else solver_cache
         previous = cache.pop(self.name(), None)
-        with np.errstate(all="ignore"):  # a point that overflows fails its check
-            outcome = _continued(conic, previous) or self._search(conic, data)
-            x, z = np.split(outcome.point.w * outcome.units.w, [conic.n])
+        standard_form = {key: data[key] for key in _STANDARD_FORM if key in data}
+        solve = partial(self._solve, standard_form, previous)
+        n_entries = sum(data[key].nnz for key in ("P", "A") if key in data)
+        outcome = solve() if n_entries <= _MOST_ENTRIES_IN_PROCESS else in_child_process(solve)
+        with np.errstate(all="ignore"):  # a ray may overflow
+            x, z = np.split(outcome.point.w * outcome.units.w, [len(data["c"])])
         if outcome.status != _SOLVED:
             return _Result(outcome.status, x, z, np.nan)
 
@@ -142,6 +148,14 @@ class CheckedClarabel(CLARABEL):
         if "P" in data:
             value += x @ (data["P"] @ x) / 2
         return _Result(_SOLVED, x, z, value)
+
+    def _solve(self, data: Mapping[str, Any], previous: _Outcome | None) -> _Outcome:
+        """The checked outcome, from the `previous` one if Newton's method can, or else from Clarabel."""
+        conic = Conic.of(data)
+        if not (np.isfinite(conic.entries).all() and np.isfinite(conic.c).all()):
+            raise InputError("the problem's data hold NaN or infinity")
+        with np.errstate(all="ignore"):  # a point that overflows fails its check
+            return _continued(conic, previous) or self._search(conic, data)
 
     def _search(self, stated: Conic, data: Mapping[str, Any]) -> _Outcome:
         """The first refined optimum or proved ray; or else the first point that passes as it is."""
