@@ -10,7 +10,8 @@ which rises with the penalty. For a λ beyond either end of FSDA's path, one con
 answer is that end's b, scaled to meet the other. In every case a = b/max(√(bᵀΣ̂b), λ‖b‖₁).
 
 FSDA's path is piecewise linear, so two of its points with the same signs give every answer between them. The
-method is to solve FSDA at more and more penalties, until each λ asked for lies between two such points.
+method is to solve FSDA at more and more penalties, until each λ asked for lies between two such points. The
+path is followed only a little past the smallest λ, as its far end has the most features.
 """
 
 from contextlib import suppress
@@ -288,7 +289,8 @@ class _KnownPoints:
     def _may_grow_large(self) -> bool:
         """Whether a step too far could bring in many features, and over twice as many as there are now."""
         largest_size = min(self._n_varying, self._design.n)
-        return bool(largest_size > max(FEW_FEATURES, 2 * np.count_nonzero(self._points[-1])))
+        size = int(np.count_nonzero(self._points[-1]))
+        return largest_size > max(FEW_FEATURES, 2 * size)
 
     def _try_zero_penalty(self) -> None:
         """Find the end of the path if Σ̂ is regular. A solve that fails must not disturb the warm start."""
