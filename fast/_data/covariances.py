@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from sparseda.core.data import MARGIN, Array
 from sparseda.fast._common.jit import kernel
@@ -130,7 +131,7 @@ def _entries_above(tile: Array, least: float) -> tuple[Array, Array, Array]:
 def _search_rows(design: Design, features: Array, least_product: float) -> Iterator[_Found]:
     """Route 2, over the entries to the right of the diagonal."""
     # With each row of X times √weight, and each column scaled, WᵀW = XᵀX − meansᵀ·means.
-    by_column = design.X[:, features][design.rows].astype(np.float64)
+    by_column = sparse.csc_array(design.X[:, features][design.rows], dtype=np.float64)
     by_column.data *= np.repeat(design.scale[features], np.diff(by_column.indptr))
     by_column.data *= design.times_root_weights(np.ones(design.n))[by_column.indices]
     by_row = by_column.tocsr()
