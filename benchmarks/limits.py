@@ -112,7 +112,8 @@ def interrupt(shape: str, limit: float) -> Results:
         call(small.X, small.y)  # a compilation is not what is to be interrupted
         yield _longest_wait(f"a {what}", partial(call, problem.X, problem.y), (0.1, 0.5, 2.5))
 
-    X = sparse.random_array((20_000, 30_000), density=0.003, format="csc", random_state=0)
+    rng = np.random.default_rng(0)  # With a plain seed, SciPy would shuffle all 600 million places.
+    X = sparse.random_array((20_000, 30_000), density=0.003, format="csc", random_state=rng)
     fast.dsda.path(X[:600, :900], np.arange(600) % 2)
     path = partial(fast.dsda.path, X, np.arange(20_000) % 2)
     yield _longest_wait("a DSDA path on sparse 20,000×30,000", path, (1, 4))
