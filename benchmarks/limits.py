@@ -1,5 +1,6 @@
 """The jobs that are about the whole product: start-up, files, memory, growth and Ctrl-C."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -25,6 +26,8 @@ from sparseda.classifiers import CLASSIFIERS
 from sparseda.core.data import Array
 from sparseda.pathways import MAX_GENES
 
+# Python drops a KeyboardInterrupt that lands in a finaliser. That must show as a long wait, not as a hang.
+_SECONDS_TO_SIGNAL_AGAIN = 5
 _SECONDS_TO_REACH_CLARABEL = 9  # for `compare` on 1,000 × 6,000, whose solve then takes minutes
 
 _FIRST_SOLVE = """
@@ -135,13 +138,15 @@ def _longest_wait(what: str, call: Callable[[], object], delays: Iterable[float]
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
     waits = []
     for delay in delays:
+        gc.collect()  # Each call starts as a first one would, without the threads that the last has left.
         due = time.perf_counter() + delay
         try:
-            signal.setitimer(signal.ITIMER_REAL, delay)
+            signal.setitimer(signal.ITIMER_REAL, delay, _SECONDS_TO_SIGNAL_AGAIN)
             while True:
                 call()
         except KeyboardInterrupt:
-            if signal.setitimer(signal.ITIMER_REAL, 0)[0]:  # the timer is still running: a real Ctrl-C
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            if time.perf_counter() < due:  # a real Ctrl-C
                 raise
             waits.append(time.perf_counter() - due)
     signal.signal(signal.SIGALRM, handler)

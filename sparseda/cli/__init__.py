@@ -8,11 +8,13 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
+import threading
 import traceback
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -36,6 +38,9 @@ COMMANDS = {
 
 # A shell reports a process that a signal ended as 128 plus the signal's number, which for Ctrl-C is 2.
 _INTERRUPTED = 130
+
+# A Ctrl-C that Python has dropped is sent again after this many seconds, when the callback has returned.
+_RESEND_SECONDS = 0.1
 
 # Python searches for garbage after this many new objects, in place of its default of some hundreds.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -66,16 +71,35 @@ class _Commands(click.Group):
     _was_interrupted = False
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        self._was_interrupted = False
         _write_utf8()
         # A caller in Python passes the arguments, and the settings of its process are not ours to change.
         if not args and "args" not in kwargs:
             _collect_garbage_seldom()
             atexit.register(self._leave_if_interrupted)  # The handlers of later imports run before this one.
+            sys.unraisablehook = self._resend_dropped_interrupt
         try:
             return super().main(*args, **kwargs)
         except Exception:  # This is our fault, and Python's own exit code would read as a failed check.
+            if self._was_interrupted:  # numba fails if one of its callbacks was cut short.
+                self._report_interruption()
             traceback.print_exc()
             sys.exit(_Failure.exit_code)
+
+    def _resend_dropped_interrupt(self, dropped: "sys.UnraisableHookArgs") -> None:
+        """Python drops what is raised in a finaliser, or in a callback such as those of numba's compiler."""
+        if dropped.exc_type is not KeyboardInterrupt:
+            sys.__unraisablehook__(dropped)
+            return
+        self._was_interrupted = True
+        timer = threading.Timer(_RESEND_SECONDS, signal.raise_signal, [signal.SIGINT])
+        timer.daemon = True
+        timer.start()
+
+    def _report_interruption(self) -> NoReturn:
+        self._was_interrupted = True
+        click.echo("\nInterrupted.", err=True)
+        sys.exit(_INTERRUPTED)
 
     def _leave_if_interrupted(self) -> None:
         """End the process without unloading BLAS, which would crash or wait for a thread still using it."""
@@ -102,9 +126,7 @@ class _Commands(click.Group):
         except BrokenPipeError:  # click ends quietly on this one.
             raise
         except KeyboardInterrupt:
-            self._was_interrupted = True
-            click.echo("\nInterrupted.", err=True)
-            sys.exit(_INTERRUPTED)
+            self._report_interruption()
         except MemoryError as error:  # NumPy's says how much was asked for, and Python's own says nothing.
             raise _Failure(f"out of memory. {error}".strip()) from error
         except (InputError, SolverError, OSError) as error:

@@ -113,3 +113,28 @@ cli.main()
 """
     done = subprocess.run([sys.executable, "-c", program, "show"], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (130, "cleaned up\n", "\nInterrupted.\n")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("afterwards", ["while True: pass", "raise RuntimeError('no compiled object yet')"])
+def test_a_ctrl_c_that_lands_in_a_finaliser_is_not_lost(afterwards):
+    program = f"""
+import signal
+from sparseda import cli
+from sparseda.cli import show
+
+class Finalised:
+    def __del__(self):
+        raise KeyboardInterrupt
+
+def work(name):
+    Finalised()
+    {afterwards}
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+show.mathematics = work
+cli.main()
+"""
+    done = subprocess.run([sys.executable, "-c", program, "show"], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 130
+    assert done.stderr.startswith("\nInterrupted.\n")
