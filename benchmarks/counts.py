@@ -17,18 +17,18 @@ from sparseda.classifiers import CLASSIFIERS
 CLASSES, MARKERS = 10, 50
 
 
-def counts(n: int, p: int, seed: int = 0) -> Problem:
+def counts(n: int, p: int, n_classes: int = CLASSES, seed: int = 0) -> Problem:
     """Counts in float32 CSR, as an .h5ad file has them, of which 5% are not 0.
 
     The genes' rates are log-normal, and each class raises those of 50 genes by a factor of 1.5 to 4.
     """
     genes, rng = np.random.default_rng(0), np.random.default_rng(seed + 1)
-    rates = np.tile(genes.lognormal(0, 1, p), (CLASSES, 1))
+    rates = np.tile(genes.lognormal(0, 1, p), (n_classes, 1))
     for row in rates:
         row[genes.choice(p, MARKERS, replace=False)] *= genes.uniform(1.5, 4, MARKERS)
     for _ in range(8):
         rates *= 0.05 / -np.expm1(-rates).mean()
-    y, blocks = np.arange(n) % CLASSES, []
+    y, blocks = np.arange(n) % n_classes, []
     for k, row in enumerate(rates):  # a gene's reads fall at random on the cells of a class
         cells = np.flatnonzero(y == k).astype(np.int32)
         starts = np.r_[0, np.cumsum(rng.poisson(row * len(cells)))].astype(np.int32)
@@ -52,7 +52,7 @@ def tuning(shape: str, limit: float) -> jobs.Results:
     size = sum(part.nbytes for part in (large.X.data, large.X.indices, large.X.indptr))
     for name in ("pam", "mgsda"):
         ours, theirs = (
-            CLASSIFIERS[name](cv=2).fit(X, tiny.y).path_.coefs(np.arange(tiny.X.shape[1]))
+            CLASSIFIERS[name](cv=2, n_lams=100).fit(X, tiny.y).path_.coefs(np.arange(tiny.X.shape[1]))
             for X in (tiny.X, tiny.X.toarray())
         )  # these also compile, which is not counted
         apart = float(np.abs(ours - theirs).max() / np.abs(theirs).max())

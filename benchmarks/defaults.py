@@ -1,57 +1,56 @@
-"""Default tuned fits of the classifiers whose every λ is a search or a large programme.
+"""Every classifier at its defaults, beside MGSDA, on data that are large in one way or another.
 
 `python -m benchmarks.defaults` shows what the noise in the first class's mean costs MSDA.
 """
 
-import multiprocessing
-import time
+from functools import partial
 
+from benchmarks.counts import counts
 from benchmarks.jobs import Results
 from benchmarks.shapes import Problem, many_classes, shifts
-from benchmarks.timing import Check, Timing
-from sparseda.classifiers import CLASSIFIERS
+from benchmarks.timing import Check, forked_once
+from sparseda.classifiers import CLASSIFIERS, Classifier
 
-LIMIT = 60.0
-TARGETS = {  # seconds: a fifth of 0.1.0's, or 45 where that took longer
-    "200x10000-5": {"sos": 41 / 5, "msda": 19 / 5},
-    "600x15000-14": {"sos": 45, "msda": 45},
-    "5000x2000-10": {"sos": 45, "msda": 45},
-    "200x10000-2": {"lpd": 16 / 5},
-    "1000x2000-2": {"lpd": 45},
-}
+SHAPES = (
+    "1000x6000-2",
+    "1000x6000-4",
+    "100x60000-2",
+    "100x60000-4",
+    "150x1000-30",
+    "5000x8000-2-sparse",
+    "5000x8000-10-sparse",
+)
+MOST_OVER_MGSDA = 5
+PATIENCE = 12.0  # seconds; a fit gets longer only if that is needed to settle its target
+NEW_ROWS = 600
 
 
 def fits(shape: str, limit: float) -> Results:
-    """One fit of each, with its accuracy on 1,000 new rows."""
-    n, p, k = map(int, shape.replace("-", "x").split("x"))
-    train, test = many_classes(n, p, k), many_classes(1000, p, k, seed=1)
-    for name, target in TARGETS[shape].items():
-        for small in (many_classes(45, 900, min(k, 4)), many_classes(600, 300, min(k, 4))):  # these compile
-            CLASSIFIERS[name](cv=2, n_lams=3, ratio=0.1).fit(small.X, small.y)
-        yield (timing := _once(name, train, test))
-        yield Check(f"Tuned {name.upper()}", timing.seconds, "s", target, True, timing.stopped, timing.note)
+    """One fit of each classifier that takes so many classes, with its accuracy on new rows."""
+    size, k, *is_sparse = shape.split("-")
+    n, p = map(int, size.split("x"))
+    make = counts if is_sparse else many_classes
+    train = make(n, p, int(k))
+    test = make(NEW_ROWS, p, int(k), seed=1)
+    warm_ups = [make(rows, columns, min(int(k), 4)) for rows, columns in ((60, 900), (600, 300))]
+    names = [name for name, kind in CLASSIFIERS.items() if k == "2" or not kind.formulation.two_class]
+    mgsda_seconds = 0.0
+    for name in sorted(names, key=lambda name: name != "mgsda"):
+        for small in warm_ups:  # These compile.
+            CLASSIFIERS[name](cv=2, n_lams=12, ratio=0.4).fit(small.X, small.y)
+        patience = max(PATIENCE, 1.1 * MOST_OVER_MGSDA * mgsda_seconds) if mgsda_seconds else 10 * PATIENCE
+        fit = partial(CLASSIFIERS[name]().fit, train.X, train.y)
+        timing = forked_once(f"sparseda {name.upper()}", fit, patience, partial(_accuracy, test))
+        yield timing
+        if name == "mgsda":
+            mgsda_seconds = timing.seconds or 0
+        elif timing.seconds and mgsda_seconds:
+            ratio = timing.seconds / mgsda_seconds
+            yield Check(f"{name.upper()} over MGSDA", ratio, "×", MOST_OVER_MGSDA, True, timing.stopped)
 
 
-def _once(name: str, train: Problem, test: Problem) -> Timing:
-    """The fit runs in a fork, so that it can be stopped."""
-
-    def work() -> None:
-        start = time.perf_counter()
-        model = CLASSIFIERS[name]().fit(train.X, train.y)
-        sender.send((time.perf_counter() - start, model.score(test.X, test.y)))
-
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    child, solver = multiprocessing.get_context("fork").Process(target=work), f"sparseda {name.upper()} tuned"
-    child.start()
-    sender.close()
-    try:
-        if not receiver.poll(LIMIT):
-            return Timing(solver, LIMIT, stopped=True)
-        seconds, accuracy = receiver.recv()
-    finally:
-        child.kill()
-        child.join()
-    return Timing(solver, seconds, note=f"accuracy {accuracy:.2f}")
+def _accuracy(test: Problem, model: Classifier) -> str:
+    return f"accuracy {model.score(test.X, test.y):.2f}"
 
 
 def first_class() -> None:

@@ -13,7 +13,7 @@ from sklearn.model_selection import StratifiedKFold
 from benchmarks import jobs
 from benchmarks.peers import MANY
 from benchmarks.shapes import Problem, load, many_classes
-from benchmarks.timing import Timing, best_of, faster, forked
+from benchmarks.timing import Judge, Timing, best_of, faster, forked
 from sparseda import fast, validation
 from sparseda.classifiers import CLASSIFIERS
 from sparseda.core.data import Array
@@ -83,6 +83,7 @@ def path(shape: str, limit: float) -> jobs.Results:
         yield (peer := run(name, enough if patient else 2.1 * seconds))
         loose.append(peer)
     yield faster("MGSDA path against default peers", mine, loose, 2)
+    yield from _at_adelies_accuracy(loose, problem, judge)
     loose.sort(key=lambda peer: peer.seconds or np.inf)
     exact = []
     for peer in loose:
@@ -93,6 +94,17 @@ def path(shape: str, limit: float) -> jobs.Results:
     yield faster("MGSDA path against peers at 1e-8", mine, exact, 10)
     if not patient:
         yield faster("MGSDA path against the fastest default peer at 1e-8", mine, exact[:1], 10)
+
+
+def _at_adelies_accuracy(peers: list[Timing], problem: Problem, judge: Judge) -> jobs.Results:
+    """Our path, with the gap that adelie reached at its defaults as the tolerance."""
+    for peer in peers:
+        if peer.solver == "adelie" and peer.gap:
+            seconds, found = _timed(problem, partial(fast.mgsda.path, tol=peer.gap))
+            gap_reached = judge(found.coefs(np.arange(problem.X.shape[1])))
+            mine = Timing("MGSDA path at adelie's gap", seconds, gap_reached)
+            yield mine
+            yield faster("MGSDA path against adelie at its accuracy", mine, [peer], 2)
 
 
 def tuning(shape: str, limit: float) -> jobs.Results:
@@ -109,9 +121,10 @@ def tuning(shape: str, limit: float) -> jobs.Results:
     ):
         folds[test] = i + 1
     inputs = {"X": problem.X, "y": problem.y, "lams": np.zeros(1), "folds": folds}
-    enough = limit and max(limit, 5.1 * seconds)
+    target = jobs.tuning_target(problem)
+    enough = limit and max(limit, 1.02 * target * seconds)
     yield (peer := jobs.in_r("multinomial cv.glmnet", inputs=inputs, judge=lambda _: None, limit=enough))
-    yield faster("MGSDA fit against cv.glmnet", mine, [peer], 5)
+    yield faster("MGSDA fit against cv.glmnet", mine, [peer], target)
 
 
 def _timed(problem: Problem, call: Callable[[Array, Array], Any]) -> tuple[float, Any]:

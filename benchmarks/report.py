@@ -23,6 +23,7 @@ _TITLES = {
     "centroids": "Centroids",
     "grouped": "MGSDA's path",
     "grouped-tuning": "MGSDA's tuning",
+    "defaults": "Every classifier at its defaults",
 }  # the jobs with many shapes
 _STYLES = {
     "sparseda DSDA path": ("black", "*"),
@@ -47,7 +48,8 @@ def timing(one: Timing) -> str:
     if one.seconds is None:
         return one.note
     gap = "" if one.gap is None else f" ({max(one.gap, 1e-16):.0e})".replace("e-0", "e-")
-    return "> " * one.stopped + number(one.seconds, "s") + gap
+    note = f" ({one.note})" if one.note else ""
+    return "> " * one.stopped + number(one.seconds, "s") + gap + note
 
 
 def measured(check: Check) -> str:
@@ -131,7 +133,9 @@ def main(source: Path, page: Path) -> None:
 
 def _name(row: Row) -> str:
     size, _, strength = row["shape"].partition("-")
-    strength = f"({strength} classes)" if strength.isdigit() else strength
+    if strength[:1].isdigit():
+        n_classes, _, kind = strength.partition("-")
+        strength = f"{kind} ({n_classes} classes)".strip()
     return (
         f"{'×'.join(f'{int(k):,}' for k in size.split('x'))} {strength}".strip()
         if size[0].isdigit()

@@ -17,20 +17,38 @@ from typing import Any
 import click
 from threadpoolctl import threadpool_info
 
-from benchmarks import baseline, cited, counts, defaults, grouped, jobs, limits, report, shapes, study
+from benchmarks import (
+    baseline,
+    cited,
+    counts,
+    defaults,
+    explorer,
+    grouped,
+    jobs,
+    limits,
+    report,
+    shapes,
+    sized,
+    study,
+)
 from benchmarks.timing import Check, Timing
 from sparseda.io.atomic import atomic
 
 JOBS: dict[str, tuple[Callable[[str, float], jobs.Results], tuple[str, ...]]] = {
     "path": (jobs.path, shapes.TWO_CLASS),
-    "tuning": (jobs.tuning, (*shapes.TWO_CLASS, "5000x5000-weak")),
+    "tuning": (
+        jobs.tuning,
+        (*shapes.TWO_CLASS, "5000x5000-weak", "700x2000-2", "600x15000-2", *shapes.FRESH_TWO_CLASS),
+    ),
     "centroids": (jobs.centroids, shapes.ANY_CLASSES),
     "grouped": (grouped.path, (*shapes.MANY_CLASSES, *shapes.UNSEEN)),
-    "grouped-tuning": (grouped.tuning, (*shapes.MANY_CLASSES, *shapes.UNSEEN)),
+    "grouped-tuning": (grouped.tuning, (*shapes.MANY_CLASSES, *shapes.UNSEEN, *shapes.FRESH_MANY_CLASSES)),
     "scoring": (jobs.scoring, ("srbct",)),
     "msda": (jobs.msda, ("srbct",)),
     "lpd": (jobs.lpd, ("prostate",)),
-    "defaults": (defaults.fits, tuple(defaults.TARGETS)),
+    "defaults": (defaults.fits, defaults.SHAPES),
+    "sized": (sized.twenty_features, ("20000x30000",)),
+    "explore": (explorer.explore, ("1000x6000-2", "1000x6000-4")),
     "counts": (counts.tuning, ("100000x20000",)),
     "cited": (cited.cited, ("prostate",)),
     "fdr": (study.fdr, ("prostate", "srbct")),

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
+from sparseda.core.errors import InputError
 
 BUDGET = 0.7  # seconds for which a call is repeated; the best time counts
 LONG = 5.0  # seconds from which one run is enough
@@ -50,7 +51,9 @@ class Check:
         if self.value is None:
             return "not measured"
         met = self.value <= self.target if self.at_most else self.value >= self.target
-        return "met" if met else "not settled" if self.bound else "missed"
+        if self.bound and met == self.at_most:  # The true figure may lie on the other side of the target.
+            return "not settled"
+        return "met" if met else "missed"
 
 
 def faster(what: str, ours: Timing, peers: Iterable[Timing], target: float) -> Check:
@@ -128,6 +131,29 @@ def forked(solver: str, call: Callable[[], Any], judge: Judge, limit: float) -> 
         child.kill()
         child.join()
     return Timing(solver, seconds, judge(result))
+
+
+def forked_once(solver: str, call: Callable[[], Any], limit: float, describe: Callable[[Any], str]) -> Timing:
+    """Time one run of a long call of ours, in a fork that is stopped at `limit`, and note its result."""
+
+    def work() -> None:
+        start = time.perf_counter()
+        try:
+            result = call()
+        except InputError as error:
+            sender.send(Timing(solver, None, note=f"refused: {error}"))
+        else:
+            sender.send(Timing(solver, time.perf_counter() - start, note=describe(result)))
+
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(target=work)
+    child.start()
+    sender.close()
+    try:
+        return receiver.recv() if receiver.poll(limit) else Timing(solver, limit, stopped=True)
+    finally:
+        child.kill()
+        child.join()
 
 
 @twice

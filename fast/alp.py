@@ -9,7 +9,6 @@ If the i smallest lie under it, the level is (Σ_k|d_k| − λ·w − their sum)
 value, so the level is the largest of those K values and 0. It is 0 from the critical λ = Σ_k|d_k|/w.
 """
 
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -18,6 +17,7 @@ from sparseda.core.data import Array
 from sparseda.core.solution import Solution
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._centroids import CentroidPath, Penalty, Shrinker, centroid_path
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._common.grid import N_LAMS
 from sparseda.fast._data.design import Design, prepare
 

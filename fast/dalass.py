@@ -45,7 +45,7 @@ LARGEST_MARGIN = 0.5
 MAX_ROUNDS = 200
 
 # FSDA's path is extended by this many penalties at a time, and by one more for each λ that is in reach.
-EXTENSION_POINTS = 4
+EXTENSION_POINTS = 3
 # An extension ends no lower than this share of its start, as rounding makes tiny penalties hard to solve.
 LEAST_SHARE = 0.01
 # It goes to this share of the estimated penalty, so as to pass the λ that it aims at.
@@ -264,6 +264,7 @@ class _KnownPoints:
 
     def _extend_to(self, lams: Array) -> None:
         """Go down FSDA's path past all of `lams`, or to its end, where the ℓ₁ constraint is slack."""
+        last_size = 0
         while self.lams[-1] > lams.min():
             last_penalty = self._penalties[-1]
             # At the penalty bᵀΣ̂b/‖b‖₁, FSDA's two terms would be equal.
@@ -275,6 +276,10 @@ class _KnownPoints:
                 # Where many weak features enter together, λ falls about as the square of the penalty.
                 start = min(last_penalty, HIGH_PENALTY * balancing_penalty)
                 share = CAUTIOUS_MARGIN * np.sqrt(share_of_lam) * start / last_penalty
+                size = np.count_nonzero(self._points[-1])
+                if size == last_size:  # While no feature enters, λ hardly moves.
+                    share = min(share, BOLD_MARGIN)
+                last_size = int(size)
             elif self._end_may_be_at_zero:
                 self._try_zero_penalty()
                 continue

@@ -209,7 +209,11 @@ def lambda_max(X: Matrix, y: Labels, *, weights: NumbersByName | None = None, ri
 
 
 class PathFollower(Follower):
-    """Follows the path a stretch of λ at a time, keeping its warm start and working set in between."""
+    """Follows the path a stretch of λ at a time, keeping its warm start and working set in between.
+
+    The default grid takes the classes to be well apart. If they are not, its first step brings in many
+    features at once. With `paced_as_dsda` it allows for that, and they come in as on DSDA's grid.
+    """
 
     def __init__(
         self,
@@ -218,6 +222,7 @@ class PathFollower(Follower):
         ridge: float = 0.0,
         tol: float = TOL,
         polish: bool = POLISH,
+        paced_as_dsda: bool = False,
     ) -> None:
         design, checked = prepare_weighted(design, None, "fsda", weights=weights, ridge=ridge)
         self._design = design
@@ -229,6 +234,11 @@ class PathFollower(Follower):
         # At a λ of this size, the penalty on the sparsest β is about as large as the rest of DSDA's
         # objective.
         self._lambda_unit = 2 * design.priors[0] * design.priors[1] * strengths[strongest]
+        self._grid_unit = self._lambda_unit
+        if paced_as_dsda:
+            # By Theorem 1, u is then exactly DSDA's λ/λ_max for as long as one feature is selected.
+            within_variance = design.within[strongest] / design.size + self._ridge
+            self._grid_unit += 2 * strengths[strongest] * within_variance / design.delta[strongest] ** 2
 
         # The engine keeps δᵀβ as it is at the start.
         selection.choose_first_features(working_set, np.abs(design.delta))
@@ -242,7 +252,7 @@ class PathFollower(Follower):
 
     def default_grid(self, n_lams: int = N_LAMS, ratio: float = RATIO) -> Array:
         """Make a grid that is geometric in u = λ/(λ + unit), about DSDA's λ/λ_max for the same direction."""
-        unit = self._lambda_unit
+        unit = self._grid_unit
         if self._lambda_max == 0:
             return np.array([unit])  # any λ gives the same point, and 0 might not have a unique one
         ratio = options.nonnegative(ratio, "ratio", positive=True)

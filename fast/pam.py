@@ -4,7 +4,6 @@ d holds the standardised contrasts between the K class means and the overall mea
 class k. The problem separates by entry, and its solution is the soft threshold |d̂_kj| = (|d_kj| − λ·t_k)₊.
 """
 
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -14,6 +13,7 @@ from sparseda.core.solution import Solution
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._centroids import CentroidPath, Penalty, Shrinker, centroid_path
 from sparseda.fast._centroids.false_discoveries import FalseDiscoveries, estimate
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
 

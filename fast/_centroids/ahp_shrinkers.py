@@ -10,7 +10,6 @@ The adaptive weights are w_k = 1/|d_k| and w^γ = 1/max_k|d_k|. The published it
 The answer is the global minimum, or its limit when λ_γ = 0, or the iteration after some rounds.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from sparseda.core.data import Array
 from sparseda.fast._centroids.hierarchy import minimise
 from sparseda.fast._centroids.shrinker import CACHED_CELLS, Penalty, Shrinker, largest_finite
 from sparseda.fast._common import grid
+from sparseda.fast._common.cached import cached_property
 
 _LEAST_CONTRAST = 1e-100  # The adaptive weight of a contrast of 0 is its inverse, whose square is finite.
 _WORKING_ARRAYS = 8  # about as many arrays of a block's size as are in use at once

@@ -8,8 +8,6 @@ m_k = √(1/n_k − 1/n). The class's log-density −½‖z − m_k·d̂_k‖² 
 Both terms are sums over the features, so they are accumulated block by block, for every λ at once.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from sparseda.core import options
@@ -19,6 +17,7 @@ from sparseda.core.solution import Path, Solution
 from sparseda.core.types import Matrix, Numbers
 from sparseda.fast._centroids.shrinker import LEAST_BLOCK, Shrinker
 from sparseda.fast._common import grid
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._data import sparse
 
 _LEAST_SPARSE_BLOCK = 1024  # Each slice of a sparse X has a large overhead, so its blocks are wider.

@@ -14,7 +14,6 @@ weighted ones, and so is anything else here that runs over the rows.
 
 from collections.abc import Iterator, Mapping
 from copy import copy
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +33,7 @@ from sparseda.core.errors import InputError
 from sparseda.core.formulations import formulation
 from sparseda.core.labelled import by_position
 from sparseda.core.memory import FLOAT_BYTES, require_memory
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._data.dense import BLOCK as BLOCK
 from sparseda.fast._data.dense import Dense
 from sparseda.fast._data.sparse import MOST_OFFSET, Sparse, project
@@ -219,6 +219,10 @@ class Columns:
             # The layer knows no weights. Vectors that sum to 0 give the same product however X is centred.
             vectors = (vectors - np.outer(vectors @ roots / self.size, roots)) * roots
         return self.matrix.products(vectors, dtype)
+
+    def cache_float32(self) -> None:
+        """Get ready for many `products` in float32."""
+        self.matrix.cache_float32(self.data)
 
     def dot(self, vectors: Array, between: float = 1.0) -> Array:
         """`vectors @ Z`, of shape (m, p)."""

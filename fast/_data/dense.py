@@ -5,11 +5,11 @@ That loses about log₁₀(|mean|/SD) digits, so where a mean is far above its S
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
-from sparseda.core.data import Array
+from sparseda.core.data import Array, Data
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._common.jit import ordered_kernel
 from sparseda.fast._common.thin import times
 from sparseda.fast._data.moments import dense_moments
@@ -105,12 +105,12 @@ class Dense:
         # The product is with the raw column, which is longer than the centred one by this factor at most.
         return error * (1 + self._largest_offset) ** 0.5
 
-    def cache_float32(self) -> None:
-        """Convert X once for the many float32 products to come, if the copy is small and accurate enough."""
+    def cache_float32(self, data: Data) -> None:
+        """Use the float32 copy of X's `data` for the products to come, if it is small and accurate enough."""
         if self.has_float32 or self._X.size > _MOST_FLOAT32_CELLS:
             return
         if self.float32_error < np.inf and self._largest_offset <= _MOST_OFFSET:
-            self._X_for_float32 = self._X.astype(np.float32)
+            self._X_for_float32 = data.float32_copy
             self.has_float32 = True
 
     def gram(self) -> Array | None:

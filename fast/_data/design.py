@@ -15,7 +15,6 @@ cheapest of three routes that keeps its digits:
 3. From W itself, a block of rows at a time. It is always accurate, but copies X.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +22,7 @@ import numpy as np
 from sparseda.core.data import Array, Data, unscanned
 from sparseda.core.memory import require_square_matrices
 from sparseda.core.types import Labels, Matrix
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._data.columns import Columns, from_uncentred
 from sparseda.fast._data.dense import BLOCK, Dense
 

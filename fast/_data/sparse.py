@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparseda.core.data import Array, SparseArray
+from sparseda.core.data import Array, Data, SparseArray
 from sparseda.fast._common.jit import kernel, ordered_kernel
 from sparseda.fast._data.dense import BLOCK, LEAST_WIDTH
 from sparseda.fast._data.moments import sparse_moments
@@ -67,7 +67,7 @@ class Sparse:
         shifts = self._offset[features, None] * scale[:, None] + shifts
         _gather(X.indptr, X.indices, X.data, rows, self._y, features, self._origin, scale, shifts, out)
 
-    def cache_float32(self) -> None:
+    def cache_float32(self, data: Data) -> None:
         """Do nothing, since there are no float32 products."""
 
     def products(self, vectors: Array, dtype: type) -> Iterator[tuple[slice, Array]]:

@@ -7,7 +7,6 @@ diagonal, so that its condition number does not depend on the columns' units.
 """
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +16,7 @@ from scipy.sparse.linalg import SuperLU, splu
 
 from sparseda.core.data import Array, SparseArray
 from sparseda.core.errors import InputError, NotUniqueError
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._data.covariances import Pairs, joined, pairs_above
 from sparseda.fast._data.design import Design
 

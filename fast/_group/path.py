@@ -29,6 +29,7 @@ SMALL_X = 2**22  # cells, up to which more threads of BLAS would only get in eac
 # A stage's span is its last μ over that of the knot from which it starts.
 SPAN = 0.6
 MOST_MUS = 16
+FEW_DIGITS = 1e-5  # From this tolerance up, a rough solve costs about as much as the stage itself.
 # Where no μ is asked for, the span is squared, down to this, while under 1 feature in 50 comes or goes.
 LONGEST_SPAN = 1e-3
 SELECTED_PER_CHANGE = 50
@@ -131,7 +132,8 @@ class GroupLassoPath:
             count = min(count, 1 + int(np.count_nonzero(mus >= mu_at_limit)))
 
         end = forecast(self._earlier, start, mus[count - 1])
-        if not by_rows:  # Splitting needs a closer start.
+        # Splitting needs a closer start, unless it wants few digits. A sparse X needs the exact g at `end`.
+        if not by_rows and (self._solver.tol < FEW_DIGITS or self.problem.design.sparse):
             end = self._solver.rough_knot(start, end)
         finish_up_to = self._finish_up_to if is_single else 0
         fits, knots = self._solver.solve(start, end, mus[:count], by_rows, finish_up_to)

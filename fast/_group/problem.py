@@ -13,13 +13,13 @@ first two terms. Arrays for several values of μ are (L, q, features).
 """
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._common.vectors import EPS
 from sparseda.fast._data.design import Design
 from sparseda.fast._group.copies import Copies
@@ -75,8 +75,6 @@ class Problem(ABC):
         self.costs = np.where(self.usable, weights * self.unit, 1.0)
         self.inverse_costs = np.zeros(design.p)
         np.divide(1, self.costs, out=self.inverse_costs, where=self.usable & (self.costs > 0))
-        self._last_features = np.empty(0, dtype=np.intp)
-        self._last_gram = np.empty((0, 0))
 
     @abstractmethod
     def relative_gaps(self, sums: Sums, mus: Array) -> Array:
@@ -118,22 +116,6 @@ class Problem(ABC):
         gram = self.design.gram(features, others, self.between)
         gram *= self.column_scales[features, None]
         gram *= self.column_scales[others]
-        return gram
-
-    def updated_gram(self, features: Array) -> Array:
-        """G on the sorted `features`. Only those that the last call lacked are read from X."""
-        gram = np.empty((len(features), len(features)))
-        _, old, old_places = np.intersect1d(
-            features, self._last_features, assume_unique=True, return_indices=True
-        )
-        for row, old_row in zip(old, old_places, strict=True):
-            gram[row, old] = self._last_gram[old_row, old_places]
-        new = np.delete(np.arange(len(features)), old)
-        new_rows = self.gram_block(features[new], features)
-        gram[new] = new_rows
-        gram[:, new] = new_rows.T
-        self._last_features = features
-        self._last_gram = gram
         return gram
 
 

@@ -45,7 +45,7 @@ def bounds_by_product(working_set: WorkingSet, B: Array, mus: Array) -> tuple[Ar
         if (typical_scale * float32_errors < FLOAT32_ERROR * mus).all():
             errors = float32_errors
             dtype = np.float32
-            design.matrix.cache_float32()
+            design.cache_float32()
 
     bounds = np.empty((n_mus, design.p))
     last_g = np.empty((min(n_mus, KEPT_GRADIENTS), q, design.p))

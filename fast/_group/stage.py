@@ -159,7 +159,7 @@ class StageSolver:
             features = np.flatnonzero(problem.usable)
         features = problem.without_copies(features)
         if self._last_set is None or not np.array_equal(features, self._last_set.features):
-            self._last_set = WorkingSet(problem, features)
+            self._last_set = WorkingSet(problem, features, self._last_set)
         return self._last_set
 
     @blas.single_threaded()

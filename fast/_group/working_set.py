@@ -4,7 +4,6 @@ The symbols are those of `problem.py`: A has a row for each feature, G = AAᵀ, 
 B and g are (L, q, m), for L values of μ.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +29,19 @@ class Resolvent(NamedTuple):
     right: Array
 
 
+class _Formed(NamedTuple):
+    """A and G on some sorted features, each if it has been formed."""
+
+    features: Array
+    columns: Array | None
+    gram: Array | None
+
+    def places_of(self, wanted: Array) -> tuple[Array, Array]:
+        """Where each `wanted` feature stands here, or any place if it is absent; and which are absent."""
+        places = np.minimum(np.searchsorted(self.features, wanted), len(self.features) - 1)
+        return places, np.flatnonzero(self.features[places] != wanted)
+
+
 def as_rows(B: Array) -> Array:
     """An (L, q, m) array as (L·q, m), so that one product serves every μ."""
     return B.reshape(B.shape[0] * B.shape[1], B.shape[2])
@@ -41,9 +53,11 @@ class WorkingSet:
     - `is_wide`: the features far outnumber the rows, so products go through A and not G.
     - `is_sparse`: X is sparse and the set is not wide, so A is never formed.
     - `resolvent`: what splitting has left here, for its next call.
+
+    Along a path most features stay, so a set takes their rows of A and their block of G from the `previous`.
     """
 
-    def __init__(self, problem: Problem, features: Array) -> None:
+    def __init__(self, problem: Problem, features: Array, previous: "WorkingSet | None" = None) -> None:
         self.problem = problem
         self.features = features
         self.linear = problem.linear.take(features, axis=1)
@@ -52,15 +66,25 @@ class WorkingSet:
         self.is_wide = len(features) > WIDE * problem.design.n
         self.is_sparse = problem.design.sparse and not self.is_wide and problem.full_gram is None
         self.resolvent: Resolvent | None = None
+        self._columns: Array | None = None
         self._gram: Array | None = None
+        self._known = previous._formed() if previous else _Formed(features[:0], None, None)
         self._terms = Terms(
             self.linear, problem.linear_sizes[features], self.costs, self.ridges, problem.total
         )
 
-    @cached_property
+    @property
     def columns(self) -> Array:
         """A, of shape (m, n)."""
-        return self.problem.columns(self.features)
+        if self._columns is None:
+            if self._known.columns is None:
+                self._columns = self.problem.columns(self.features)
+            else:
+                known_places, new = self._known.places_of(self.features)
+                self._columns = self._known.columns.take(known_places, axis=0)
+                self._columns[new] = self.problem.columns(self.features[new])
+                self._known = self._known._replace(columns=None)
+        return self._columns
 
     @property
     def gram(self) -> Array:
@@ -71,11 +95,25 @@ class WorkingSet:
             require_square_matrices(MATRICES_IN_A_SOLVE, m, job)
             if self.problem.full_gram is not None:
                 self._gram = self.problem.full_gram[self.features].take(self.features, axis=1)
-            elif self.is_sparse:
-                self._gram = self.problem.updated_gram(self.features)
+            elif self._known.gram is None:
+                self._gram = self._gram_rows(slice(None))
             else:
-                self._gram = self.columns @ self.columns.T
+                known_places, new = self._known.places_of(self.features)
+                self._gram = self._known.gram.take(known_places, axis=0).take(known_places, axis=1)
+                self._gram[new] = self._gram_rows(new)
+                self._gram[:, new] = self._gram[new].T
+                self._known = self._known._replace(gram=None)
         return self._gram
+
+    def _gram_rows(self, places: Array | slice) -> Array:
+        if self.is_sparse:
+            return self.problem.gram_block(self.features[places], self.features)
+        return self.columns[places] @ self.columns.T
+
+    def _formed(self) -> "_Formed":
+        if not len(self.features):
+            return _Formed(self.features, None, None)
+        return _Formed(self.features, self._columns, self._gram)
 
     def fitted(self, rows: Array) -> Array:
         """`rows`·A, for coefficients of shape (any, m)."""

@@ -95,7 +95,7 @@ class StagedSolver:
         if working_set.has_many_rows and len(mus) > SHORT_PATH:
             self._gather_features_for(mus[-1:])
         if not working_set.is_complete and len(mus) > STAGE_LENGTH and design.X.size <= SMALL_MATRIX:
-            design.matrix.cache_float32()
+            design.cache_float32()
         if not self._has_started and mus[0] > 0 and working_set.n_unpenalised:
             # The unpenalised features are fitted first, at a larger μ. A feature that came in beside them
             # at λ_max would be left with a coefficient of round-off, in place of 0.

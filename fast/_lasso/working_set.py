@@ -5,7 +5,6 @@ centred data, with each row's class mean multiplied by `between`. The target t g
 score. This file stores the working set, and `selection.py` decides what is in it.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
 from sparseda.core.memory import FLOAT_BYTES, require_memory
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._common.thin import times
 from sparseda.fast._data.design import Design
 from sparseda.fast._data.penalty import require_independent

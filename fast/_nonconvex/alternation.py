@@ -145,7 +145,7 @@ class Alternation:
         if not self.warm:
             working_set.reset()
         if n_coordinates > 1 and not working_set.is_complete:  # many checks are coming
-            working_set.design.matrix.cache_float32()
+            working_set.design.cache_float32()
         if mu == 0:
             working_set.prepare_for_zero_penalty()
 

@@ -88,7 +88,7 @@ def _search_on_working_set(
         search = Search(scores, features, trials.betas[:count], trials.minima[:count])
         if working_set.is_complete:
             return search
-        working_set.design.matrix.cache_float32()
+        working_set.design.cache_float32()
         residuals = working_set.residuals(search.scores, search.betas)
         screening = screen_residuals(working_set, residuals, mu, statuses["rounding"][:count])
         selection.admit(working_set, screening)

@@ -14,7 +14,7 @@ from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution
 from sparseda.core.types import Matrix
 
-ROUGH_TOL = 1e-4  # the relative duality gap that is enough to rank values of λ
+ROUGH_TOL = 1e-3  # the relative duality gap that is enough to rank values of λ
 CHEAP_DIGITS = 4096  # cells of X, up to which the last digits cost next to nothing
 
 

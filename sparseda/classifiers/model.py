@@ -29,7 +29,8 @@ from sparseda.fast._common.follower import Follower, follow
 from sparseda.fast._data.design import SharedScatter
 
 # Each stretch of a path costs the folds a fixed time, and a long one overshoots further. Those costs balance
-# at a number of stretches that grows as the root of the largest model's size, and is 1 at this size.
+# at a number of stretches that grows as the root of the largest model's size, and is 1 at this size. It also
+# grows with the square of the number of directions, as the work at each λ does.
 FEATURES_FOR_ONE_STRETCH = 25
 
 
@@ -192,7 +193,7 @@ class Model(FittedModel):
         has_ridge = self._solver_options(design).get("ridge")
         most_features = design.p if has_ridge else min(design.size, design.p)
         n_directions = design.n_classes - 1
-        return max(round(n_directions * (most_features / FEATURES_FOR_ONE_STRETCH) ** 0.5), 1)
+        return max(round(n_directions**2 * (most_features / FEATURES_FOR_ONE_STRETCH) ** 0.5), 1)
 
     def _solver_options(self, design: PreparedDesign) -> dict[str, Any]:
         """The formulation's options, as its solver gets them for this design."""

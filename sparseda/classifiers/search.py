@@ -137,7 +137,8 @@ class Search:
             n_stretches_left = ceil(max(plan.n_grid - n_asked, 0) / max(plan.least_stretch, plan.patience))
             runner = self._runner(_within(self.progress, len(stretches), n_stretches_left))
             sizes = stretch.sizes
-            validation.advance(Stretch(stretch.lams, sizes), runner, may_go_on=n_asked < len(plan.lams))
+            may_go_on = n_asked < len(plan.lams)
+            validation.advance(Stretch(stretch.lams, sizes, validation.n_scored), runner, may_go_on)
             stretches.append(stretch)
             if validation.n_scored < n_asked:  # The solutions have ended, for all the rows or for a fold.
                 break

@@ -7,6 +7,7 @@ imported them already, so this module looks in `sys.modules` and imports none of
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -57,6 +58,11 @@ class Data:
     counts: Array
     column_names: ColumnNames = None
     weights: Array | None = None
+
+    @cached_property
+    def float32_copy(self) -> Array:
+        """A dense X in float32. It is made once, for all the folds that screen features with it."""
+        return self.X.astype(np.float32)
 
     def weight(self, rows: Array | slice = slice(None)) -> Array:
         """The weights of some rows or all, which are 1 if none were given."""

@@ -87,11 +87,11 @@ def test_a_dask_cluster_runs_the_folds():
 
 
 @pytest.mark.slow
-def test_two_dask_workers_tune_mgsda_alike_and_each_gets_x_once():
+def test_two_dask_workers_tune_mgsda_alike_and_each_gets_x_once_for_a_stretch():
     from distributed import Client, LocalCluster, WorkerPlugin
 
     X, y = sample((12, 15, 13), p=3000)
-    size, expected = X.nbytes, MGSDA(n_jobs=1).fit(X, y)
+    size, expected = X.nbytes, MGSDA(n_lams=100, n_jobs=1).fit(X, y)
 
     class Ledger(WorkerPlugin):
         """Counts the bytes that a worker reads, by any route, and the tasks that it runs."""
@@ -117,7 +117,7 @@ def test_two_dask_workers_tune_mgsda_alike_and_each_gets_x_once():
         joblib.parallel_config(backend="dask"),
     ):
         client.register_plugin(Ledger())
-        model = MGSDA().fit(X, y)
+        model = MGSDA(n_lams=100).fit(X, y)
         ledgers = list(client.run(lambda dask_worker: (dask_worker.ran, dask_worker.received)).values())
     assert len(ledgers) == 2
     for ran, received in ledgers:

@@ -1,11 +1,13 @@
 """The classifier over FSDA."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from sparseda.classifiers.direction import DirectionClassifier
+from sparseda.classifiers.preparing.design import PreparedDesign
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.core.types import NumbersByName
+from sparseda.fast._common.follower import Follower
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -78,3 +80,6 @@ class FSDA(DirectionClassifier):
 
     weights: Literal["unit"] | NumbersByName | None = None
     ridge: float = 0.0
+
+    def _follower(self, design: PreparedDesign, rough: bool = False, **settings: Any) -> Follower:
+        return super()._follower(design, paced_as_dsda=True, **settings)

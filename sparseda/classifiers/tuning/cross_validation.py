@@ -1,7 +1,7 @@
 """Cross-validation: the folds advance together, a stretch of λ at a time, and score their test rows.
 
 A fold's path is kept between stretches where memory allows. One that is not kept, or that runs in another
-process, solves the earlier stretches again. So the results never depend on where the folds run.
+process, starts each stretch cold. Its solutions are the same, to the tolerance of the folds.
 """
 
 from dataclasses import dataclass
@@ -15,9 +15,15 @@ from sparseda.classifiers.preparing.design import PreparedDesign
 from sparseda.classifiers.rule import Evidence
 from sparseda.classifiers.tuning.fold_path import FoldPath, FoldProblem, Stretch
 from sparseda.classifiers.tuning.folds import Fold
-from sparseda.classifiers.tuning.parallel import FoldRunner, affordable_folds
+from sparseda.classifiers.tuning.parallel import BYTES_PER_FEATURE, FoldRunner, memory_for_folds
 from sparseda.classifiers.tuning.tested import HeldOut, Tested, with_sampled_tests
 from sparseda.core.data import Array, Data
+
+# A path holds a working set with some features to spare, its Gram matrix and a factor of that, and a few
+# vectors for each class, such as the class means and the gradients at two points.
+SPARE_FEATURES = 128
+SQUARE_MATRICES = 2
+CLASS_VECTORS = 3
 
 
 class CrossValidation:
@@ -34,17 +40,17 @@ class CrossValidation:
         # The drift that covariates cause is measured on all the rows.
         self.folds = folds if design.covariates else with_sampled_tests(folds, data.y)
         self.tested = Tested.of(data, folds, self.folds)
-        self._stretches: list[Stretch] = []
         self._runs = [_FoldRun(fold) for fold in self.folds]
 
     def advance(self, stretch: Stretch, runner: FoldRunner, may_go_on: bool) -> HeldOut | None:
         """The held-out evidence at the λ of the next stretch, as far as every fold can solve them."""
         design = self.design
-        n_kept = affordable_folds(design.X, has_own_copy=design.data is not design.given) if may_go_on else 0
+        n_kept = memory_for_folds(design.X) // _bytes_to_keep(design, stretch.sizes.max()) if may_go_on else 0
         for number, run in enumerate(self._runs):
             run.keeps_path = number < n_kept
-        self._stretches.append(stretch)
-        results = runner.run(partial(_test_fold, self.problem, self._stretches), design.given, self._runs)
+        results = runner.run(partial(_test_fold, self.problem, stretch), design.given, self._runs)
+        for run, result in zip(self._runs, results, strict=True):
+            run.uses_own_grid = result.uses_own_grid
         n_solved = min(len(result.separations) for result in results)
         return self._collected(results, n_solved) if n_solved else None
 
@@ -63,38 +69,47 @@ class CrossValidation:
         return HeldOut(by_class, separations[self.tested.fold_numbers].T, noise_shares)
 
 
+def _bytes_to_keep(design: PreparedDesign, n_selected: int) -> int:
+    """About how much memory a fold's path holds between stretches, at a model of that size."""
+    in_working_set = min(2 * n_selected + SPARE_FEATURES, design.p)
+    n_floats = in_working_set**2 * SQUARE_MATRICES + (design.n + design.p) * design.n_classes * CLASS_VECTORS
+    if not design.sparse:
+        n_floats += in_working_set * design.n
+    if design.has_scatter:
+        n_floats += design.p**2 * SQUARE_MATRICES
+    if design.data is not design.given:  # Imputing or adjusting gives each fold a copy of X.
+        n_floats += design.X.size
+    return int(8 * n_floats + BYTES_PER_FEATURE * design.p)
+
+
 @dataclass
 class _FoldRun:
     """A fold, with its path if that is kept. A path holds X, so it is never sent to another process."""
 
     fold: Fold
+    uses_own_grid: bool = False
     keeps_path: bool = False
     path: FoldPath | None = None
 
-    def __reduce__(self) -> tuple[type, tuple[Fold]]:
-        return _FoldRun, (self.fold,)
+    def __reduce__(self) -> tuple[type, tuple[Fold, bool]]:
+        return _FoldRun, (self.fold, self.uses_own_grid)
 
 
 class _FoldResult(NamedTuple):
     test_scores: Array
     separations: Array
     training_contrasts: Array  # the training rows' `class_contrasts`; empty unless there are covariates
+    uses_own_grid: bool
 
 
-def _test_fold(problem: FoldProblem, stretches: list[Stretch], data: Data, run: _FoldRun) -> _FoldResult:
-    """Take one fold through the last of the `stretches`."""
-    *earlier, stretch = stretches
+def _test_fold(problem: FoldProblem, stretch: Stretch, data: Data, run: _FoldRun) -> _FoldResult:
+    """Take one fold through a stretch."""
     fold = run.fold
-    fold_path = run.path
-    if fold_path is None:
-        fold_path = FoldPath(problem, data, fold.train)
-        for solved_before in earlier:
-            fold_path.advance(solved_before)
+    fold_path = run.path or FoldPath(problem, data, fold.train, run.uses_own_grid)
     run.path = fold_path if run.keeps_path else None
-
     path = fold_path.advance(stretch)
     if path is None:
-        return _FoldResult(np.empty(0), np.empty(0), np.empty(0))
+        return _FoldResult(np.empty(0), np.empty(0), np.empty(0), fold_path.uses_own_grid)
 
     def evidence(rows: Array) -> Evidence:
         """Where the model of all the rows is empty, there is none."""
@@ -106,4 +121,4 @@ def _test_fold(problem: FoldProblem, stretches: list[Stretch], data: Data, run: 
     contrasts = np.empty(0)
     if problem.covariates:
         contrasts = class_contrasts(data, fold.train, evidence(fold.train).scores)
-    return _FoldResult(tested.scores, tested.separations, contrasts)
+    return _FoldResult(tested.scores, tested.separations, contrasts, fold_path.uses_own_grid)

@@ -7,16 +7,21 @@ from sparseda.classifiers.preparing.covariates import Covariates
 from sparseda.classifiers.tuning.folds import TooLittleDataError
 from sparseda.core.data import Array, Data
 from sparseda.core.errors import InputError
+from sparseda.core.memory import TooLargeError
 from sparseda.core.solution import Path
 from sparseda.fast._common.grid import RATIO
 from sparseda.fast._data.design import SharedScatter
 
 
 class Stretch(NamedTuple):
-    """Some falling values of λ, and the number of features that the model of all the rows has at each."""
+    """Some falling values of λ, and the number of features that the model of all the rows has at each.
+
+    `start` is the number of values that come before them on the path.
+    """
 
     lams: Array
     sizes: Array
+    start: int = 0
 
 
 class FoldProblem(NamedTuple):
@@ -30,33 +35,36 @@ class FoldProblem(NamedTuple):
 
 
 class FoldPath:
-    """The `design` of some training rows, and their path at the values of λ that correspond to all rows'."""
+    """The `design` of some training rows, and their path at the values of λ that correspond to all rows'.
 
-    def __init__(self, problem: FoldProblem, data: Data, train: Array) -> None:
+    If the first stretch is out of step with all the rows, the fold `uses_own_grid` from then on. That starts
+    at its own λ_max, and stands in step by step.
+    """
+
+    def __init__(self, problem: FoldProblem, data: Data, train: Array, uses_own_grid: bool = False) -> None:
+        self.uses_own_grid = uses_own_grid
         share = data.weight(train).sum() / problem.total_weight
         self._factor, model = problem.model._for_share(share)
         try:
             self.design = model._prepare(data, train, problem.covariates, problem.shared_scatter)
+        except TooLargeError:
+            raise
         except InputError as error:  # All the rows passed these same checks.
             raise TooLittleDataError(str(error)) from None
         self._follower = model._follower(self.design, rough=True)
         self._has_threshold = model.formulation.has_threshold
         self._grid = problem.grid * self._factor
-        self._own_grid: Array | None = None
-        self._n_asked = 0
 
     def advance(self, stretch: Stretch) -> Path | None:
         """Solve as much of the next stretch as has a solution, if any of it has."""
-        start = self._n_asked
-        self._n_asked += len(stretch.lams)
-        if self._own_grid is None:
+        if not self.uses_own_grid:
             path = self._follower.advance_while_possible(stretch.lams * self._factor)
-            if start > 0 or not self._is_out_of_step(path, stretch.sizes):
+            if stretch.start > 0 or not self._is_out_of_step(path, stretch.sizes):
                 return path
-            # The fold's own grid, from its own λ_max, then stands in step by step.
-            ratio = self._grid[-1] / self._grid[0] if self._grid[-1] else RATIO
-            self._own_grid = self._follower.default_grid(len(self._grid), ratio)
-        return self._follower.advance_while_possible(self._own_grid[start : self._n_asked])
+            self.uses_own_grid = True
+        ratio = self._grid[-1] / self._grid[0] if self._grid[-1] else RATIO
+        own_grid = self._follower.default_grid(len(self._grid), ratio)
+        return self._follower.advance_while_possible(own_grid[stretch.start :][: len(stretch.lams)])
 
     def _is_out_of_step(self, path: Path | None, sizes: Array) -> bool:
         """Whether the first stretch shows that the fold has solutions at other λ than all the rows have.

@@ -46,25 +46,22 @@ class FoldRunner(NamedTuple):
         context = joblib_context()
         n_jobs = context.n_jobs if self.n_jobs is None else self.n_jobs
         wants_cores = (self.worth_threads and not context.in_worker) if n_jobs is None else n_jobs != 1
-
-        # X is an argument of its own, so that Dask sends it to each worker only once.
-        without_X = replace(data, X=np.empty(0))
-        calls = [
-            (job, data.X, without_X, fold, f"{self.kind} fold {number}")
-            for number, fold in enumerate(folds, start=1)
-        ]
+        calls = [(job, fold, f"{self.kind} fold {number}") for number, fold in enumerate(folds, start=1)]
         with _take_cores() if wants_cores else nullcontext(False) as has_cores:
-            if n_jobs is not None or context.has_chosen_backend:
-                if n_jobs is None and has_cores:
-                    n_jobs = _affordable_threads(data.X)
+            if n_jobs is None and has_cores:
+                n_jobs = _affordable_threads(data.X)
+            if context.has_own_workers:
+                # X is an argument of its own, so that Dask sends it to each worker only once.
+                without_X = replace(data, X=np.empty(0))
+                tasks = (joblib.delayed(_run_elsewhere)(data.X, without_X, *call) for call in calls)
                 return_as = "generator" if self.progress and context.yields_results else "list"
-                parallel = joblib.Parallel(n_jobs, prefer="threads", return_as=return_as)
-                return self._collect(parallel(joblib.delayed(_run_fold)(*call) for call in calls), len(calls))
-            if not has_cores:
-                return self._collect((_run_fold(*call) for call in calls), len(calls))
+                return self._collect(joblib.Parallel(n_jobs, return_as=return_as)(tasks), len(calls))
+            n_threads = 1 if n_jobs is None else joblib.effective_n_jobs(n_jobs)
+            if n_threads == 1:
+                return self._collect((_run_fold(data, *call) for call in calls), len(calls))
             # joblib looks for results only every 10 ms, which is as long as a stretch of small folds takes.
-            with ThreadPool(_affordable_threads(data.X)) as pool:
-                return self._collect(pool.imap(lambda call: _run_fold(*call), calls), len(calls))
+            with ThreadPool(n_threads) as pool:
+                return self._collect(pool.imap(lambda call: _run_fold(data, *call), calls), len(calls))
 
     def _collect(self, results: Iterable[Result], total: int) -> list[Result]:
         collected = []
@@ -81,7 +78,7 @@ class JoblibContext(NamedTuple):
     n_jobs: int | None
     in_worker: bool
     yields_results: bool  # The multiprocessing backend gives its results only at its end.
-    has_chosen_backend: bool
+    has_own_workers: bool  # The caller has chosen a backend of processes, or a cluster.
 
 
 def joblib_context() -> JoblibContext:
@@ -89,34 +86,37 @@ def joblib_context() -> JoblibContext:
     backend, n_jobs = joblib.parallel.get_active_backend()
     # Only a backend that the caller has chosen overrides a preference for threads.
     preferred, _ = joblib.parallel.get_active_backend(prefer="threads")
-    is_chosen = not getattr(preferred, "uses_threads", False)
-    return JoblibContext(n_jobs, bool(backend.nesting_level), backend.supports_return_generator, is_chosen)
+    has_own_workers = not getattr(preferred, "uses_threads", False)
+    return JoblibContext(
+        n_jobs, bool(backend.nesting_level), backend.supports_return_generator, has_own_workers
+    )
 
 
-def _run_fold(
-    job: Callable[[Data, AnyFold], Result], X: Array, without_X: Data, fold: AnyFold, name: str
+def _run_elsewhere(
+    X: Array, without_X: Data, job: Callable[[Data, AnyFold], Result], fold: AnyFold, name: str
 ) -> Result:
+    return _run_fold(replace(without_X, X=matrix(X)), job, fold, name)
+
+
+def _run_fold(data: Data, job: Callable[[Data, AnyFold], Result], fold: AnyFold, name: str) -> Result:
     try:
-        return job(replace(without_X, X=matrix(X)), fold)
+        return job(data, fold)
     except InputError as error:
         error.args = (f"in {name}, {error}",)
         raise
 
 
-def affordable_folds(X: Array, has_own_copy: bool = False) -> int:
-    """How many folds may be in memory at once beside X. Imputing or adjusting gives each a copy of it."""
+def memory_for_folds(X: Array) -> int:
+    """The bytes that folds may take together beside X."""
     if is_sparse(X):
-        each = BYTES_PER_FEATURE * X.shape[1] + SPARSE_GRAM_BYTES
-        budget = max(6 * X.size, 600 * 10**6)  # three quarters of X's eight bytes a stored value
-    else:
-        each = BYTES_PER_FEATURE * X.shape[1] + DENSE_GRAM_BYTES + (X.nbytes if has_own_copy else 0)
-        budget = X.nbytes // 5 if X.nbytes > 256 * MIB else 1024 * MIB
-    return budget // each
+        return max(6 * X.size, 600 * 10**6)  # three quarters of X's eight bytes a stored value
+    return X.nbytes // 5 if X.nbytes > 256 * MIB else 1024 * MIB
 
 
 def _affordable_threads(X: Array) -> int:
     """A thread for each core, unless together they would take much memory beside a large X."""
-    return max(1, min(joblib.cpu_count(), affordable_folds(X)))
+    each = BYTES_PER_FEATURE * X.shape[1] + (SPARSE_GRAM_BYTES if is_sparse(X) else DENSE_GRAM_BYTES)
+    return max(1, min(joblib.cpu_count(), memory_for_folds(X) // each))
 
 
 @contextmanager
