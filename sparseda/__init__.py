@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sparseda.core.formulations import FORMULATIONS as FORMULATIONS
 from sparseda.core.lazy import exports
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 if TYPE_CHECKING:
     from sparseda import classifiers as classifiers

@@ -63,7 +63,9 @@ class StagedSolver:
         while len(mus):
             features = working_set.features  # the check may change them
             stretch = self._solve_stage(mus)
-            count = len(stretch.mus) if working_set.is_complete else self._check(stretch, float(mus[-1]))
+            # A design that outlives this call may be asked to go on down the path.
+            final_mu = float(mus[-1]) if working_set.design.single_use else 0.0
+            count = len(stretch.mus) if working_set.is_complete else self._check(stretch, final_mu)
             betas = stretch.betas[:count]
             used = np.nonzero(betas.any(axis=0))[0]
             yield Solutions(features[used], betas.take(used, axis=1), stretch.statuses[:count])
@@ -94,7 +96,9 @@ class StagedSolver:
             working_set.prepare_for_zero_penalty()
         if working_set.has_many_rows and len(mus) > SHORT_PATH:
             self._gather_features_for(mus[-1:])
-        if not working_set.is_complete and len(mus) > STAGE_LENGTH and design.X.size <= SMALL_MATRIX:
+        pays_within_path = len(mus) > STAGE_LENGTH and design.X.size <= SMALL_MATRIX
+        pays_over_folds = len(mus) > SHORT_PATH and not design.single_use
+        if not working_set.is_complete and (pays_within_path or pays_over_folds):
             design.cache_float32()
         if not self._has_started and mus[0] > 0 and working_set.n_unpenalised:
             # The unpenalised features are fitted first, at a larger μ. A feature that came in beside them

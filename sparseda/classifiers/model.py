@@ -28,10 +28,11 @@ from sparseda.core.types import Numbers, NumbersByName, Sheet
 from sparseda.fast._common.follower import Follower, follow
 from sparseda.fast._data.design import SharedScatter
 
-# Each stretch of a path costs the folds a fixed time, and a long one overshoots further. Those costs balance
-# at a number of stretches that grows as the root of the largest model's size, and is 1 at this size. It also
-# grows with the square of the number of directions, as the work at each λ does.
-FEATURES_FOR_ONE_STRETCH = 25
+# Each stretch of a path costs the folds a fixed time, and a long one overshoots further. By timing, those
+# costs balance at one stretch for each direction if a model can have this many features, and at more
+# stretches, by this power, if it can have more.
+FEATURES_FOR_ONE_STRETCH = 21
+GROWTH_OF_STRETCHES = 0.4
 
 
 class Textbook(NamedTuple):
@@ -192,8 +193,8 @@ class Model(FittedModel):
         # Without a ridge, each direction has at most as many features as there are rows.
         has_ridge = self._solver_options(design).get("ridge")
         most_features = design.p if has_ridge else min(design.size, design.p)
-        n_directions = design.n_classes - 1
-        return max(round(n_directions**2 * (most_features / FEATURES_FOR_ONE_STRETCH) ** 0.5), 1)
+        per_direction = (most_features / FEATURES_FOR_ONE_STRETCH) ** GROWTH_OF_STRETCHES
+        return max(round((design.n_classes - 1) * per_direction), 1)
 
     def _solver_options(self, design: PreparedDesign) -> dict[str, Any]:
         """The formulation's options, as its solver gets them for this design."""

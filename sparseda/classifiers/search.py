@@ -27,7 +27,7 @@ from sparseda.core.types import Labels, Progress
 from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.sizes import SizeSearch, points_of
 
-WORTH_THREADS = 3e-3  # seconds for one stretch of all the rows, under which threads cost more than they save
+WORTH_THREADS = 6e-3  # seconds for one stretch of all the rows, under which threads cost more than they save
 
 
 class Chosen(NamedTuple):
