@@ -5,14 +5,13 @@ square of A's top singular value. For each later direction, A's columns are firs
 the earlier ones. This file forms A and puts the answers in X's units. `_nonconvex/ascent.py` finds them.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.solution import Path, Solution, StoredPath, merged
 from sparseda.core.types import Labels, Matrix, Numbers
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare

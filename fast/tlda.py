@@ -6,14 +6,13 @@ is solved as (D⁻¹S̃D⁻¹)·(Dβ) = D⁻¹δ̃. That matrix is the identity 
 an entry off the diagonal. It does not depend on λ, so one factorisation serves the whole path.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import MARGIN, Array
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.core.types import Labels, Matrix, Numbers
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._common.follower import Follower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data import thresholded

@@ -13,13 +13,12 @@ and price. With two classes A has rank one, and `rank_one` finds the global maxi
 the best local maximum from two or three starts.
 """
 
-from functools import cached_property
-
 import numpy as np
 from numpy.linalg import norm
 
 from sparseda.core.data import Array
 from sparseda.core.errors import SolverError
+from sparseda.fast._common.cached import cached_property
 from sparseda.fast._nonconvex import steps
 from sparseda.fast._nonconvex.rank_one import RankOne
 

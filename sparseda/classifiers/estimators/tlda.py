@@ -1,15 +1,17 @@
 """The classifier over TLDA."""
 
 from dataclasses import dataclass
-from math import ceil, sqrt
 from typing import Any
 
 from sparseda.classifiers.direction import DirectionClassifier
-from sparseda.classifiers.model import FEATURES_FOR_ONE_STRETCH
 from sparseda.classifiers.preparing.design import PreparedDesign
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.fast._common.follower import Follower
 from sparseda.fast.tlda import SafeCutFollower
+
+# A model may keep every feature, so it pays to stop early. But a fold that is not kept in memory forms S̃
+# again for each stretch.
+MOST_STRETCHES = 5
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -92,4 +94,4 @@ class TLDA(DirectionClassifier):
         return {"cut": self.cut}
 
     def _most_stretches(self, design: PreparedDesign) -> int:
-        return ceil(sqrt(design.p / FEATURES_FOR_ONE_STRETCH))  # A model may keep every feature.
+        return MOST_STRETCHES

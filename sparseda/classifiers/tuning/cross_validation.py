@@ -72,7 +72,8 @@ class CrossValidation:
 def _bytes_to_keep(design: PreparedDesign, n_selected: int) -> int:
     """About how much memory a fold's path holds between stretches, at a model of that size."""
     in_working_set = min(2 * n_selected + SPARE_FEATURES, design.p)
-    n_floats = in_working_set**2 * SQUARE_MATRICES + (design.n + design.p) * design.n_classes * CLASS_VECTORS
+    gram_side = min(in_working_set, 2 * design.n)  # With more features, the solvers use a matrix of rows.
+    n_floats = gram_side**2 * SQUARE_MATRICES + (design.n + design.p) * design.n_classes * CLASS_VECTORS
     if not design.sparse:
         n_floats += in_working_set * design.n
     if design.has_scatter:
