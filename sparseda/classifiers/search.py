@@ -131,18 +131,19 @@ class Search:
         stretch: Path | None = follower.advance_while_possible(lams) or follower.advance(lams)
         validation = self._validation(plan.lams[: plan.n_grid])
         stretches: list[Path] = []
+        sizes = np.empty(0, dtype=int)
         n_asked = 0
         while stretch is not None:
             n_asked += len(lams)
             n_stretches_left = ceil(max(plan.n_grid - n_asked, 0) / max(plan.least_stretch, plan.patience))
             runner = self._runner(_within(self.progress, len(stretches), n_stretches_left))
-            sizes = stretch.sizes
             may_go_on = n_asked < len(plan.lams)
-            validation.advance(Stretch(stretch.lams, sizes, validation.n_scored), runner, may_go_on)
+            validation.advance(Stretch(stretch.lams, stretch.sizes, validation.n_scored), runner, may_go_on)
             stretches.append(stretch)
             if validation.n_scored < n_asked:  # The solutions have ended, for all the rows or for a fold.
                 break
-            lams = plan.next_for_tuning(validation.log_losses(), sizes[-1])
+            sizes = np.concatenate([sizes, stretch.sizes])
+            lams = plan.next_for_tuning(validation.log_losses(), sizes)
             self.started = perf_counter()
             stretch = follower.advance_while_possible(lams)
         if self.progress and n_stretches_left:

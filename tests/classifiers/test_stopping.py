@@ -42,6 +42,7 @@ def losses(means, noise=0.01):
         pytest.param(np.full(30, 0.5), 0.01, 10, 8, id="level"),
         pytest.param(np.full(30, 0.5), 0.01, 2000, 0, id="level and expensive"),
         pytest.param(np.linspace(1, 0.5, 30), 0.01, 2000, 4, id="improving and expensive"),
+        pytest.param(np.r_[np.linspace(1, 0.5, 30), 0.51], 0.01, 2000, 0, id="past the best and expensive"),
         pytest.param(np.linspace(1, 0.5, 98), 0.01, 10, 2, id="to the end of the grid"),
         pytest.param(np.linspace(1, 0.5, 100), 0.01, 10, 4, id="improving at the end"),
         pytest.param(np.linspace(1, 0.5, 100), 10, 10, 0, id="improving at the end, but not clearly"),
@@ -50,7 +51,7 @@ def losses(means, noise=0.01):
 )
 def test_the_length_of_the_next_stretch(means, noise, size, n_next):
     plan = Plan.open_ended(GRID, most_stretches=25, many_features=1000)
-    found = plan.next_for_tuning(losses(means, noise), size)
+    found = plan.next_for_tuning(losses(means, noise), np.full(len(means), size))
     assert_array_equal(found, plan.lams[len(means) : len(means) + n_next])
 
 
@@ -58,7 +59,14 @@ def test_a_clear_gain_that_is_tiny_beside_the_loss_does_not_extend_the_grid():
     rows = np.random.default_rng(0).exponential(size=100)
     values = rows + np.linspace(1e-4, 0, 100)[:, None]
     converged = Losses(values, np.full(100, 0.01), np.ones(100), 100)
-    assert not len(Plan.open_ended(GRID, 25, 1000).next_for_tuning(converged, 10))
+    assert not len(Plan.open_ended(GRID, 25, 1000).next_for_tuning(converged, np.full(100, 10)))
+
+
+@pytest.mark.parametrize(("last_size", "growth", "n_next"), [(100, 1.2, 8), (600, 1.2, 2), (600, 1.01, 8)])
+def test_a_large_model_that_grows_fast_gets_a_short_stretch(last_size, growth, n_next):
+    sizes = np.round(last_size * growth ** np.arange(-29, 1)).astype(int)
+    improving = losses(np.linspace(1, 0.5, 30))
+    assert len(Plan.open_ended(GRID, 25, 1000).next_for_tuning(improving, sizes)) == n_next
 
 
 @pytest.mark.parametrize(("kind", "n_classes"), [(DSDA, 2), (MGSDA, 3)])

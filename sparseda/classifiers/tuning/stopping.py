@@ -20,6 +20,10 @@ PATIENCE = 0.08
 # standard error to be worth more features.
 LEAST_GAIN = 0.1
 MOST_STRETCHES = 25  # in a grid. A stretch is then half a while, which is as finely as tuning need stop.
+# Features of mere noise come in ever faster, and the work grows as the cube of their number. So a large model
+# may grow by only this factor in a stretch, at the rate of its last few values of λ.
+MOST_GROWTH = 1.5
+RECENT_SIZES = 4
 
 
 class Plan(NamedTuple):
@@ -57,15 +61,24 @@ class Plan(NamedTuple):
         end = self.n_grid if n_solved < self.n_grid else len(self.lams)
         return self.lams[n_solved : min(n_solved + max(length, self.least_stretch), end)]
 
-    def next_for_tuning(self, losses: Losses, size: int) -> Array:
-        """The stretch after those that have `losses`, or no values. `size` is that of the last model."""
-        n_solved = len(losses.means)
-        if n_solved >= self.n_grid or size > self.many_features:
-            return self.stretch(n_solved) if self._is_improving(losses) else np.empty(0)
-        n_worse = self._count_clearly_worse(losses)
-        if n_worse == self.patience:
+    def next_for_tuning(self, losses: Losses, sizes: Array) -> Array:
+        """The stretch after those whose models have these `losses` and `sizes`, or no values."""
+        n_solved = len(sizes)
+        if n_solved >= self.n_grid or sizes[-1] > self.many_features:
+            n_needed = 1 if self._is_improving(losses) else 0
+        else:  # Tuning cannot stop any sooner than this.
+            n_needed = self.patience - self._count_clearly_worse(losses)
+        if not n_needed:
             return np.empty(0)
-        return self.stretch(n_solved, self.patience - n_worse)  # Tuning cannot stop any sooner.
+        return self.stretch(n_solved, n_needed)[: self._affordable_length(sizes)]
+
+    def _affordable_length(self, sizes: Array) -> int | None:
+        """How far a model that is nearly expensive may go, at the rate at which it has been growing."""
+        recent = sizes[-RECENT_SIZES:]
+        if sizes[-1] * MOST_GROWTH**2 <= self.many_features or not 0 < recent[0] < recent[-1]:
+            return None
+        growth_per_value = np.log(recent[-1] / recent[0]) / (len(recent) - 1)
+        return max(int(np.log(MOST_GROWTH) / growth_per_value), 1)
 
     def _count_clearly_worse(self, losses: Losses) -> int:
         """How many of the last values of λ in a row, up to `patience`, are clearly worse than the best."""
@@ -75,7 +88,9 @@ class Plan(NamedTuple):
         return int(np.logical_and.accumulate(is_worse[::-1]).sum())
 
     def _is_improving(self, losses: Losses) -> bool:
-        """Whether the last loss is clearly under the best one of a while ago."""
+        """Whether the last loss is the best, and is clearly under the best one of a while ago."""
+        if losses.means[-1] > losses.means.min():
+            return False
         earlier = int(losses.means[: max(len(losses.means) - self.patience, 1)].argmin())
         gain = losses.means[earlier] - losses.means[-1]
         last = slice(-1, None)
