@@ -4,7 +4,7 @@ The end of a path at small λ has the most features. It costs the most to solve,
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,10 +65,27 @@ def follow(formulation: Formulation, design: Design, **settings: Any) -> Followe
     """Start a formulation's path. `settings` are its options, and any others that its solver takes."""
     if formulation.has_follower:
         return formulation.witness("fast").PathFollower(design, **settings)
-    return _Memoryless(formulation, design, settings)
+    return _OfPathFunction(formulation, design, settings)
 
 
-class _Memoryless(Follower):
+class Forgetful(Follower):
+    """A path that holds no memory between calls. Each goes to a new follower, which `start` makes."""
+
+    def __init__(self, start: Callable[[], Follower]) -> None:
+        self._start = start
+
+    @property
+    def lambda_max(self) -> float:
+        return self._start().lambda_max
+
+    def default_grid(self, n_lams: int = N_LAMS, ratio: float = RATIO) -> Array:
+        return self._start().default_grid(n_lams, ratio)
+
+    def advance(self, lams: Array) -> Path:
+        return self._start().advance(lams)
+
+
+class _OfPathFunction(Follower):
     """The follower of a solver that has nothing to keep, such as a closed form. It calls `path` afresh."""
 
     def __init__(self, formulation: Formulation, design: Design, settings: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ Each search follows the path from λ_max down, a stretch at a time, and only as 
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 from time import perf_counter
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from sparseda.classifiers.tuning.calibration import Calibration
 from sparseda.classifiers.tuning.cross_validation import CrossValidation
 from sparseda.classifiers.tuning.fold_path import FoldProblem, Stretch
 from sparseda.classifiers.tuning.folds import TooLittleDataError
+from sparseda.classifiers.tuning.footprint import paths_that_fit
 from sparseda.classifiers.tuning.parallel import FoldRunner
 from sparseda.classifiers.tuning.stopping import Plan
 from sparseda.classifiers.tuning.validation import Validation
@@ -24,10 +26,12 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.solution import Path
 from sparseda.core.types import Labels, Progress
-from sparseda.fast._common.follower import Follower
+from sparseda.fast._common.follower import Follower, Forgetful
 from sparseda.fast._common.sizes import SizeSearch, points_of
 
 WORTH_THREADS = 6e-3  # seconds for one stretch of all the rows, under which threads cost more than they save
+USUAL_PATHS = 5  # Memory is short if it cannot hold the paths of half of the usual ten folds.
+COST_OF_COLD_START = 4  # A stretch that starts cold has about this many times the fixed cost.
 
 
 class Chosen(NamedTuple):
@@ -57,18 +61,25 @@ class Search:
     def run(self) -> Chosen:
         """Search in the way that the model's parameters ask for."""
         model = self.model
-        follower = model._follower(self.design)
+        start = partial(model._follower, self.design)
         if model._is_tuned:
-            return self._tuned(follower)
+            return self._tuned(Forgetful(start) if self._is_short_of_memory else start())
+        follower = start()
         if model.n_features is not None:
             return self._calibrated(self._of_size(follower, options.count(model.n_features, "n_features")))
         is_by_paper = isinstance(model.lam, str) and model.lam == "paper"
         lam = model._paper_lam(self.design) if is_by_paper else options.nonnegative(model.lam)
         return self._calibrated(Chosen(follower.advance(np.array([lam])), 0))
 
+    @property
+    def _is_short_of_memory(self) -> bool:
+        """Whether paths that would start warm must start each stretch cold."""
+        return self.model.formulation.has_follower and paths_that_fit(self.design) < USUAL_PATHS
+
     def _of_size(self, follower: Follower, most: int) -> Chosen:
         """The last model before the path outgrows `most` features."""
-        plan = self._open_ended_plan(follower)
+        model = self.model
+        plan = Plan.open_ended(self._grid(follower), model._most_stretches(self.design), model._many_features)
         n_varying = np.count_nonzero(self.design.scale)
         stretches = [follower.advance(plan.stretch(0))]
         n_solved = len(stretches[0])
@@ -158,11 +169,10 @@ class Search:
             return Plan.whole(np.unique(options.grid(model.lams))[::-1])
         if model.n_lams is not None or model.ratio is not None or scoring.needs_model(model.scoring):
             return Plan.whole(self._grid(follower))
-        return self._open_ended_plan(follower)
-
-    def _open_ended_plan(self, follower: Follower) -> Plan:
-        model = self.model
-        return Plan.open_ended(self._grid(follower), model._most_stretches(self.design), model._many_features)
+        most_stretches = model._most_stretches(self.design)
+        if self._is_short_of_memory:
+            most_stretches = ceil(most_stretches / COST_OF_COLD_START)
+        return Plan.open_ended(self._grid(follower), most_stretches, model._many_features)
 
     def _grid(self, follower: Follower) -> Array:
         settings = self.model._default_grid(self.design)

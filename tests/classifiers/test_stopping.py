@@ -62,7 +62,9 @@ def test_a_clear_gain_that_is_tiny_beside_the_loss_does_not_extend_the_grid():
     assert not len(Plan.open_ended(GRID, 25, 1000).next_for_tuning(converged, np.full(100, 10)))
 
 
-@pytest.mark.parametrize(("last_size", "growth", "n_next"), [(100, 1.2, 8), (600, 1.2, 2), (600, 1.01, 8)])
+@pytest.mark.parametrize(
+    ("last_size", "growth", "n_next"), [(50, 1.6, 8), (350, 1.2, 5), (900, 1.2, 2), (900, 1.01, 8)]
+)
 def test_a_large_model_that_grows_fast_gets_a_short_stretch(last_size, growth, n_next):
     sizes = np.round(last_size * growth ** np.arange(-29, 1)).astype(int)
     improving = losses(np.linspace(1, 0.5, 30))
@@ -119,7 +121,7 @@ def test_folds_that_start_each_stretch_cold_give_the_same_scores(where, monkeypa
     expected = DSDA(cv=3).fit(X, y)
     assert len(started) == 3
     if where == "short of memory":
-        monkeypatch.setattr(cross_validation, "memory_for_folds", lambda X: 0)
+        monkeypatch.setattr(cross_validation, "paths_that_fit", lambda *_: 0)
         model = DSDA(cv=3).fit(X, y)
         assert len(started) >= 3 + 2 * 3
     else:

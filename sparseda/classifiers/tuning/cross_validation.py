@@ -15,15 +15,10 @@ from sparseda.classifiers.preparing.design import PreparedDesign
 from sparseda.classifiers.rule import Evidence
 from sparseda.classifiers.tuning.fold_path import FoldPath, FoldProblem, Stretch
 from sparseda.classifiers.tuning.folds import Fold
-from sparseda.classifiers.tuning.parallel import BYTES_PER_FEATURE, FoldRunner, memory_for_folds
+from sparseda.classifiers.tuning.footprint import paths_that_fit
+from sparseda.classifiers.tuning.parallel import FoldRunner
 from sparseda.classifiers.tuning.tested import HeldOut, Tested, with_sampled_tests
 from sparseda.core.data import Array, Data
-
-# A path holds a working set with some features to spare, its Gram matrix and a factor of that, and a few
-# vectors for each class, such as the class means and the gradients at two points.
-SPARE_FEATURES = 128
-SQUARE_MATRICES = 2
-CLASS_VECTORS = 3
 
 
 class CrossValidation:
@@ -45,7 +40,7 @@ class CrossValidation:
     def advance(self, stretch: Stretch, runner: FoldRunner, may_go_on: bool) -> HeldOut | None:
         """The held-out evidence at the λ of the next stretch, as far as every fold can solve them."""
         design = self.design
-        n_kept = memory_for_folds(design.X) // _bytes_to_keep(design, stretch.sizes.max()) if may_go_on else 0
+        n_kept = paths_that_fit(design, stretch.sizes.max()) if may_go_on else 0
         for number, run in enumerate(self._runs):
             run.keeps_path = number < n_kept
         results = runner.run(partial(_test_fold, self.problem, stretch), design.given, self._runs)
@@ -67,20 +62,6 @@ class CrossValidation:
             )
         by_class = np.ascontiguousarray(np.hstack(evidence).mT)
         return HeldOut(by_class, separations[self.tested.fold_numbers].T, noise_shares)
-
-
-def _bytes_to_keep(design: PreparedDesign, n_selected: int) -> int:
-    """About how much memory a fold's path holds between stretches, at a model of that size."""
-    in_working_set = min(2 * n_selected + SPARE_FEATURES, design.p)
-    gram_side = min(in_working_set, 2 * design.n)  # With more features, the solvers use a matrix of rows.
-    n_floats = gram_side**2 * SQUARE_MATRICES + (design.n + design.p) * design.n_classes * CLASS_VECTORS
-    if not design.sparse:
-        n_floats += in_working_set * design.n
-    if design.has_scatter:
-        n_floats += design.p**2 * SQUARE_MATRICES
-    if design.data is not design.given:  # Imputing or adjusting gives each fold a copy of X.
-        n_floats += design.X.size
-    return int(8 * n_floats + BYTES_PER_FEATURE * design.p)
 
 
 @dataclass

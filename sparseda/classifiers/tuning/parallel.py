@@ -10,19 +10,14 @@ from typing import NamedTuple, TypeVar
 import joblib
 import numpy as np
 
-from sparseda.core.data import Array, Data, is_sparse, matrix
+from sparseda.classifiers.tuning.footprint import affordable_threads
+from sparseda.core.data import Array, Data, matrix
 from sparseda.core.errors import InputError
 from sparseda.core.types import Progress
 from sparseda.fast._common.blas import single_threaded
 
 AnyFold = TypeVar("AnyFold")
 Result = TypeVar("Result")
-
-MIB = 2**20
-# What one fold needs, as measured: sixteen vectors over the features, and a working set's Gram matrix.
-BYTES_PER_FEATURE = 128
-DENSE_GRAM_BYTES = 64 * MIB
-SPARSE_GRAM_BYTES = 256 * MIB
 
 _cores = threading.Lock()  # It is held by the one fit in this process that has taken the cores.
 
@@ -49,7 +44,7 @@ class FoldRunner(NamedTuple):
         calls = [(job, fold, f"{self.kind} fold {number}") for number, fold in enumerate(folds, start=1)]
         with _take_cores() if wants_cores else nullcontext(False) as has_cores:
             if n_jobs is None and has_cores:
-                n_jobs = _affordable_threads(data.X)
+                n_jobs = affordable_threads(data.X)
             if context.has_own_workers:
                 # X is an argument of its own, so that Dask sends it to each worker only once.
                 without_X = replace(data, X=np.empty(0))
@@ -104,19 +99,6 @@ def _run_fold(data: Data, job: Callable[[Data, AnyFold], Result], fold: AnyFold,
     except InputError as error:
         error.args = (f"in {name}, {error}",)
         raise
-
-
-def memory_for_folds(X: Array) -> int:
-    """The bytes that folds may take together beside X."""
-    if is_sparse(X):
-        return max(6 * X.size, 600 * 10**6)  # three quarters of X's eight bytes a stored value
-    return X.nbytes // 5 if X.nbytes > 256 * MIB else 1024 * MIB
-
-
-def _affordable_threads(X: Array) -> int:
-    """A thread for each core, unless together they would take much memory beside a large X."""
-    each = BYTES_PER_FEATURE * X.shape[1] + (SPARSE_GRAM_BYTES if is_sparse(X) else DENSE_GRAM_BYTES)
-    return max(1, min(joblib.cpu_count(), memory_for_folds(X) // each))
 
 
 @contextmanager

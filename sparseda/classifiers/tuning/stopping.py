@@ -24,6 +24,7 @@ MOST_STRETCHES = 25  # in a grid. A stretch is then half a while, which is as fi
 # may grow by only this factor in a stretch, at the rate of its last few values of λ.
 MOST_GROWTH = 1.5
 RECENT_SIZES = 4
+SIZEABLE = 0.1  # A model with a smaller share of many features grows too unevenly for such a forecast.
 
 
 class Plan(NamedTuple):
@@ -73,12 +74,13 @@ class Plan(NamedTuple):
         return self.stretch(n_solved, n_needed)[: self._affordable_length(sizes)]
 
     def _affordable_length(self, sizes: Array) -> int | None:
-        """How far a model that is nearly expensive may go, at the rate at which it has been growing."""
+        """How many values a growing model takes to become expensive, or to grow by `MOST_GROWTH`."""
         recent = sizes[-RECENT_SIZES:]
-        if sizes[-1] * MOST_GROWTH**2 <= self.many_features or not 0 < recent[0] < recent[-1]:
+        if sizes[-1] < SIZEABLE * self.many_features or not 0 < recent[0] < recent[-1]:
             return None
         growth_per_value = np.log(recent[-1] / recent[0]) / (len(recent) - 1)
-        return max(int(np.log(MOST_GROWTH) / growth_per_value), 1)
+        allowed_growth = np.log(max(self.many_features / sizes[-1], MOST_GROWTH))
+        return max(int(allowed_growth / growth_per_value), 1)
 
     def _count_clearly_worse(self, losses: Losses) -> int:
         """How many of the last values of λ in a row, up to `patience`, are clearly worse than the best."""
