@@ -63,8 +63,10 @@ class StagedSolver:
         while len(mus):
             features = working_set.features  # the check may change them
             stretch = self._solve_stage(mus)
-            # A design that outlives this call may be asked to go on down the path.
-            final_mu = float(mus[-1]) if working_set.design.single_use else 0.0
+            # A design that outlives this call may be asked to go on down the path. Features come in for
+            # that beforehand, unless many rows make them expensive.
+            looks_past_end = not (working_set.design.single_use or working_set.has_many_rows)
+            final_mu = 0.0 if looks_past_end else float(mus[-1])
             count = len(stretch.mus) if working_set.is_complete else self._check(stretch, final_mu)
             betas = stretch.betas[:count]
             used = np.nonzero(betas.any(axis=0))[0]

@@ -116,7 +116,7 @@ class Classifier(Model):
             Columns such as batch and age, whose effects are taken out of X. Prediction then needs them.
             A list names those columns of a data frame X that are covariates, and not features.
         progress : callable, optional
-            It is called as `progress(done, total)` after each fold.
+            It is called as `progress(done, total)` as each fold ends a stretch of the path.
 
         Returns
         -------
