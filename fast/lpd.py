@@ -222,6 +222,10 @@ class PathFollower(Follower):
         return self.threshold.default_grid(n_lams, ratio)
 
     @blas.single_threaded()
+    def advance_to_size(self, lams: Array, max_features: int) -> Path:
+        """The same as `advance`, which solves no λ after the first model that is too large."""
+        return self.advance(lams, max_features)
+
     def advance(self, lams: Array, max_features: int | None = None) -> Path:
         """The solutions at `lams`, down to the first with more than `max_features` features."""
         most = self._p if max_features is None else options.count(max_features, "max_features")

@@ -229,6 +229,10 @@ class PathFollower(Follower):
         """The geometric grid, which ends just above the threshold if it would otherwise cross that."""
         return self.threshold.default_grid(n_lams, ratio)
 
+    def advance_to_size(self, lams: Array, max_features: int) -> Path:
+        """The same as `advance`, which solves no λ after the first model that is too large."""
+        return self.advance(lams, max_features)
+
     def advance(self, lams: Array, max_features: int | None = None) -> Path:
         """The solutions at `lams`, down to the first with more than `max_features` features."""
         problem = self._problem

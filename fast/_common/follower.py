@@ -13,7 +13,7 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import BelowThresholdError
 from sparseda.core.formulations import Formulation
-from sparseda.core.solution import JoinedPath, Path
+from sparseda.core.solution import JoinedPath, Path, PathHead
 from sparseda.core.types import Numbers
 from sparseda.fast._common import grid
 from sparseda.fast._common.grid import N_LAMS, RATIO
@@ -44,11 +44,20 @@ class Follower(ABC):
         """A caller's `lams`, checked, or else the default grid."""
         return self.default_grid(n_lams, ratio) if lams is None else options.grid(lams)
 
-    def advance_while_possible(self, lams: Array) -> Path | None:
-        """Solve at as many of the falling `lams` as have a solution, if any has."""
+    def advance_to_size(self, lams: Array, max_features: int) -> Path:
+        """The solutions at the falling `lams`, down to the first with more than `max_features` features.
+
+        A solver that can stop there overrides this, and saves the work on the rest.
+        """
+        path = self.advance(lams)
+        too_large = np.flatnonzero(path.sizes[:-1] > max_features)
+        return PathHead(path, too_large[0] + 1) if len(too_large) else path
+
+    def advance_while_possible(self, lams: Array, max_features: int | None = None) -> Path | None:
+        """Solve at as many of the falling `lams` as have a solution, if any has, and up to a size if given."""
         while len(lams):
             try:
-                return self.advance(lams)
+                return self.advance(lams) if max_features is None else self.advance_to_size(lams, max_features)
             except BelowThresholdError as error:
                 if error.threshold is None:
                     raise
@@ -83,6 +92,9 @@ class Forgetful(Follower):
 
     def advance(self, lams: Array) -> Path:
         return self._start().advance(lams)
+
+    def advance_to_size(self, lams: Array, max_features: int) -> Path:
+        return self._start().advance_to_size(lams, max_features)
 
 
 class _OfPathFunction(Follower):

@@ -79,7 +79,7 @@ class Search:
     def _of_size(self, follower: Follower, most: int) -> Chosen:
         """The last model before the path outgrows `most` features."""
         model = self.model
-        plan = Plan.open_ended(self._grid(follower), model._most_stretches(self.design), model._many_features)
+        plan = Plan.open_ended(self._grid(follower), model._most_stretches(self.design))
         n_varying = np.count_nonzero(self.design.scale)
         stretches = [follower.advance(plan.stretch(0))]
         n_solved = len(stretches[0])
@@ -143,20 +143,19 @@ class Search:
         validation = self._validation(plan.lams[: plan.n_grid])
         stretches: list[Path] = []
         sizes = np.empty(0, dtype=int)
-        n_asked = 0
         while stretch is not None:
-            n_asked += len(lams)
-            n_stretches_left = ceil(max(plan.n_grid - n_asked, 0) / max(plan.least_stretch, plan.patience))
-            runner = self._runner(_within(self.progress, len(stretches), n_stretches_left))
-            may_go_on = n_asked < len(plan.lams)
-            validation.advance(Stretch(stretch.lams, stretch.sizes, validation.n_scored), runner, may_go_on)
             stretches.append(stretch)
-            if validation.n_scored < n_asked:  # The solutions have ended, for all the rows or for a fold.
-                break
             sizes = np.concatenate([sizes, stretch.sizes])
+            n_solved = len(sizes)
+            n_stretches_left = ceil(max(plan.n_grid - n_solved, 0) / max(plan.least_stretch, plan.patience))
+            runner = self._runner(_within(self.progress, len(stretches) - 1, n_stretches_left))
+            may_go_on = n_solved < len(plan.lams)
+            validation.advance(Stretch(stretch.lams, stretch.sizes, validation.n_scored), runner, may_go_on)
+            if validation.n_scored < n_solved:  # A fold's solutions have ended.
+                break
             lams = plan.next_for_tuning(validation.log_losses(), sizes)
             self.started = perf_counter()
-            stretch = follower.advance_while_possible(lams)
+            stretch = follower.advance_while_possible(lams, plan.size_limit(sizes[-1]))
         if self.progress and n_stretches_left:
             n_runs = len(stretches) * validation.n_folds
             self.progress(n_runs, n_runs)
@@ -172,7 +171,9 @@ class Search:
         most_stretches = model._most_stretches(self.design)
         if self._is_short_of_memory:
             most_stretches = ceil(most_stretches / COST_OF_COLD_START)
-        return Plan.open_ended(self._grid(follower), most_stretches, model._many_features)
+        # A closed form costs the same at any size.
+        many_features = model._many_features if model.formulation.has_follower else np.inf
+        return Plan.open_ended(self._grid(follower), most_stretches, many_features)
 
     def _grid(self, follower: Follower) -> Array:
         settings = self.model._default_grid(self.design)

@@ -213,6 +213,30 @@ class JoinedPath(Path):
         return np.concatenate([piece.sizes for piece in self._pieces])
 
 
+class PathHead(Path):
+    """The first `length` solutions of a path."""
+
+    def __init__(self, path: Path, length: int) -> None:
+        self.lams = path.lams[:length]
+        self._path = path
+
+    def _solution(self, i: int) -> Solution:
+        return self._path[i]
+
+    def coefs(self, features: Array | Sequence[int]) -> Array:
+        return self._path.coefs(features)[: len(self)]
+
+    @property
+    def features(self) -> Array:
+        candidates = self._path.features
+        coefs = self.coefs(candidates)
+        return candidates[coefs.any(axis=tuple(range(coefs.ndim - 1)))]
+
+    @property
+    def sizes(self) -> Array:
+        return self._path.sizes[: len(self)]
+
+
 def merged(pieces: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
     """Sparse solutions on one sorted list of features, as (features, values).
 

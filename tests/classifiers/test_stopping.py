@@ -11,6 +11,7 @@ from sparseda.classifiers import CLASSIFIERS
 from sparseda.classifiers.tuning import cross_validation, fold_path
 from sparseda.classifiers.tuning.losses import Losses
 from sparseda.classifiers.tuning.stopping import Plan
+from sparseda.fast._data.design import prepare
 
 GRID = np.geomspace(1, 0.01, 100)
 
@@ -62,13 +63,34 @@ def test_a_clear_gain_that_is_tiny_beside_the_loss_does_not_extend_the_grid():
     assert not len(Plan.open_ended(GRID, 25, 1000).next_for_tuning(converged, np.full(100, 10)))
 
 
-@pytest.mark.parametrize(
-    ("last_size", "growth", "n_next"), [(50, 1.6, 8), (350, 1.2, 5), (900, 1.2, 2), (900, 1.01, 8)]
-)
-def test_a_large_model_that_grows_fast_gets_a_short_stretch(last_size, growth, n_next):
-    sizes = np.round(last_size * growth ** np.arange(-29, 1)).astype(int)
-    improving = losses(np.linspace(1, 0.5, 30))
-    assert len(Plan.open_ended(GRID, 25, 1000).next_for_tuning(improving, sizes)) == n_next
+@pytest.mark.parametrize(("growth", "goes_on"), [(1.01, True), (1.3, False)])
+def test_an_expensive_model_grows_only_while_its_last_growth_has_paid(growth, goes_on):
+    sizes = np.round(2000 * growth ** np.arange(-29, 1)).astype(int)
+    levelling_off = losses(np.r_[np.linspace(1, 0.5, 29), 0.4999])
+    assert bool(len(Plan.open_ended(GRID, 25, 1000).next_for_tuning(levelling_off, sizes))) == goes_on
+
+
+@pytest.mark.parametrize("name", ["dsda", "mgsda", "msda", "lpd", "sos"])
+def test_a_stretch_ends_with_the_first_model_that_is_too_large(name):
+    X, y = few_markers(3 if name in ("mgsda", "msda", "sos") else 2, 120, 40)
+    follower = getattr(fast, name).PathFollower(prepare(X, y, name))
+    grid = follower.default_grid(20, 0.05)
+    whole = getattr(fast, name).path(X, y, grid)
+    length = np.flatnonzero(whole.sizes > 10)[0] + 1
+    head = follower.advance_while_possible(grid, max_features=10)
+    assert_array_equal(head.sizes, whole.sizes[:length])
+    assert_array_equal(head.features, np.unique(np.concatenate([one.support for one in whole[:length]])))
+    assert_allclose(head.coefs(np.arange(40)), whole.coefs(np.arange(40))[:length], atol=1e-8)
+    assert_allclose(head[-1].coef, whole[length - 1].coef, atol=1e-8)
+    assert_allclose(follower.advance(grid[length:])[0].coef, whole[length].coef, atol=1e-7)
+
+
+@pytest.mark.parametrize(("kind", "n_classes"), [(DSDA, 2), (MGSDA, 3)])
+def test_features_that_flood_in_end_the_stretch(kind, n_classes, monkeypatch):
+    monkeypatch.setattr(kind, "_many_features", 10)
+    monkeypatch.setattr(Plan, "stretch", lambda plan, start, length=0: plan.lams[start : 2 * start + 9])
+    sizes = kind(cv=3).fit(*few_markers(n_classes)).path_.sizes
+    assert np.count_nonzero(sizes > 10) in (1, 2)
 
 
 @pytest.mark.parametrize(("kind", "n_classes"), [(DSDA, 2), (MGSDA, 3)])

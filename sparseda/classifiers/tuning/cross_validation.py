@@ -40,7 +40,9 @@ class CrossValidation:
     def advance(self, stretch: Stretch, runner: FoldRunner, may_go_on: bool) -> HeldOut | None:
         """The held-out evidence at the λ of the next stretch, as far as every fold can solve them."""
         design = self.design
-        n_kept = paths_that_fit(design, stretch.sizes.max()) if may_go_on else 0
+        # A closed form has no working set, so what its folds keep does not grow with the model.
+        n_selected = stretch.sizes.max() if self.problem.model.formulation.has_follower else 0
+        n_kept = paths_that_fit(design, n_selected) if may_go_on else 0
         for number, run in enumerate(self._runs):
             run.keeps_path = number < n_kept
         results = runner.run(partial(_test_fold, self.problem, stretch), design.given, self._runs)

@@ -20,11 +20,9 @@ PATIENCE = 0.08
 # standard error to be worth more features.
 LEAST_GAIN = 0.1
 MOST_STRETCHES = 25  # in a grid. A stretch is then half a while, which is as finely as tuning need stop.
-# Features of mere noise come in ever faster, and the work grows as the cube of their number. So a large model
-# may grow by only this factor in a stretch, at the rate of its last few values of λ.
-MOST_GROWTH = 1.5
-RECENT_SIZES = 4
-SIZEABLE = 0.1  # A model with a smaller share of many features grows too unevenly for such a forecast.
+# Features of mere noise can flood in, and the work grows as the cube of their number. So a stretch ends with
+# the first expensive model, and after that once the model has grown by this factor.
+MOST_GROWTH = 1.25
 
 
 class Plan(NamedTuple):
@@ -44,7 +42,7 @@ class Plan(NamedTuple):
         return cls(lams, len(lams), len(lams))
 
     @classmethod
-    def open_ended(cls, grid: Array, most_stretches: int, many_features: float) -> "Plan":
+    def open_ended(cls, grid: Array, most_stretches: int, many_features: float = np.inf) -> "Plan":
         """Follow a grid in up to that many stretches. As many values again lie past its end."""
         lams = grid
         if grid[-1] > 0:
@@ -65,22 +63,22 @@ class Plan(NamedTuple):
     def next_for_tuning(self, losses: Losses, sizes: Array) -> Array:
         """The stretch after those whose models have these `losses` and `sizes`, or no values."""
         n_solved = len(sizes)
-        if n_solved >= self.n_grid or sizes[-1] > self.many_features:
-            n_needed = 1 if self._is_improving(losses) else 0
+        if sizes[-1] > self.many_features:  # Its last growth must have paid.
+            n_since_growth = np.count_nonzero(sizes * MOST_GROWTH > sizes[-1])
+            n_needed = int(self._has_improved(losses, min(n_since_growth, self.patience)))
+        elif n_solved >= self.n_grid:
+            n_needed = int(self._has_improved(losses, self.patience))
         else:  # Tuning cannot stop any sooner than this.
             n_needed = self.patience - self._count_clearly_worse(losses)
         if not n_needed:
             return np.empty(0)
-        return self.stretch(n_solved, n_needed)[: self._affordable_length(sizes)]
+        return self.stretch(n_solved, n_needed)
 
-    def _affordable_length(self, sizes: Array) -> int | None:
-        """How many values a growing model takes to become expensive, or to grow by `MOST_GROWTH`."""
-        recent = sizes[-RECENT_SIZES:]
-        if sizes[-1] < SIZEABLE * self.many_features or not 0 < recent[0] < recent[-1]:
+    def size_limit(self, last_size: int) -> int | None:
+        """The size past which a stretch of tuning is cut short, when the last model had `last_size`."""
+        if self.many_features == np.inf:
             return None
-        growth_per_value = np.log(recent[-1] / recent[0]) / (len(recent) - 1)
-        allowed_growth = np.log(max(self.many_features / sizes[-1], MOST_GROWTH))
-        return max(int(allowed_growth / growth_per_value), 1)
+        return int(max(self.many_features, MOST_GROWTH * last_size))
 
     def _count_clearly_worse(self, losses: Losses) -> int:
         """How many of the last values of λ in a row, up to `patience`, are clearly worse than the best."""
@@ -89,11 +87,11 @@ class Plan(NamedTuple):
         is_worse = losses.means[recent] - losses.means[best] > losses.errors_of_difference(best, recent)
         return int(np.logical_and.accumulate(is_worse[::-1]).sum())
 
-    def _is_improving(self, losses: Losses) -> bool:
-        """Whether the last loss is the best, and is clearly under the best one of a while ago."""
+    def _has_improved(self, losses: Losses, n_recent: int) -> bool:
+        """Whether the last loss is the best, and is clearly under the best before the `n_recent` last."""
         if losses.means[-1] > losses.means.min():
             return False
-        earlier = int(losses.means[: max(len(losses.means) - self.patience, 1)].argmin())
+        earlier = int(losses.means[: max(len(losses.means) - n_recent, 1)].argmin())
         gain = losses.means[earlier] - losses.means[-1]
         last = slice(-1, None)
         is_clear = gain > losses.errors_of_difference(earlier, last)[0]
