@@ -54,10 +54,12 @@ class Follower(ABC):
         return PathHead(path, too_large[0] + 1) if len(too_large) else path
 
     def advance_while_possible(self, lams: Array, max_features: int | None = None) -> Path | None:
-        """Solve at as many of the falling `lams` as have a solution, if any has, and up to a size if given."""
+        """Solve at as many of the falling `lams` as have a solution, if any has, within a size if given."""
         while len(lams):
             try:
-                return self.advance(lams) if max_features is None else self.advance_to_size(lams, max_features)
+                if max_features is None:
+                    return self.advance(lams)
+                return self.advance_to_size(lams, max_features)
             except BelowThresholdError as error:
                 if error.threshold is None:
                     raise

@@ -64,7 +64,7 @@ class Plan(NamedTuple):
         """The stretch after those whose models have these `losses` and `sizes`, or no values."""
         n_solved = len(sizes)
         if sizes[-1] > self.many_features:  # Its last growth must have paid.
-            n_since_growth = np.count_nonzero(sizes * MOST_GROWTH > sizes[-1])
+            n_since_growth = int(np.count_nonzero(sizes * MOST_GROWTH > sizes[-1]))
             n_needed = int(self._has_improved(losses, min(n_since_growth, self.patience)))
         elif n_solved >= self.n_grid:
             n_needed = int(self._has_improved(losses, self.patience))
