@@ -1,4 +1,4 @@
-"""The oracle: certificates for one answer, audits for a whole solver, and the maps between problems.
+"""The oracle: exact minimisers, certificates for one answer, audits for a solver, and maps between problems.
 
 Each name is imported on first use, so that `certify` does not wait for hypothesis or cvxpy to load. Editors
 and type checkers read the plain imports instead.
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from sparseda.validation.certificates.verdict import Certificate as Certificate
     from sparseda.validation.oracle import assert_optimal as assert_optimal
     from sparseda.validation.oracle import certify as certify
+    from sparseda.validation.proofs.path import Knots as Knots
+    from sparseda.validation.proofs.path import knots as knots
+    from sparseda.validation.proofs.proof import Proof as Proof
+    from sparseda.validation.proofs.proving import prove as prove
     from sparseda.validation.protocol.process import Command as Command
     from sparseda.validation.statements import Statement as Statement
 else:
@@ -32,6 +36,9 @@ else:
             "auditing.suite": ["audit_tests"],
             "certificates.verdict": ["Certificate"],
             "oracle": ["assert_optimal", "certify"],
+            "proofs.path": ["Knots", "knots"],
+            "proofs.proof": ["Proof"],
+            "proofs.proving": ["prove"],
             "protocol.process": ["Command"],
             "statements": ["Statement"],
         },

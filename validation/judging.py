@@ -2,8 +2,9 @@
 
 1. Parse the answer into arrays, and put it on the papers' scale. One that is malformed is "wrong".
 2. Have the formulation's certificate examine it. If it fails, try again with its round-off read as 0.
-3. If asked to, rank a stationary point against the best known, or diagnose a failure.
-4. Check whatever else the answer claims, such as its predictions.
+3. Compare it with the exact minimiser, if asked to or if rounding has hidden the verdict.
+4. If asked to, rank a stationary point against the best known, or diagnose a failure.
+5. Check whatever else the answer claims, such as its predictions.
 
 An `UnboundedError` is an answer too. It claims that there is no solution, and its ray must prove that.
 """
@@ -17,6 +18,7 @@ from sparseda.core.data import Array, is_sparse, labels, matrix
 from sparseda.core.errors import InputError, SolverError, UnboundedError
 from sparseda.core.formulations import Formulation
 from sparseda.core.types import Labels, Matrix
+from sparseda.validation.against_proof import with_proof
 from sparseda.validation.best_known import ranked
 from sparseda.validation.certificates import answers, can_judge, certifier
 from sparseda.validation.certificates.claims import PaperScale, with_claims
@@ -64,7 +66,9 @@ class Question:
         return Certificate(self.formulation.name, lam, "wrong", ok=False, gap=np.inf, tol=self.tol)
 
 
-def certify_answer(question: Question, lam: float, answer: object, *, diagnose: bool) -> Certificate:
+def certify_answer(
+    question: Question, lam: float, answer: object, *, diagnose: bool = False, prove: bool = False
+) -> Certificate:
     """The verdict on one answer. It and `lam` are on the candidate's own scale."""
     lam = lam * question.scale.lam
     try:
@@ -83,14 +87,18 @@ def certify_answer(question: Question, lam: float, answer: object, *, diagnose: 
     certificate = _certificate(question, lam, evidence, coef, asked.coef)
     certificate = replace(certificate, checked=("coef", *parts), unchecked=tuple(unchecked))
 
-    if certificate.ok:
-        if diagnose and certificate.verdict == "stationary":
-            certificate = ranked(certificate, asked, parts, question.X, question.y)
-    elif certificate.verdict != "inconclusive":
-        if np.abs(coef).max() * question.data.spread.max() > _MAX_FITTED_VALUE:
-            return certificate
-        if diagnose:
-            certificate = diagnosed(certificate, evidence, asked, question.X, question.y)
+    is_huge = np.abs(coef).max() * question.data.spread.max() > _MAX_FITTED_VALUE
+    has_rows = not isinstance(question.X, Moments)
+    if (prove or certificate.verdict == "inconclusive") and has_rows and not is_huge:
+        certificate = with_proof(certificate, evidence, asked, question.X, question.y, may_solve=prove)
+
+    has_failed = not certificate.ok and certificate.verdict != "inconclusive"
+    if has_failed and is_huge:
+        return certificate
+    if diagnose and has_failed:
+        certificate = diagnosed(certificate, evidence, asked, question.X, question.y)
+    elif diagnose and certificate.ok and certificate.verdict == "stationary":
+        certificate = ranked(certificate, asked, parts, question.X, question.y)
 
     claims = answers.claims(answer)
     if not claims:
@@ -205,26 +213,28 @@ def _certify_ray(question: Question, lam: float, ray: object) -> Certificate:
     return replace(failure, verdict="optimal", ok=True, gap=0.0, objective=-np.inf, notes=(note,))
 
 
-def certify_path(question: Question, lams: Array, path: object, *, diagnose: bool) -> Certificate:
-    """The certificate of a path's worst answer, which alone is diagnosed, with all of them in `path`."""
+def certify_path(
+    question: Question, lams: Array, path: object, *, diagnose: bool, prove: bool
+) -> Certificate:
+    """The certificate of a path's worst answer, which alone is diagnosed or proved, with all in `path`."""
     given = _answers_along(path, len(lams))
     if len(given) != len(lams):
-        failure = certify_answer(question, float(lams[0]), None, diagnose=False)
+        failure = certify_answer(question, float(lams[0]), None)
         text = f"{len(given)} answers came for {len(lams)} values of λ"
         return replace(failure, violations={"shape": np.inf}, diagnosis=text)
 
-    def certify_at(index: int, *, diagnose: bool) -> Certificate:
-        return certify_answer(question, float(lams[index]), given[index], diagnose=diagnose)
+    def certify_at(index: int, *, diagnose: bool = False, prove: bool = False) -> Certificate:
+        return certify_answer(question, float(lams[index]), given[index], diagnose=diagnose, prove=prove)
 
-    certificates = [certify_at(index, diagnose=False) for index in range(len(lams))]
+    certificates = [certify_at(index) for index in range(len(lams))]
     if diagnose and all(certificates):  # the worst is then the stationary point that is furthest from best
         for index, certificate in enumerate(certificates):
             if certificate.verdict == "stationary":
                 certificates[index] = certify_at(index, diagnose=True)
 
     worst = max(range(len(lams)), key=lambda index: _badness(certificates[index]))
-    if diagnose and not certificates[worst].ok:
-        certificates[worst] = certify_at(worst, diagnose=True)
+    if prove or (diagnose and not certificates[worst].ok):
+        certificates[worst] = certify_at(worst, diagnose=diagnose, prove=prove)
     n_passing = sum(certificate.ok for certificate in certificates)
     note = f"{n_passing} of {len(lams)} answers pass, and this is the worst, at lam[{worst}]"
     return replace(certificates[worst], notes=(*certificates[worst].notes, note), path=tuple(certificates))

@@ -2,7 +2,8 @@
 
 `certify` checks the input, puts the answer on the papers' scale, and has the formulation's certificate
 examine it. The verdict rests on that certificate, which calls none of our solvers. They come in only
-afterwards: to diagnose a failure, and to rank a stationary point against the best that is known.
+afterwards: to give the proof of the exact minimiser a hint, to diagnose a failure, and to rank a stationary
+point against the best that is known.
 """
 
 from typing import Any
@@ -33,6 +34,7 @@ def certify(
     tol: float = 1e-8,
     convention: str | conventions.Convention | None = None,
     diagnose: bool = True,
+    prove: bool | None = None,
     stationary: bool = False,
     standardize: bool = False,
     ddof: int = 1,
@@ -64,8 +66,10 @@ def certify(
     convention : str or Convention, optional
         The package on whose scale both `lam` and `answer` are, such as "glmnet", if not the papers'.
     diagnose : bool, default True
-        Whether to look for the cause of a failure, and to prove or rank a stationary point. Only that may
-        call a solver.
+        Whether to look for the cause of a failure, and to prove or rank a stationary point.
+    prove : bool, optional
+        Whether to prove the exact minimiser, which gives the answer's `error` and its wrong features. By
+        default it is as `diagnose`. Only these two may call a solver.
     stationary : bool, default False
         Whether to accept a local minimum where a lower one is known.
     standardize : bool, default False
@@ -125,9 +129,10 @@ def certify(
         directions=directions,
         X_new=X_new,
     )
+    prove = diagnose if prove is None else prove
     if is_path:
-        return certify_path(question, lams, answer, diagnose=diagnose)
-    return certify_answer(question, float(lams[0]), answer, diagnose=diagnose)
+        return certify_path(question, lams, answer, diagnose=diagnose, prove=prove)
+    return certify_answer(question, float(lams[0]), answer, diagnose=diagnose, prove=prove)
 
 
 def assert_optimal(
@@ -148,7 +153,8 @@ def assert_optimal(
     answer : array-like, Solution or mapping
         The answer, or one for each λ, in any form that `certify` takes.
     **settings
-        Any keyword of `certify`, such as `tol` or `convention`, and the formulation's own options.
+        Any keyword of `certify`, such as `tol` or `convention`, and the formulation's own options. A test
+        needs only the verdict, so `prove` is False unless it is given.
 
     Returns
     -------
@@ -173,7 +179,7 @@ def assert_optimal(
     AssertionError: DSDA at λ = 6: wrong (not a solution)...
     """
     __tracebackhide__ = True  # pytest then shows the caller's line
-    certificate = certify(name, X, y, lam, answer, **settings)
+    certificate = certify(name, X, y, lam, answer, **{"prove": False, **settings})
     if not certificate.ok:
         raise AssertionError(str(certificate))
     return certificate

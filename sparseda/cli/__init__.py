@@ -1,7 +1,7 @@
 """The `sparseda` command. Each subcommand is the `command` of the module with its name, loaded on use.
 
 Exit codes: 0 for success, 1 for an answer that fails its check, 2 for input that cannot be used or a
-run that cannot finish, 3 for an inconclusive check, and 130 for Ctrl-C.
+run that cannot finish, 3 for an inconclusive check or proof, and 130 for Ctrl-C.
 """
 
 import atexit
@@ -23,6 +23,7 @@ from sparseda.core.errors import InputError, SolverError
 
 COMMANDS = {
     "compare": "Solve every formulation with cvxpy and with the fast solvers.",
+    "prove": "Find the exact minimiser, and prove it.",
     "check": "Judge one answer, and say why it is wrong.",
     "audit": "Search for a small input on which a solver fails.",
     "replay": "Run a solver again on a saved counterexample.",

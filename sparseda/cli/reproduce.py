@@ -87,6 +87,8 @@ def command(dataset: io.Dataset, out: Path, suffix: str) -> None:
     with progress_bar("Solving in cvxpy") as progress:
         pairs = reproduction.panels(Z, y, progress)
     checks = [check for name, pair in pairs.items() for check in reproduction.check_theorem(Z, name, pair)]
+    with progress_bar("Proving at every knot") as progress:
+        checks += reproduction.check_theorems_at_knots(Z, y, progress)
     checks += [reproduction.check_lambda_max(X, y, name) for name in reproduction.SUPPLEMENT]
     checks += srbct_checks
     _print_checks(checks)

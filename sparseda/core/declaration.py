@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Literal
 from sparseda.core.errors import InputError
 from sparseda.core.pictures import Plane
 
-Witness = Literal["reference", "fast", "validation.certificates"]
+Witness = Literal["reference", "fast", "validation.certificates", "validation.proofs"]
 
 # Options by name. The type of each value depends on the option.
 Options = Mapping[str, Any]
@@ -104,6 +104,10 @@ class Formulation:
         Whether its fast solver has `fdr`, the false discovery rate by permutation.
     has_follower : bool
         Whether its fast solver has a `PathFollower`, which keeps its work between stretches of a path.
+    has_proof : bool
+        Whether it has a file in `validation/proofs`, which finds its exact minimiser.
+    has_knots : bool
+        Whether that file also gives its `quadratic`, a rational lasso whose whole path can be followed.
     """
 
     name: str
@@ -125,12 +129,14 @@ class Formulation:
     has_score_circle: bool = False
     has_fdr: bool = False
     has_follower: bool = False
+    has_proof: bool = False
+    has_knots: bool = False
 
     # Whether its certificate needs only products with X and columns of X, so that X may stay sparse.
     certifies_sparse: ClassVar[bool] = True
 
     def witness(self, kind: Witness) -> Any:
-        """The module that is this formulation's `reference`, `fast` solver or certificate."""
+        """The module that is this formulation's `reference`, `fast` solver, certificate or proof."""
         return import_module(f"{self.home}.{kind}.{self.name}")
 
     def coef_shape(self, n_classes: int, n_features: int) -> tuple[int, ...]:

@@ -60,6 +60,8 @@ _TABLE = (
         symbols=(*_DATA_SYMBOLS, "β", "β₀"),
         plane=_LEAST_SQUARES_CONTOURS,
         has_follower=True,
+        has_proof=True,
+        has_knots=True,
     ),
     Formulation(
         name="fsda",
@@ -71,6 +73,8 @@ _TABLE = (
         linked_to="dsda",
         plane=ContoursOnLine(),
         has_follower=True,
+        has_proof=True,
+        has_knots=True,
     ),
     Formulation(
         name="sos",
@@ -88,6 +92,7 @@ _TABLE = (
         plane=_LEAST_SQUARES_CONTOURS,
         has_score_circle=True,
         has_follower=True,
+        has_proof=True,
     ),
     Formulation(
         name="pam",
@@ -97,6 +102,7 @@ _TABLE = (
         options={"threshold_scale": declared.THRESHOLD_SCALE},
         symbols=_CENTROID_SYMBOLS,
         has_fdr=True,
+        has_proof=True,
     ),
     Formulation(
         name="alp",
@@ -106,6 +112,7 @@ _TABLE = (
         options={"weights": declared.ADAPTIVE_WEIGHTS},
         symbols=_CENTROID_SYMBOLS,
         linked_to="pam",
+        has_proof=True,
     ),
     Formulation(
         name="ahp",
@@ -120,6 +127,7 @@ _TABLE = (
         },
         symbols=_CENTROID_SYMBOLS,
         linked_to="pam",
+        has_proof=True,
     ),
     Formulation(
         name="msda",
@@ -131,6 +139,7 @@ _TABLE = (
         linked_to="dsda",
         plane=LossContours(between_weight=lambda n1, n2: 0.0),
         has_follower=True,
+        has_proof=True,
     ),
     Formulation(
         name="mgsda",
@@ -142,6 +151,7 @@ _TABLE = (
         linked_to="sos",
         plane=_LEAST_SQUARES_CONTOURS,
         has_follower=True,
+        has_proof=True,
     ),
     Formulation(
         name="road",
@@ -157,6 +167,7 @@ _TABLE = (
         linked_to="dsda",
         plane=LossContours(between_weight=lambda n1, n2: declared.CONSTRAINT_WEIGHT.default / 4),
         has_follower=True,
+        has_proof=True,
     ),
     Formulation(
         name="lpd",
@@ -168,6 +179,7 @@ _TABLE = (
         symbols=(*_DATA_SYMBOLS, "β", "I", "W"),
         plane=FeasibleSet(),
         has_follower=True,
+        has_proof=True,
     ),
     Formulation(
         name="dalass",

@@ -71,7 +71,7 @@ def _certificate(study: Study) -> object:
         rows = np.repeat(np.arange(len(y)), view.weights.astype(np.intp))
         X = X[rows]
         y = y[rows]
-    settings = {"standardize": bool(model.standardize), "diagnose": False, **view.options}
+    settings = {"standardize": bool(model.standardize), "diagnose": False, "prove": True, **view.options}
     try:
         return certify(model.formulation, X, y, model.lam_, view.coef, **settings)
     except (InputError, SolverError) as error:

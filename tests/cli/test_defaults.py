@@ -36,6 +36,7 @@ def test_every_command_that_takes_data_is_run_below():
         "compare",
         "explore",
         "check",
+        "prove",
         "reproduce",
     }
 
@@ -56,6 +57,7 @@ def test_every_command_at_its_defaults(n_classes, monkeypatch):
     data = io.read("data.csv")
     np.save("answer.npy", fast.pam.solve(data.X, data.y, 1.0).coef)
     assert "optimal" in run("check pam data.csv answer.npy --lam 1").stdout
+    assert "The only minimiser" in run("prove mgsda data.csv --lam 100").stdout
 
     Path("sets.gmt").write_text("shifted\t\tg0\tg1\nnull\t\tg5\n")
     if n_classes == 2:

@@ -1,6 +1,7 @@
 """The full run on the prostate data is a slow block of docs/side-by-side.md."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ def test_own_data_with_awkward_columns_and_names(reproduce, tmp_path):
     X = np.column_stack([X, -3 * X, np.full(len(y), 0.1)])
     result = reproduce(X, y, names=[rf"_$\nope{j}$ <b>" for j in range(13)])
     assert result.exit_code == 0, result.output
-    assert result.output.count(" ok") == 9
+    assert result.output.count(" ok") == 11
     assert "β is not unique" in result.output
     assert sorted(path.name for path in (tmp_path / "a" / "out").iterdir()) == ["figure1.svg", "figure2.svg"]
     assert r"_$\nope" in (tmp_path / "a" / "out" / "figure1.svg").read_text(encoding="utf-8")
@@ -83,6 +84,21 @@ def test_each_fault_fails_its_own_check(reproduce, monkeypatch):
         "PAM: λ_max",
         "ALP: λ_max",
     ]
+
+
+@pytest.mark.parametrize("name", ["fsda", "sos"])
+def test_a_theorem_that_is_slightly_off_fails_at_the_knots(name, monkeypatch):
+    X, y = sample(p=6)
+    right = reproduction._theorem
+
+    def slightly_off(*arguments):
+        image = right(name).image(*arguments)
+        return image._replace(lam=image.lam * (1 + 1e-6))
+
+    wrong = SimpleNamespace(title="Wrong", image=slightly_off)
+    monkeypatch.setattr(reproduction, "_theorem", lambda asked: wrong if asked == name else right(asked))
+    checks = list(reproduction.check_theorems_at_knots(X, y, lambda *_: None))
+    assert [check.ok for check in checks] == [name != "fsda", name != "sos"]
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,7 @@ def test_the_page_has_the_studys_figures_and_fits_a_phone(tmp_path, page):
         assert row["frequency"] == f"{found.frequency[int(row['position']) - 1]:.1%}"
     assert "PAM and ALP cannot be told apart" in page.inner_text("#comparison")
     assert "optimal" in page.inner_text("#certificate ~ pre")
+    assert "exactly that minimiser's" in page.inner_text("#proof")
     assert "false discovery rate" in page.inner_text("#fdr")
     assert "Shuffled labels reach a frequency of" in page.inner_text("#shuffled")
     assert "left them out" in page.inner_text("#samples-figure")

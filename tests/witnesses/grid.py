@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from witness import certified, distance, has_polish, solver
 
-from sparseda import FORMULATIONS, NoSolutionError, SolverError
+from sparseda import FORMULATIONS, NoSolutionError, SolverError, validation
 from sparseda.validation.strategies import FAMILIES, applicable, series
 
 PAGE = Path(__file__).parents[2] / "docs" / "evidence.md"
@@ -41,10 +41,18 @@ class Cell:
     coef: float = 0.0
     compared: int = 0  # examples whose coefficients were compared
     raised: int = 0
+    error: float = 0.0  # from the exact minimiser
+    reference_error: float = 0.0
+    proved: int = 0  # examples with a proved and unique minimiser
 
     def __str__(self):
         coef = f"{self.coef:.0e} ({self.compared})" if self.compared else "–"
         return f"{self.objective:.0e} / {coef}".replace("0e+00", "0") + self.raised_text
+
+    @property
+    def true_errors(self):
+        text = f"{self.error:.0e} / {self.reference_error:.0e} ({self.proved})" if self.proved else "–"
+        return text.replace("0e+00", "0")
 
     @property
     def raised_text(self):
@@ -77,6 +85,7 @@ def compare(name, case, cells, **options):
     X, y, lam = case.X, case.y, case.lam
     literal = certified(name, X, y, solver("reference", name).solve(X, y, lam, **options), **options)
     at_top = lam == pytest.approx(solver("fast", name).lambda_max(X, y, **options), rel=1e-6, abs=0)
+    proof = validation.prove(name, X, y, lam, **options)
     for polish, cell in cells.items():
         try:
             quick = solver("fast", name).solve(X, y, lam, **options, **({} if polish else {"polish": False}))
@@ -90,7 +99,14 @@ def compare(name, case, cells, **options):
         apart = distance([quick.objective, ZERO], [literal.objective, ZERO])
         assert apart <= OBJECTIVE, f"{polish=}: the objectives are {apart:.1e} apart"
         cell.objective = max(cell.objective, apart)
-        if not (at_top or nearly_singular(name, case, literal, quick)):
+        is_well_conditioned = not (at_top or nearly_singular(name, case, literal, quick))
+        if proof.unique and not at_top:
+            errors = [distance(solution.coef, proof.coef) for solution in (quick, literal)]
+            assert max(errors) <= COEF or not is_well_conditioned, f"{polish=}: the true errors are {errors}"
+            cell.error = max(cell.error, errors[0])
+            cell.reference_error = max(cell.reference_error, errors[1])
+            cell.proved += 1
+        if is_well_conditioned:
             apart = distance(quick.coef, literal.coef)
             assert apart <= COEF, f"{polish=}: the coefficients are {apart:.1e} apart"
             assert not polish or case.family == "ties" or quick.support.tolist() == literal.support.tolist()
@@ -127,9 +143,10 @@ def evidence(name, family, count=EXAMPLES, seed=0, **options):
 
 def tables(count):
     """The whole grid in Markdown, and the number of its cells that failed."""
-    lines, failed, start = [], 0, time.process_time()
-    for name in FORMULATIONS:
+    lines, worst, failed, start = [], {}, 0, time.process_time()
+    for name, row in FORMULATIONS.items():
         heads = ["default" if polish else "`polish=False`" for polish in empty_cells(name)]
+        heads += ["true error"] * row.has_proof
         lines += [
             f"### {name.upper()}",
             "",
@@ -138,8 +155,11 @@ def tables(count):
         ]
         for family in applicable(name):
             try:
-                cells = evidence(name, family, count).values()
-                texts = [str(cell) if FAMILIES[family].solvable else "all refused" for cell in cells]
+                cells = evidence(name, family, count)
+                texts = [str(cell) if FAMILIES[family].solvable else "all refused" for cell in cells.values()]
+                texts += [cells[True].true_errors] * row.has_proof
+                if cells[True].proved:
+                    worst.setdefault(name, {})[family] = cells[True]
             except Exception as error:
                 print(repr(error), *getattr(error, "__notes__", ()), file=sys.stderr)
                 texts, failed = ["**failed**"] * len(heads), failed + 1
@@ -148,7 +168,18 @@ def tables(count):
     lines.append(
         f"Each cell has {count} examples. The grid took {time.process_time() - start:.0f} s of CPU time."
     )
-    return "\n".join(lines), failed
+    return "\n".join([*worst_true_errors(worst), "", *lines]), failed
+
+
+def worst_true_errors(cells_by_name):
+    """A row for each formulation, with each package's worst true error and the family that has it."""
+    yield "### The worst true errors\n"
+    yield "| formulation | examples | `fast` | `reference` |\n|---|---|---|---|"
+    for name, cells in cells_by_name.items():
+        of_fast = max((cell.error, family) for family, cell in cells.items())
+        of_reference = max((cell.reference_error, family) for family, cell in cells.items())
+        texts = [f"{error:.0e} (`{family}`)" for error, family in (of_fast, of_reference)]
+        yield f"| {name.upper()} | {sum(cell.proved for cell in cells.values())} | {' | '.join(texts)} |"
 
 
 if __name__ == "__main__":

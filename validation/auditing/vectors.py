@@ -1,11 +1,13 @@
 """Test vectors: problems with certified solutions, for a test suite that cannot call Python.
 
-The problems are those of an audit's families. `fast` solves each, and the certificate must then accept it.
+The problems are those of an audit's families. `fast` solves each, the exact minimiser takes the place of its
+coefficients wherever that can be proved, and the certificate must then accept the answer.
 The file is one JSON object, whose "cases" are written one to a line so that only one is ever in memory.
 """
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -18,6 +20,7 @@ from sparseda.validation.certificates import can_judge
 from sparseda.validation.certificates.answers import layout
 from sparseda.validation.certificates.moments import moments
 from sparseda.validation.oracle import certify
+from sparseda.validation.proofs.proving import prove
 from sparseda.validation.protocol.call import parts
 from sparseda.validation.strategies import FAMILIES, Case, applicable, series
 
@@ -73,6 +76,11 @@ def _solve_and_certify(
         return None
     fast_solver = formulation.witness("fast")
     solution = fast_solver.solve(case.X, case.y, lam, **options)
+    proof = prove(
+        formulation, case.X, case.y, lam, hint=solution if formulation.has_proof else None, **options
+    )
+    if proof.coef is not None:
+        solution = replace(solution, coef=proof.coef)
     certificate = certify(formulation, case.X, case.y, lam, solution, tol=_TOL, diagnose=False, **options)
     if certificate.verdict == "inconclusive":  # Rounding hides whether the solution is right.
         return None
@@ -83,6 +91,8 @@ def _solve_and_certify(
         "family": case.family,
         "lam": lam,
         "verdict": certificate.verdict,
+        "proved": proof.proved,
+        "unique": proof.unique,
         "gap": certificate.gap,
         "objective": solution.objective,
         **parts(solution),  # `coef`, and any other array that it has, such as `intercept` or `theta`

@@ -58,6 +58,9 @@ class Certifier:
     has_best_known : bool
         Whether the `fast` module has `best_known(X, y, lam, **options)`, which gives the parts of the lowest
         answer that a thorough search finds. A stationary answer is ranked against that one.
+    is_rotatable : bool
+        Whether a proved minimiser's directions, in any other orthonormal basis, are as good an answer. For
+        one direction that is a change of sign.
     implied : callable, optional
         `implied(data, coef, **options)` gives the λ that each selected feature's own optimality condition
         asks for. They agree if `coef` is optimal at any λ.
@@ -92,6 +95,7 @@ class Certifier:
     by_direction: tuple[str, ...] = ()
     no_solution_below: Callable[..., float] | None = None
     has_best_known: bool = False
+    is_rotatable: bool = False
 
     # What the diagnosis and the audits use.
     implied: Callable[..., Array] | None = None

@@ -75,7 +75,7 @@ def _examine(primal: PrimalPoint, tol: float, scale: float, feasible_objective: 
 
     gap = gap_bound(primal, primal.dual_point(primal.residual), use_ridge_rows=False) / scale
     rounding = _objective_noise(primal, data.noise) / scale
-    evidence = Evidence(gap, objective, rounding, zeros=primal.coordinate_minimisers == 0)
+    evidence = Evidence(gap, objective, rounding, scale, zeros=primal.coordinate_minimisers == 0)
 
     if not evidence.gap_is_within(tol):
         moves = _coordinate_moves(primal, scale)

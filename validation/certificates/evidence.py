@@ -58,6 +58,8 @@ class Evidence:
         The answer's objective.
     rounding : float
         The error that rounding may leave in the gap.
+    scale : float, optional
+        The objective to which the gap is relative, if that is one number.
     proves : str
         The verdict that a gap of 0 earns: "optimal", "stationary" or "matches".
     violations : dict
@@ -85,6 +87,7 @@ class Evidence:
     gap: float
     objective: float = np.nan
     rounding: float = 0.0
+    scale: float | None = None
     proves: str = "optimal"
     violations: dict[str, float] = field(default_factory=dict)
     broken: dict[str, float] = field(default_factory=dict)

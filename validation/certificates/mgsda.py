@@ -160,6 +160,7 @@ def _by_reversed_classes(
 CERTIFIER = Certifier(
     examine=examine,
     lambda_max=lambda_max,
+    is_rotatable=True,
     parts=parts,
     implied=implied,
     mistakes=(mistakes.no_intercept, mistakes.other_ridge, mistakes.other_penalty_weights, _unit_scores),

@@ -29,7 +29,7 @@ from sparseda.core.solution import Solution
 from sparseda.core.types import Labels, Matrix, Numbers
 from sparseda.validation.certificates import circle, duality_gap, mistakes
 from sparseda.validation.certificates.declaration import Certifier, Neighbour, Neighbours, Shape
-from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, Answer, Evidence
+from sparseda.validation.certificates.evidence import Answer, Evidence
 from sparseda.validation.certificates.maps import Image, Theorem, checked_arguments
 from sparseda.validation.certificates.moments import Moments
 from sparseda.validation.certificates.quadratic import Quadratic, class_regression
@@ -58,7 +58,7 @@ def examine(
     coef = answer["coef"]
     root_shares = np.sqrt(data.shares)
     zeros = np.ones(coef.shape, dtype=bool)
-    evidence = Evidence(gap=0.0, objective=0.0, zeros=zeros)
+    evidence = Evidence(gap=0.0, objective=0.0, scale=data.n, zeros=zeros)
     given_scores = _checked_scores(evidence, answer, root_shares, tol)
 
     lasso = beta_step(data, root_shares, weights, ridge)  # each direction puts in its own score
@@ -152,8 +152,7 @@ def _include(total: Evidence, direction: Evidence, tol: float) -> None:
     total.objectives += (direction.objective,)
     total.broken |= direction.broken
     total.cause = direction.cause or total.cause
-    total.gap_unresolved |= direction.gap_unresolved
-    total.condition_unresolved |= direction.rounding > tol + MAX_ALLOWANCE
+    total.gap_unresolved |= direction.verdict(tol) == "inconclusive"
     total.wrongly_in = np.union1d(total.wrongly_in, direction.wrongly_in)
     total.wrongly_out = np.union1d(total.wrongly_out, direction.wrongly_out)
 
@@ -319,6 +318,7 @@ def _default_ridge(asked: Neighbour) -> Neighbours:
 CERTIFIER = Certifier(
     examine=examine,
     lambda_max=lambda_max,
+    is_rotatable=True,
     parts=parts,
     by_direction=("coef", "theta"),
     has_best_known=True,

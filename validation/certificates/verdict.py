@@ -74,6 +74,12 @@ class Certificate:
         The features that are selected and should not be, counting from 0.
     wrongly_out : tuple of int, default ()
         The features that should be selected and are not.
+    proved : bool, default False
+        Whether the exact minimiser was proved. The two lists of features then come from it, and may name
+        some although the answer passes.
+    error : float, optional
+        The largest error in a coefficient, over the largest exact coefficient. It is None unless the
+        minimiser was proved, and is unique.
     diagnosis : str, optional
         Why the answer fails, if that is known.
     notes : tuple of str, default ()
@@ -114,6 +120,8 @@ class Certificate:
     violations: dict[str, float] = field(default_factory=dict)
     wrongly_in: tuple[int, ...] = ()
     wrongly_out: tuple[int, ...] = ()
+    proved: bool = False
+    error: float | None = None
     diagnosis: str | None = None
     notes: tuple[str, ...] = ()
     checked: tuple[str, ...] = ()
@@ -187,6 +195,8 @@ class Certificate:
         if self.diagnosis:
             yield "diagnosis", self.diagnosis
         yield "gap", self._describe_gap()
+        if self.error is not None:
+            yield "error", f"{self.error:.2g} of the largest coefficient of the proved minimiser"
         for name, size in self.violations.items():
             template = _CONDITIONS.get(name, "off by {:.2g}")
             yield "violated", f"{name}: {template.format(size)}"

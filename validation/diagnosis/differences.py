@@ -35,7 +35,8 @@ def compared_with_solution(certificate: Certificate, asked: Neighbour, exact: Ar
         objective = format_distinct(certificate.objective, on_exact.objective, 10)
         minimum = format_distinct(on_exact.objective, certificate.objective, 10)
         facts.append(f"the objective is {objective}, and the minimum is {minimum}")
-    if exact.any() and not unused_copies.any():  # with copies, the coefficients are not unique
+    # A proof has given the true error already. With copies, the coefficients are not unique.
+    if exact.any() and not certificate.proved and not unused_copies.any():
         error = np.abs(asked.coef - exact).max()
         if asked.examine(lam, tol, coef=-exact).passes(tol):  # nor is their sign, in some formulations
             error = min(error, np.abs(asked.coef + exact).max())
@@ -44,12 +45,14 @@ def compared_with_solution(certificate: Certificate, asked: Neighbour, exact: Ar
     notes = certificate.notes
     if facts and "constraint" not in certificate.violations:  # an infeasible point may be below the minimum
         notes += ("; ".join(facts),)
+    spurious = int(np.count_nonzero(asked.coef[(exact == 0) & ~unused_copies]))
+    certificate = replace(certificate, spurious=spurious, notes=notes)
+    if certificate.proved:
+        return certificate
     return replace(
         certificate,
         wrongly_in=tuple(np.flatnonzero(in_answer & ~in_exact_or_copy).tolist()),
         wrongly_out=tuple(np.flatnonzero(in_exact & ~in_answer_or_copy).tolist()),
-        spurious=int(np.count_nonzero(asked.coef[(exact == 0) & ~unused_copies])),
-        notes=notes,
     )
 
 

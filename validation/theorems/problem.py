@@ -188,7 +188,7 @@ class Problem:
         return solution, perf_counter() - start
 
     def _certify(self, lam: float, solution: Solution) -> Certificate:
-        return certify(self.formulation, self.X, self.y, lam, solution, **self.options)
+        return certify(self.formulation, self.X, self.y, lam, solution, prove=False, **self.options)
 
 
 def relative_difference(first: float | Array, second: float | Array, floor: float = 0.0) -> float:

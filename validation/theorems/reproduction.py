@@ -12,12 +12,14 @@ import numpy as np
 
 from sparseda import fast, io, reference
 from sparseda.core.data import Array, checked
-from sparseda.core.errors import InputError
+from sparseda.core.errors import InputError, SolverError
 from sparseda.core.formulations import formulation
 from sparseda.core.solution import Path, Solution, StoredPath, merged
 from sparseda.core.types import Labels, Matrix, Progress
 from sparseda.validation.certificates import certifier
 from sparseda.validation.certificates.maps import Image, Theorem
+from sparseda.validation.proofs.path import knots
+from sparseda.validation.proofs.proving import prove
 from sparseda.validation.standardizing import z_scores
 
 TOLERANCE = 1e-8  # on coefficients, as a share of the largest
@@ -30,6 +32,8 @@ STEPS = 25  # the steps of the `fast` path from one marker to the next
 # The panels span these shares of DSDA's λ_max. At λ_max itself the solution is 0, which Theorem 1 cannot map.
 _FIRST_SHARE = 0.9
 _LAST_SHARE = 0.02
+
+_KNOTS_DOWN_TO = 0.01  # of DSDA's λ_max, which is where its default grid ends
 
 _LINKED_TO_DSDA = ("fsda", "sos")
 
@@ -112,6 +116,38 @@ def check_theorem(Z: Array, name: str, pair: PanelPair) -> Iterator[Check]:
     for label, panel in (("DSDA", pair.mapped_dsda), (name.upper(), pair.own)):
         lines_at_markers = _as_path(panel.lines[::STEPS])
         yield _check_agreement(Z, f"  {label}: reference = fast", panel.markers, lines_at_markers)
+
+
+def check_theorems_at_knots(Z: Array, y: Labels, progress: Progress) -> Iterator[Check]:
+    """At each knot of DSDA's exact path, its image is the exact minimiser of the other formulation.
+
+    That minimiser is proved from the other formulation's own conditions. The image is only its hint.
+    """
+    points = _exact_dsda_path(Z, y)
+    for number, name in enumerate(_LINKED_TO_DSDA):
+        claim = f"{_theorem(name).title} at {len(points) - 1:,} knots and the path's end (proved)"
+        images = [_theorem(name).image(Z, y, point.lam, point.coef) for point in points]
+        minimisers = []
+        for image in images:
+            proof = prove(name, Z, y, image.lam, hint=image.coef)
+            if proof.coef is None:
+                yield Check(claim, f"not proved at λ = {image.lam:.6g}: {proof.reason}", ok=False)
+                break
+            minimisers.append(Image(image.lam, proof.coef))
+            progress(number * len(points) + len(minimisers), len(_LINKED_TO_DSDA) * len(points))
+        else:
+            yield _check_agreement(Z, claim, _as_path(images), _as_path(minimisers))
+
+
+def _exact_dsda_path(Z: Array, y: Labels) -> Path:
+    """DSDA's minimiser at each knot after λ_max, and where the path ends."""
+    found = knots("dsda", Z, y, ratio=_KNOTS_DOWN_TO)
+    at_knots = StoredPath(found.lams, Z.shape[1], found.features, found.coefs, objective=found.lams * np.nan)
+    last_lam = max(found.end, _KNOTS_DOWN_TO * found.lams[0])
+    last = prove("dsda", Z, y, last_lam)
+    if last.coef is None:
+        raise SolverError(f"the end of DSDA's path was not proved: {last.reason}")
+    return _as_path([*at_knots[1:], Image(last_lam, last.coef)])
 
 
 def check_lambda_max(X: Matrix, y: Labels, name: str) -> Check:
