@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 from flint import ctx
-from scipy.linalg import orthogonal_procrustes
 
 from sparseda.core.data import Array
 from sparseda.core.types import Labels, Matrix
@@ -25,14 +24,20 @@ def with_proof(
 ) -> Certificate:
     """The certificate with all that the exact minimiser adds to it, if that can be proved.
 
-    `asked` holds the answer's coefficients. They are the proof's hint, unless it `may_solve` for a better.
+    `asked` holds the answer's coefficients. Unless it `may_solve` with `fast`, they are the only hint.
     """
-    hint = None if may_solve else asked.coef
     if not asked.formulation.has_proof or asked.coef.shape != _shape(asked):
         return certificate
-    proof, minimiser = prove_exactly(
-        asked.formulation, X, y, certificate.lam, hint, MAX_FEATURES, asked.options
-    )
+    is_good_hint = certificate.ok and not certificate.spurious
+    hints: list[Array | None] = [asked.coef] if is_good_hint or not may_solve else []
+    if may_solve:
+        hints.append(None)
+    for hint in hints:
+        proof, minimiser = prove_exactly(
+            asked.formulation, X, y, certificate.lam, hint, MAX_FEATURES, asked.options
+        )
+        if proof.proved:
+            break
     if minimiser is None or proof.coef is None:
         return certificate
 
@@ -58,8 +63,9 @@ def _aligned(coef: Array, exact: Array) -> Array:
     """The directions in the basis that brings them closest to the exact ones. For one, that is a sign."""
     if not (coef.any() and exact.any()):
         return coef
-    rotation, _ = orthogonal_procrustes(coef.T / np.abs(coef).max(), exact.T / np.abs(exact).max())
-    return rotation.T @ coef
+    # This is an orthogonal Procrustes problem. The scales do not matter to it, and might overflow.
+    left, _, right = np.linalg.svd((exact / np.abs(exact).max()) @ (coef / np.abs(coef).max()).T)
+    return left @ right @ coef
 
 
 def _relative_error(coef: Array, exact: Array) -> float:

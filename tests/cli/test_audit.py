@@ -138,7 +138,7 @@ def test_an_earlier_counterexample_replays_and_can_be_replaced():
 def test_a_row_added_at_run_time_is_audited(monkeypatch):
     run("audit --help"), run("vectors --help")  # the commands are loaded before the row exists
     row = FORMULATIONS["pam"]
-    for kind in ("fast", "validation.certificates"):
+    for kind in ("fast", "validation.certificates", "validation.proofs"):
         monkeypatch.setitem(sys.modules, f"elsewhere.{kind}.late", row.witness(kind))
     monkeypatch.setitem(FORMULATIONS, "late", replace(row, name="late", home="elsewhere"))
     assert run(f"audit late solver.py:solve {FEW} --convention paper").stdout.startswith("LATE audit PASSED")

@@ -95,8 +95,8 @@ def test_exit_codes(check, values, flags, code, words):
 
 def test_an_inconclusive_check_has_a_code_of_its_own(check):
     X, y = sample(p=12)
-    np.savetxt("answer.csv", fast.dsda.solve(X, y, 40.0).coef)
-    assert check("dsda", X + 1e13, y, 40.0, "answer.csv").exit_code == 3
+    np.savetxt("answer.csv", fast.pam.solve(X, y, 0.3).coef)
+    assert check("pam", X + 1e13, y, 0.3, "answer.csv").exit_code == 3
 
 
 @pytest.mark.parametrize(

@@ -118,8 +118,8 @@ def test_a_wrong_answer_fails(saved, monkeypatch, package, part):
 
 
 def test_an_open_certificate_has_its_own_exit_code(saved, monkeypatch):
-    def certify(*arguments, right=problem.certify):
-        return replace(right(*arguments), ok=False, verdict="inconclusive")
+    def certify(*arguments, right=problem.certify, **settings):
+        return replace(right(*arguments, **settings), ok=False, verdict="inconclusive")
 
     monkeypatch.setattr(problem, "certify", certify)
     assert compare(saved(*sample()), "-m", "pam").exit_code == 3

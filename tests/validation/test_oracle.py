@@ -143,11 +143,16 @@ def test_huge_coefficients_that_cancel_earn_no_allowance(name, size):
 
 
 @pytest.mark.parametrize("name", ["dsda", "fsda", "pam", "road"])
-def test_an_error_that_the_data_cannot_resolve_is_inconclusive(name):
+def test_an_error_that_the_data_cannot_resolve_is_inconclusive_unless_a_proof_settles_it(name):
     X, y = sample(p=12)
     lam, coef = solved(name, X, y, 0.1)
     far = X + 1e13  # which keeps three decimals
-    assert certify(name, far, y, lam, coef).verdict == "inconclusive"
+    certificate = certify(name, far, y, lam, coef)
+    if name in ("dsda", "road"):
+        assert "excess over the proved minimum" in certificate.notes[0]
+        assert 0 < certificate.gap < 1e-8
+    else:
+        assert certificate.verdict == "inconclusive"
     assert certify(name, far, y, lam, getattr(fast, name).solve(far, y, lam).coef).verdict == "optimal"
     assert certify(name, far, y, lam, -3 * coef).verdict == "wrong"
 

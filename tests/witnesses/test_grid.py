@@ -40,7 +40,7 @@ def test_the_grid_catches_a_small_error_and_a_needless_refusal(monkeypatch):
     with pytest.raises(AssertionError):
         compare("dsda", case, {True: Cell()})
 
-    def refuse(*_, polish):
+    def refuse(*_, polish=True):
         raise SolverError
 
     monkeypatch.setattr(module, "solve", refuse)

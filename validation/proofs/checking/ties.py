@@ -6,7 +6,6 @@ some move in that cone changes it.
 """
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from sparseda.core.data import Array
 from sparseda.validation.proofs.checking.minimiser import StandIns
@@ -28,11 +27,12 @@ def stand_ins(features: Array, equalities: Array, inequalities: Array) -> StandI
 
 def grouped(features: Array, is_moved: Array) -> StandIns:
     """The features that some move changes, joined wherever one move, a column of `is_moved`, changes both."""
-    can_move = is_moved.any(axis=1)
-    links = is_moved[can_move].astype(int)
-    n_groups, labels = connected_components(links @ links.T)
-    groups = (sorted(features[can_move][labels == label].tolist()) for label in range(n_groups))
-    return tuple(sorted(map(tuple, groups)))
+    groups: list[set[int]] = []
+    for move in is_moved.T:
+        moved = set(features[move].tolist())
+        joined = moved.union(*(group for group in groups if group & moved))
+        groups = [group for group in groups if not group & moved] + [joined]
+    return tuple(sorted(tuple(sorted(group)) for group in groups))
 
 
 def _forced_to_zero(slopes: Array) -> Array:
