@@ -66,7 +66,9 @@ def _check_for_one_class(study: Study, saving: bool) -> None:
     remedy = "for unequal classes try --scoring gmean or --priors uniform"
     if saving and len(model.ranking()) and model.scoring not in _SCORES_WITH_CUT_OFF:
         raise InputError(f"{fact}, so it was not saved; {remedy}, or keep it with --lam {model.lam_:.6g}")
-    note(f"{fact}; {remedy}.")
+    sentence = f"{fact}; {remedy}."
+    note(sentence)
+    study.notes.append(sentence)
 
 
 def assess(study: Study, folds: int, repeats: int | None) -> None:
