@@ -1,6 +1,6 @@
 """What held-out predictions say of a classifier: its error and an interval, and whether another is better."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -92,11 +92,29 @@ class Assessment:
         return low, high
 
     @property
-    def balanced_accuracy(self) -> float:
-        """The mean of the classes' accuracies."""
+    def times_misclassified(self) -> Array:
+        """The number of repeats in which each row was misclassified, (n,)."""
+        return self._is_wrong.sum(axis=0)
+
+    @property
+    def sensitivity(self) -> Array:
+        """The share of each class's rows that are classified rightly, (K,). It is NaN if there are none."""
         class_sizes = self.confusion.sum(axis=1)
-        is_present = class_sizes > 0
-        return float(np.mean(self.confusion.diagonal()[is_present] / class_sizes[is_present]))
+        return self.confusion.diagonal() / np.where(class_sizes > 0, class_sizes, np.nan)
+
+    @property
+    def sensitivity_intervals(self) -> Array:
+        """A 95% interval for each sensitivity, (K, 2), from the `interval` of that class's rows."""
+        intervals = np.full((len(self.classes), 2), np.nan)
+        for k in np.flatnonzero(self.confusion.sum(axis=1)):
+            lowest_error, highest_error = self._of_rows(self.y == k).interval
+            intervals[k] = 1 - highest_error, 1 - lowest_error
+        return intervals
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean of the classes' sensitivities."""
+        return float(np.nanmean(self.sensitivity))
 
     @property
     def auc(self) -> float:
@@ -161,6 +179,15 @@ class Assessment:
         return (
             f"Assessment(error {self.error:.1%}, 95% interval {low:.1%} to {high:.1%}; "
             f"balanced accuracy {self.balanced_accuracy:.1%}; AUC {self.auc:.3f})"
+        )
+
+    def _of_rows(self, rows: Array) -> "Assessment":
+        return replace(
+            self,
+            y=self.y[rows],
+            log_proba=self.log_proba[:, rows],
+            weights=self._row_weights[rows],
+            groups=self._group_of_row[rows],
         )
 
     @cached_property

@@ -54,6 +54,24 @@ def test_a_test_sets_interval_is_wilsons_and_folds_and_groups_widen_it():
     )
 
 
+def test_each_class_has_a_sensitivity_and_the_interval_of_its_own_rows():
+    wrong = [0, 1, 2, 4, 6]
+    found = judged(wrong)
+    assert np.flatnonzero(found.times_misclassified).tolist() == wrong
+    assert_allclose(found.sensitivity, [46 / 50, 49 / 50])
+    wilson = [binomtest(right, 50).proportion_ci(method="wilson") for right in (46, 49)]
+    assert_allclose(found.sensitivity_intervals, wilson, rtol=1e-6)
+    for given in ({"folds": 5}, {"groups": np.arange(100) // 4}):
+        assert (np.ptp(judged(wrong, **given).sensitivity_intervals, axis=1) > np.ptp(wilson, axis=1)).all()
+
+
+def test_a_class_with_no_weight_has_no_sensitivity():
+    found = judged([1], weights=np.arange(100) % 2)
+    assert_allclose(found.sensitivity, [np.nan, 0.98])
+    assert np.isnan(found.sensitivity_intervals).tolist() == [[True, True], [False, False]]
+    assert found.balanced_accuracy == pytest.approx(0.98)
+
+
 def test_only_a_real_difference_tells_two_models_apart():
     difference, low, _ = judged(range(30), folds=5).versus(judged(range(5), folds=5))
     assert (difference, low > 0) == (pytest.approx(0.25), True)
