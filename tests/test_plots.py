@@ -1,5 +1,7 @@
 """Each plot draws the model's own numbers, on the axes that it is given."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,8 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from samples import sample
 
-from sparseda import DSDA, PAM, SOS, InputError, fast, plots
+from sparseda import DSDA, PAM, SOS, InputError, assess, fast, plots
+from sparseda.plots import fonts
 
 X, Y = sample(p=20)
 X3, Y3 = sample(counts=(10, 12, 14), p=20)
@@ -84,6 +87,52 @@ def test_names_stay_text_and_empty_models_draw(model):
         assert legend(drawn[0])[0] == frame.columns[model.ranking()[0]]
         assert legend(drawn[2]) == ["$\\a$", "_b", "c"]
     pyplot.close("all")
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_with_five_classes_every_misclassified_sample_is_ringed(ax, repeats):
+    X, y = sample((10,) * 5, 8)
+    found = assess(PAM(lam=0.5, calibrate=False), X, y, cv=2, repeats=repeats)
+    times = (found.proba.argmax(axis=2) != y).sum(axis=0)
+    own = found.proba.mean(axis=0)[np.arange(50), y]
+    assert (own[times == repeats] > 1 / 5).any()  # So a line at an even guess would mislead.
+    heavy, *light = plots.probabilities(found, ax).lines
+    np.testing.assert_allclose(heavy.get_xdata(), own[times > repeats / 2])
+    assert sum(len(rings.get_xdata()) for rings in [heavy, *light]) == np.count_nonzero(times)
+    assert legend(ax)[0].endswith(f"({np.count_nonzero(times > repeats / 2)})")
+
+
+def drawn_classes(ax, names):
+    """The names under a drawing of the centroids, which fails if a character is drawn as a box."""
+    model = PAM(lam=0.5, calibrate=False).fit(X3, np.array(names)[Y3])
+    with warnings.catch_warnings(action="error"):
+        plots.centroids(model, ax, names=np.resize(names, 20), top=3).figure.draw_without_rendering()
+    return [tick.get_text() for tick in ax.get_xticklabels()]
+
+
+def test_long_names_that_differ_at_the_end_or_in_the_middle_stay_apart(ax):
+    template = "invasive ductal carcinoma, {} receptor, histological grade {}"
+    names = [template.format(*words) for words in (("with", 2), ("with", 3), ("without", 3))]
+    assert drawn_classes(ax, names) == [
+        "invasive ducta…gical grade 2",
+        "invasive ducta…gical grade 3 (class 2)",
+        "invasive ducta…gical grade 3 (class 3)",
+    ]
+
+
+def test_a_name_is_drawn_in_another_font_if_the_default_lacks_it(ax):
+    # Of the fonts that come with matplotlib, only STIX has this one Japanese letter.
+    assert drawn_classes(ax, ["a", "b", "の"]) == ["a", "b", "の"]
+
+
+def test_a_name_that_no_font_has_is_numbered_and_not_drawn_as_boxes(ax, monkeypatch):
+    monkeypatch.setattr(fonts, "_other_fonts", lambda lacking: fonts.Fonts((), lacking))
+    assert drawn_classes(ax, ["a", "肺腺癌", "肺鳞癌"]) == ["a", "class 2", "class 3"]
+
+
+def test_chinese_names_are_never_boxes_whichever_fonts_are_installed(ax):
+    names = ["a", "肺腺癌", "肺鳞癌"]
+    assert drawn_classes(ax, names) in (names, ["a", "class 2", "class 3"])
 
 
 @pytest.mark.parametrize(

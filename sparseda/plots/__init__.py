@@ -2,7 +2,9 @@
 
 Each draws on `ax`, or on a new figure, and returns the axes. Colours are Okabe and Ito's, which stay
 distinct under colour blindness. Classes also differ by marker or by position, and names are drawn as they
-are spelt, never as mathematics.
+are spelt, never as mathematics. A long name loses its middle. A name in another script, such as Chinese, is
+drawn in any installed font that has it. If there is none, it is replaced by "class 3" or "feature 12", which
+count from 1.
 """
 
 from sparseda.plots.features import centroids, heatmap

@@ -175,5 +175,5 @@ def _label_features(ax: Axes, classifier: Classifier, names: Labels | None, feat
     """Name a feature in each row, and say how many the model has in all."""
     size = "x-small" if len(features) > _NAMES_IN_SMALL_TYPE else "small"
     texts = style.feature_names(names, features)
-    ax.set_yticks(np.arange(len(features)), texts, parse_math=False, fontsize=size)
+    ax.set_yticks(np.arange(len(features)), texts, fontsize=size, **style.as_text(texts))
     ax.set_ylabel(f"features: the first {len(features)} of {len(classifier.ranking()):,}")

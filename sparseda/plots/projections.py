@@ -167,7 +167,7 @@ def _draw(
     by_class = [points[codes == k, :2] for k in range(len(classes))]
     area = style.dot_area(len(points))
     dots = [ax.scatter(own[:, 0], own[:, 1], area, **style.dot(k)) for k, own in enumerate(by_class)]
-    texts = [style.short(label) for label in classes]
+    texts = style.class_names(classes)
     if number_places is None and len(classes) > len(style.COLORS):
         number_places = np.array([np.median(own, axis=0) for own in by_class])
     if number_places is not None:
