@@ -18,7 +18,17 @@ from sparseda.io.names import listing
 
 RECORD = ".sparseda-report.json"
 PLOT_FORMATS = ("png", "svg", "pdf")
-_TABLES = ("features", "tuning", "confusion", "held_out", "performance", "stability", "fdr")
+_TABLES = (
+    "features",
+    "tuning",
+    "confusion",
+    "sensitivity",
+    "held_out",
+    "misclassified",
+    "performance",
+    "stability",
+    "fdr",
+)
 _FIGURES = ("paths", "tuning", "centroids", "heatmap", "samples", "roc", "probabilities")
 
 

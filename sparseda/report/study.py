@@ -172,9 +172,13 @@ class Study:
         dataset = self.dataset
         features = np.arange(dataset.X.shape[1]) + 1 if self.names is None else self.names
         weightless = sample_names(dataset)[dataset.covariates[self.weight] == 0] if self.weight else ()
+        batches = [name for name in dataset.ignored if name in dataset.batches]
         by_reason = {
-            "Not features": dataset.ignored,
-            "As asked": self.dropped,
+            "Columns or rows that are not features": [
+                name for name in dataset.ignored if name not in batches
+            ],
+            "Columns that were taken for batches": batches,
+            "Columns that were dropped on request": self.dropped,
             "Features that are constant, or nearly all missing": features[self.view.constant_features],
             "Samples with no class": dataset.unlabelled,
             "Samples of weight 0": weightless,

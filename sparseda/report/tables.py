@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.classifiers import Classifier
+from sparseda.classifiers import Assessment, Classifier
 from sparseda.core.data import Array
 from sparseda.report.study import Study, sample_names
 
 Rows = Sequence[Sequence[Any]]
 
+LOWEST_ERROR = "lowest error"
+WORSE = "worse"
 _CONFUSION_CORNER = "true \\ predicted"
 _PERCENTAGES = (
     "balanced accuracy",
+    "sensitivity",
+    "probability of its label",
     "error",
     "low",
     "high",
@@ -37,7 +41,9 @@ def all_tables(study: Study) -> dict[str, Rows]:
         samples = sample_names(study.dataset)
         judged = samples if study.is_test is None else samples[study.is_test]
         made["confusion"] = confusion(model, y, assessment.proba, assessment.weights)
-        made["held_out"] = predictions(model, assessment.proba[0], judged, y)
+        made["sensitivity"] = _sensitivity(assessment)
+        made["held_out"] = _held_out(model, assessment, judged)
+        made["misclassified"] = _misclassified(assessment, judged)
         made["performance"] = performance(study)
     if study.resampled and study.resampled.frequency is not None:
         made["stability"] = _stability(study, study.resampled.frequency)
@@ -71,10 +77,7 @@ def confusion(model: Classifier, y: Array, proba: Array, weights: Array | None =
 
 def predictions(model: Classifier, proba: Array, samples: Array, y: Array | None) -> Rows:
     """A row for each sample: its name, any known label, its predicted class and each class's probability."""
-    columns = {"sample": samples, "label": y, "predicted": model.classes_[proba.argmax(axis=1)]}
-    for label, probabilities in zip(model.classes_, proba.T, strict=True):
-        columns[f"p({label})"] = probabilities
-    return _rows(columns)
+    return _rows(_prediction_columns(model, proba, samples, y))
 
 
 def performance(study: Study) -> Rows:
@@ -90,10 +93,10 @@ def performance(study: Study) -> Rows:
         row = [type(model).__name__, assessment.error, *assessment.interval]
         row += [assessment.balanced_accuracy, assessment.auc, median_size]
         if compared and assessment is best:
-            row += ["", "", "", "lowest error"]
+            row += ["", "", "", LOWEST_ERROR]
         elif compared:
             excess, low, high = assessment.versus(best)
-            row += [excess, low, high, "worse" if low > 0 else "cannot be told apart"]
+            row += [excess, low, high, WORSE if low > 0 else "cannot be told apart"]
         rows.append(row)
     return rows
 
@@ -134,6 +137,64 @@ def _number_formats(header: Sequence[str]) -> list[str]:
         return [".6g"] * (len(header) - 1) + [".1%"]
     special = dict.fromkeys(_PERCENTAGES, ".1%") | {"AUC": ".3f"}
     return [special.get(name, ".4g") for name in header]
+
+
+def _prediction_columns(
+    model: Classifier, proba: Array, samples: Array, y: Array | None
+) -> dict[str, Array | None]:
+    columns = {"sample": samples, "label": y, "predicted": model.classes_[proba.argmax(axis=1)]}
+    for label, probabilities in zip(model.classes_, proba.T, strict=True):
+        columns[f"p({label})"] = probabilities
+    return columns
+
+
+def _held_out(model: Classifier, found: Assessment, samples: Array) -> Rows:
+    """Each sample's predictions in the first repeat, and then what all the repeats say of it."""
+    columns = _prediction_columns(model, found.proba[0], samples, found.classes[found.y])
+    columns["times misclassified"] = found.times_misclassified
+    columns["repeats"] = np.full(len(samples), len(found.proba))
+    for label, probabilities in zip(found.classes, found.proba.mean(axis=0).T, strict=True):
+        columns[f"mean p({label})"] = probabilities
+    return _rows(columns)
+
+
+def _misclassified(found: Assessment, samples: Array) -> Rows:
+    """The samples that any repeat misclassified: the most often first, and then the most confidently."""
+    times = found.times_misclassified
+    own_class = (np.arange(len(samples)), found.y)
+    mean_proba = found.proba.mean(axis=0)
+    own_proba = mean_proba[own_class]
+    order = np.lexsort((own_proba, -times))[: np.count_nonzero(times)]
+
+    predicted = found.proba.argmax(axis=2)
+    votes = np.column_stack([(predicted == k).sum(axis=0) for k in range(len(found.classes))])
+    votes[own_class] = 0
+    is_most_voted = votes == votes.max(axis=1, keepdims=True)
+    taken_for = np.where(is_most_voted, mean_proba, -1).argmax(axis=1)  # The more probable wins a tie.
+    columns = {
+        "sample": samples[order],
+        "times misclassified": times[order],
+        "repeats": np.full(len(order), len(found.proba)),
+        "label": found.classes[found.y[order]],
+        "taken for": found.classes[taken_for[order]],
+        "probability of its label": own_proba[order],
+        "weight": None if found.weights is None else found.weights[order],
+    }
+    return _rows(columns)
+
+
+def _sensitivity(found: Assessment) -> Rows:
+    """A row for each class that has held-out samples, with the ends of a 95% interval."""
+    is_tested = ~np.isnan(found.sensitivity)
+    low, high = found.sensitivity_intervals.T
+    columns = {
+        "class": found.classes,
+        "samples": np.bincount(found.y, minlength=len(found.classes)),
+        "sensitivity": found.sensitivity,
+        "low": low,
+        "high": high,
+    }
+    return _rows({header: values[is_tested] for header, values in columns.items()})
 
 
 def _stability(study: Study, frequency: Array) -> Rows:
