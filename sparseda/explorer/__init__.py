@@ -46,6 +46,7 @@ def page(
     *,
     standardize: bool = True,
     progress: Callable[[str], None] = lambda name: None,
+    manual: str | None = None,
 ) -> str:
     """Solve some formulations along their paths, and return the page on which one slider moves them all.
 
@@ -61,6 +62,8 @@ def page(
         Whether the direction methods get columns of standard deviation 1.
     progress : callable, optional
         It is called with each formulation's name, before that is solved.
+    manual : str, optional
+        The address of the manual's page on the explorer, to which this page then links.
 
     Returns
     -------
@@ -120,6 +123,8 @@ def page(
         title=title,
         shape=X.shape,
         standardize=standardize,
+        manual=manual,
+        plane_axes=_plane_axes(dataset.feature_names, columns),
         statements=[typeset.statement(each) for each in formulations],
         version=__version__,
     )
@@ -146,6 +151,14 @@ def _feature_names(given: Array | None, features: list[int]) -> dict[int, str]:
     names = {j: f"feature {j + 1}" if given is None else str(given[j]) for j in features}
     counts = Counter(names.values())
     return {j: name if counts[name] == 1 else f"{name} ({j + 1})" for j, name in names.items()}
+
+
+def _plane_axes(given_names: Array | None, columns: dict[str, Json]) -> list[str]:
+    """The names of the plane's two axes, or none if no column draws the plane."""
+    solutions = [solution for each in columns.values() for solution in each["solutions"]]
+    if not any("geometry" in solution for solution in solutions):
+        return []
+    return list(_feature_names(given_names, [0, 1]).values())
 
 
 def _rows_to_draw(y: Array) -> Array:

@@ -12,7 +12,7 @@ from sparseda.core.data import Array
 from sparseda.core.solution import Solution
 from sparseda.core.types import Matrix
 from sparseda.explorer import circle, geometry
-from sparseda.explorer.matching import Matching
+from sparseda.explorer.matching import Matching, Step
 from sparseda.fast._centroids.path import CentroidPath
 from sparseda.validation import Certificate, certify
 from sparseda.validation.certificates.moments import Moments
@@ -31,12 +31,12 @@ NEGLIGIBLE_AXIS = 1e-9
 
 
 def column(track: Track, data: Moments, matchings: dict[str, Matching], drawn_rows: Array) -> Json:
-    """The certified "solutions", and for each matching its "rules" in words and its "steps".
+    """The certified "solutions", and for each matching its "rules" in words, its "steps" and its "reasons".
 
-    A step of the slider holds a position in "solutions", or None if it has no certified solution.
+    A step of the slider holds a position in "solutions". If it holds None, its reason says why.
     """
-    steps = {key: matching[track.row.name] for key, matching in matchings.items()}
-    lams = {lam for each in steps.values() for lam in each.lams if lam is not None}
+    schedules = {key: matching[track.row.name] for key, matching in matchings.items()}
+    lams = {step.lam for schedule in schedules.values() for step in schedule.steps if step.lam is not None}
     certified = _certified(track, data, sorted(lams, reverse=True))
     solutions = [solution for solution, _ in certified]
     records = [_record(track, solution, certificate) for solution, certificate in certified]
@@ -45,22 +45,35 @@ def column(track: Track, data: Moments, matchings: dict[str, Matching], drawn_ro
             record["samples"] = _projected(track, scores, drawn_rows).round(SAMPLE_DECIMALS).tolist()
         _add_picture(records, "geometry", geometry.shapes(track, solutions))
         _add_picture(records, "circle", circle.shapes(track, solutions))
+
     position_of: dict[float | None, int] = {solution.lam: i for i, solution in enumerate(solutions)}
+    rules, positions, reasons = {}, {}, {}
+    for key, (rule, steps) in schedules.items():
+        rules[key] = rule
+        positions[key] = [position_of.get(step.lam) for step in steps]
+        reasons[key] = ["" if step.lam in position_of else _why_empty(track, step) for step in steps]
+    return {"solutions": records, "rules": rules, "steps": positions, "reasons": reasons}
+
+
+def unshrunk(track: Track, data: Moments, features: list[int]) -> Json | None:
+    """A centroid method's solution at λ = 0: its "contrasts" by feature, and its "length"."""
+    certified = _certified(track, data, [0.0])
+    if not certified:
+        return None
+    solution, _ = certified[0]
+    contrasts = _rounded(solution.coef[:, features].T, PICTURE_DIGITS)
     return {
-        "solutions": records,
-        "rules": {key: each.rule for key, each in steps.items()},
-        "steps": {key: [position_of.get(lam) for lam in each.lams] for key, each in steps.items()},
+        "contrasts": dict(zip(features, contrasts, strict=True)),
+        "length": _length(_values(track, solution)),
     }
 
 
-def unshrunk(track: Track, data: Moments, features: list[int]) -> dict[int, list[float]]:
-    """A centroid method's contrasts at λ = 0, by feature."""
-    certified = _certified(track, data, [0.0])
-    if not certified:
-        return {}
-    solution, _ = certified[0]
-    contrasts = _rounded(solution.coef[:, features].T, PICTURE_DIGITS)
-    return dict(zip(features, contrasts, strict=True))
+def _why_empty(track: Track, step: Step) -> str:
+    if step.lam is None:
+        return step.reason
+    if track.solutions([step.lam]):
+        return f"The solver's answer at λ = {step.lam} did not pass its certificate."
+    return f"The solver found no solution at λ = {step.lam}."
 
 
 def _certified(track: Track, data: Moments, lams: list[float]) -> list[tuple[Solution, Certificate]]:
@@ -75,10 +88,7 @@ def _certified(track: Track, data: Moments, lams: list[float]) -> list[tuple[Sol
 
 
 def _record(track: Track, solution: Solution, certificate: Certificate) -> Json:
-    """A feature's value is its coefficient in the last row for two classes, or else its column's length."""
-    coef = np.atleast_2d(solution.coef)[:, solution.support]
-    two_classes = track.y.max() == 1
-    values = coef[-1] if two_classes else np.hypot.reduce(coef, axis=0)
+    values = _values(track, solution)
     record = {
         "lam": solution.lam,
         "objective": track.row.stated_objective(solution.objective),
@@ -86,11 +96,22 @@ def _record(track: Track, solution: Solution, certificate: Certificate) -> Json:
         "verdict": certificate.verdict,
         "features": solution.support.tolist(),
         "values": _rounded(values, COEFFICIENT_DIGITS),
-        "length": float(np.hypot.reduce(values, initial=0)),
+        "length": _length(values),
     }
     if track.row.family == "centroid":
-        record["contrasts"] = _rounded(coef.T, PICTURE_DIGITS)
+        record["contrasts"] = _rounded(solution.coef[:, solution.support].T, PICTURE_DIGITS)
     return record
+
+
+def _values(track: Track, solution: Solution) -> Array:
+    """Each selected feature's coefficient in the last row for two classes, or else its column's length."""
+    coef = np.atleast_2d(solution.coef)[:, solution.support]
+    two_classes = track.y.max() == 1
+    return coef[-1] if two_classes else np.hypot.reduce(coef, axis=0)
+
+
+def _length(values: Array) -> float:
+    return float(np.hypot.reduce(values, initial=0))
 
 
 def _add_picture(records: list[Json], key: str, shapes: list[dict[str, Array]]) -> None:

@@ -26,9 +26,9 @@ def statement(formulation: Formulation) -> Statement:
     """All that a column says before any data are seen."""
     problem = [mathml(line) for line in pages.latex(formulation).splitlines()]
     if not problem:
-        problem = [_with_scripts(f"{formulation.sense} {pages.objective(formulation)}")]
+        problem = [_plain_mathematics(f"{formulation.sense} {pages.objective(formulation)}")]
     definitions = pages.mathematics(formulation).get("Where", "")
-    where = [_with_scripts(clause) for clause in re.split(r"(?<=;) ", definitions)]
+    where = [_plain_mathematics(clause) for clause in re.split(r"(?<=;) ", definitions)]
     code = highlight(pages.statement(formulation), PythonLexer(), HtmlFormatter(nowrap=True))
     return Statement(formulation, problem, where, [Markup(line) for line in code.splitlines()])
 
@@ -44,6 +44,15 @@ def mathml(latex: str) -> Markup:
     any_bar = r"<mo[^>]*>(&#x02016;|&#x0007C;)</mo>"
     tight_bar = r'<mo stretchy="false" lspace="0" rspace="0">\1</mo>'
     return Markup(re.sub(any_bar, tight_bar, markup))
+
+
+def _plain_mathematics(text: str) -> Markup:
+    """A cell of a page's table as HTML. What stands between backticks is code."""
+    pieces = []
+    for position, piece in enumerate(text.split("`")):
+        is_code = position % 2 == 1
+        pieces.append(Markup("<code>{}</code>").format(piece) if is_code else _with_scripts(piece))
+    return Markup().join(pieces)
 
 
 def _with_scripts(text: str) -> Markup:

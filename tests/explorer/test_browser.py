@@ -9,11 +9,17 @@ from sparseda.validation import theorems
 
 MARKUP = ["</script><b>bold</b>", "<!-- <script>", "$$x^2$$", "a & b 'c' \"d\"", "{{ 1 + 1 }}", "x" * 90]
 
+# The most that rounding to four digits changes a number by, and a little for the solver's own error.
+HALF_OF_FOURTH_DIGIT = 5.1e-4
 
-def visit(page, folder, X, y, *methods, address="", title="title"):
+PROJECTOR = {"width": 1280, "height": 720}
+PHONE = {"width": 390, "height": 844}
+
+
+def visit(page, folder, X, y, *methods, address="", title="title", **settings):
     names = np.array([*MARKUP, *(f"gene{j}" for j in range(X.shape[1]))][: X.shape[1]])
     file = folder / "page.html"
-    file.write_text(explorer.page(io.Dataset(X, y, names), title, methods), encoding="utf-8")
+    file.write_text(explorer.page(io.Dataset(X, y, names), title, methods, **settings), encoding="utf-8")
     page.goto(file.as_uri() + address)
     return names
 
@@ -42,7 +48,7 @@ def picture(page, name, kind):
 
 
 def assert_screen_is_fasts(page, X, y, names):
-    """Solves at each λ on the screen, which has four figures, and gives the solutions."""
+    """Solves at each λ on the screen, which must give every digit of the tables, and gives the solutions."""
     solutions, shared, unshared = [], table(page, "shared"), table(page, "unshared")
     for i, name in enumerate(shown(page)):
         row = FORMULATIONS[name]
@@ -52,10 +58,10 @@ def assert_screen_is_fasts(page, X, y, names):
         coef = np.atleast_2d(solution.coef)
         values = coef[-1] if len(set(y)) == 2 else np.linalg.norm(coef, axis=0)
         listed = [{**shared, **unshared}.get(feature, [0] * 4)[i] for feature in names]
-        np.testing.assert_allclose(listed, values, atol=2e-3 * np.abs(values).max())
+        np.testing.assert_allclose(listed, values, rtol=HALF_OF_FOURTH_DIGIT)
         assert read(page, name, "size") == len(solution.support)
         stated = row.stated_objective(solution.objective)
-        assert read(page, name, "objective") == pytest.approx(stated, rel=2e-3)
+        assert read(page, name, "objective") == pytest.approx(stated, rel=HALF_OF_FOURTH_DIGIT / 10)
         assert read(page, name, "gap") <= 1e-8
         solutions.append(solution)
     assert set(shared) == set.intersection(*(set(names[s.support]) for s in solutions))
@@ -98,6 +104,7 @@ def test_two_classes_by_keyboard_and_by_address(page, tmp_path):
     assert shown(page) == ["dsda", "fsda", "sos"]
 
 
+@pytest.mark.slow
 def test_four_classes_on_a_phone_with_names_that_look_like_markup(page, tmp_path):
     X, y = sample((8, 10, 12, 14), p=8)
     page.set_viewport_size({"width": 390, "height": 800})
@@ -140,7 +147,10 @@ def test_the_slider_redraws_the_pictures(page, tmp_path, counts, methods, kinds)
 
 def test_a_formulation_with_no_solution_says_so(page, tmp_path):
     visit(page, tmp_path, np.tile(np.eye(2), (4, 1)), np.arange(8) // 4, "fsda", "pam")
-    assert page.inner_text("#solutions [data-name=fsda] .verdict") == "No certified solution here."
+    assert page.inner_text("#solutions [data-name=fsda] .reason").startswith(
+        "FSDA has no path on these data: "
+    )
+    assert page.inner_text("#solutions [data-name=fsda] .verdict") == ""
 
 
 @pytest.mark.slow
@@ -152,3 +162,184 @@ def test_every_formulation_for_several_classes_has_a_column_by_default(page, tmp
     assert_screen_is_fasts(page, X, y, names)
     assert page.locator("#solutions [data-name=sos] .circle .chart").is_visible() == (len(counts) == 3)
     assert not page.locator("#solutions [data-name=mgsda] .circle .chart").is_visible()
+
+
+def wait_for_charts(page):
+    page.wait_for_function("() => Bokeh.documents.length && Bokeh.documents.every((d) => d.is_idle)")
+
+
+def drawn(page, name, kind, expression):
+    """The value of a JavaScript expression in `plot`, one column's Bokeh figure of this kind."""
+    wait_for_charts(page)
+    return page.locator(f"#solutions [data-name={name}] .{kind} .chart").evaluate(
+        f"""(host) => {{
+            const plot = Bokeh.index.roots.find((view) => host.contains(view.el)).model;
+            return {expression};
+        }}"""
+    )
+
+
+def layers(page, name, kind, field):
+    """That field's values, in each layer of a picture that has it."""
+    sources = "plot.renderers.map((renderer) => renderer.data_source.data)"
+    return drawn(page, name, kind, f"{sources}.filter((data) => data.{field}).map((data) => data.{field})")
+
+
+def is_in_full_view(locator):
+    """Whether the top and the bottom of each element are in the window, with nothing over them."""
+    assert locator.count()
+    return locator.evaluate_all(
+        """(elements) => elements.every((element) => {
+            const { left, right, top, bottom } = element.getBoundingClientRect();
+            const shows = (y) => element.contains(document.elementFromPoint((left + right) / 2, y));
+            return shows(top + 2) && shows(bottom - 2);
+        })"""
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("counts", "p", "show", "first"),
+    [
+        ((14, 26), 2, "dsda,fsda,lpd", "geometry"),
+        ((14, 26), 2, "dsda,sos,ahp,lpd", "geometry"),
+        ((9, 10, 11), 4, "sos,pam,alp,ahp", "paths"),
+        ((6, 7, 8, 9, 10), 4, "ahp,msda", "paths"),
+    ],
+)
+def test_a_projector_shows_each_picture_with_the_slider_the_names_and_lam(
+    page, tmp_path, counts, p, show, first
+):
+    page.set_viewport_size(PROJECTOR)
+    visit(page, tmp_path, *sample(counts, p=p), address=f"#show={show}&step=3")
+    wait_for_charts(page)
+    always_seen = page.locator("#step, #solutions :is(h2, .lam, .size):visible")
+    assert is_in_full_view(page.locator(f"#solutions .{first}:visible"))
+    assert is_in_full_view(always_seen)
+    for figure in page.locator("#solutions figure:visible").all():
+        figure.evaluate("(element) => element.scrollIntoView({ block: 'end' })")
+        assert is_in_full_view(figure)
+        assert is_in_full_view(always_seen)
+
+
+@pytest.mark.slow
+def test_the_plane_is_square_and_names_its_axes_or_says_that_there_is_none(page, tmp_path):
+    names = visit(page, tmp_path, *sample(p=2), "dsda", "fair", "tlda", "dalass")
+    assert page.inner_text("[data-name=dsda] .x-name") == names[0]
+    assert page.inner_text("[data-name=dsda] .y-name") == names[1]
+    width, height = drawn(page, "dsda", "geometry", "[plot.inner_width, plot.inner_height]")
+    assert width == pytest.approx(height, abs=2)
+    for name in ("fair", "tlda", "dalass"):
+        assert not page.is_visible(f"[data-name={name}] .geometry")
+        assert f"No plane is drawn for {name.upper()}" in page.inner_text(f"[data-name={name}] .no-plane")
+    assert page.inner_text("[data-name=dalass] dt >> nth=0") == "maximum"
+    assert read(page, "dalass", "objective") > 0
+
+
+def test_an_empty_column_says_why_and_stays_out_of_the_tables(page, tmp_path):
+    """AHP's weakest features need a far smaller λ than the search tries."""
+    X, y = sample(p=12)
+    visit(page, tmp_path, X, y, "pam", "alp", "ahp", address="#step=999")
+    reason = page.locator("[data-name=ahp] .reason")
+    assert reason.inner_text() == "This step asks for 12 features, but the search for λ got AHP only to 9."
+    assert is_in_full_view(reason)
+    assert page.locator("#shared thead th").all_inner_texts() == ["feature", "PAM", "ALP"]
+    assert len(table(page, "shared")) == 12
+    assert not table(page, "unshared")
+    assert page.inner_text("#left-out") == "The tables leave out AHP, which is empty at this step."
+
+    page.fill("#step", "26")  # Each size has three steps, and this is the last with 9 features.
+    assert read(page, "ahp", "size") == 9
+    assert not reason.is_visible()
+    assert page.locator("#shared thead th").all_inner_texts() == ["feature", "PAM", "ALP", "AHP"]
+    assert page.inner_text("#left-out") == ""
+
+
+def least_space_between_texts(locator):
+    """The least distance, in pixels, from the text of one of these elements to the text of another."""
+    return locator.evaluate_all(
+        """(elements) => {
+            const boxes = elements.map((element) => {
+                const range = new Range();
+                range.selectNodeContents(element);
+                return range.getBoundingClientRect();
+            });
+            const space = (a, b) => {
+                const across = Math.max(a.left - b.right, b.left - a.right);
+                const middle = (a.top + a.bottom) / 2;
+                return b.top < middle && middle < b.bottom ? across : Infinity;
+            };
+            return Math.min(...boxes.flatMap((a, i) => boxes.slice(0, i).map((b) => space(a, b))));
+        }"""
+    )
+
+
+@pytest.mark.slow
+def test_long_numbers_never_run_together(page, tmp_path):
+    X, y = sample(p=12)
+    methods = ("dsda", "fsda", "msda", "dalass")
+    visit(page, tmp_path, 1000 * X, y, *methods, address="#step=30", standardize=False)
+    for window in (PROJECTOR, {"width": 1024, "height": 768}, PHONE):
+        page.set_viewport_size(window)
+        assert least_space_between_texts(page.locator(".heading > :visible, .readout dd:visible")) >= 6
+        assert least_space_between_texts(page.locator("#shared tbody :is(th, td)")) >= 6
+        assert page.eval_on_selector("#shared .scroll", "(box) => box.scrollWidth === box.clientWidth")
+        assert page.evaluate("document.documentElement.scrollWidth") == window["width"]
+
+
+@pytest.mark.slow
+def test_scaling_to_length_one_reaches_the_plane_and_the_bars(page, tmp_path):
+    X, y = sample(p=2)
+    names = visit(page, tmp_path, X, y, "dsda", "pam", address="#step=30&feature=1")
+    contours_before = layers(page, "dsda", "geometry", "xs")[2]
+    page.check("#unit")
+    listed = np.array([table(page, "shared")[name] for name in names])
+    np.testing.assert_allclose(np.linalg.norm(listed, axis=0), 1, atol=1e-3)
+
+    solution = [layers(page, "dsda", "geometry", axis)[-1][0] for axis in "xy"]
+    np.testing.assert_allclose(solution, listed[:, 0], rtol=2e-3)
+    length = np.linalg.norm(fast.dsda.solve(standardized(X), y, read(page, "dsda", "lam")).coef)
+    np.testing.assert_allclose(
+        layers(page, "dsda", "geometry", "xs")[2], np.divide(contours_before, length), rtol=1e-6
+    )
+
+    shrunk, unshrunk = layers(page, "pam", "contrasts", "top")
+    assert shrunk[1] == pytest.approx(listed[0, 1], rel=2e-3)
+    at_zero = fast.pam.solve(X, y, 0).coef
+    np.testing.assert_allclose(unshrunk, at_zero[:, 0] / np.linalg.norm(at_zero[1]), rtol=2e-3)
+
+
+def test_with_three_classes_the_numbers_are_called_lengths(page, tmp_path):
+    visit(page, tmp_path, *sample((9, 10, 11), p=3), "pam", "alp")
+    assert "the length of a feature's coefficients" in page.inner_text("#key")
+    assert "length" in page.inner_text("[data-name=pam] .paths figcaption")
+
+
+@pytest.mark.slow
+def test_no_tick_repeats_where_lam_hardly_moves(page, tmp_path):
+    visit(page, tmp_path, *sample(p=2), "dsda", "dalass", "plda", "pam")
+    for match in ("theorems", "size"):
+        page.select_option("#match", match)
+        for name in shown(page):
+            labels = drawn(page, name, "paths", "[...plot.below[0].major_label_overrides.values()]")
+            assert labels
+            assert (np.diff([number(label) for label in labels]) < 0).all()
+
+
+@pytest.mark.slow
+def test_a_locked_box_says_why(page, tmp_path):
+    visit(page, tmp_path, *sample(p=3), "dsda", "fsda", "pam", "alp", "fair")
+    assert page.is_disabled("[value=fair]")
+    assert page.inner_text("#limit").strip() == "Only four columns fit. Untick one to add another."
+    page.uncheck("[value=dsda]")
+    assert page.inner_text("#limit").strip() == ""
+    page.uncheck("[value=fsda]")
+    assert page.is_disabled("[value=pam]")
+    assert page.inner_text("#limit").strip() == "A comparison needs at least two columns."
+
+
+def test_the_page_links_to_the_manual_if_it_is_told_where_that_is(page, tmp_path):
+    (tmp_path / "manual.html").write_text("<h1>The explorer</h1>")
+    visit(page, tmp_path, *sample(p=3), "pam", "alp", manual="manual.html")
+    page.get_by_role("link", name="The manual").click()
+    assert page.inner_text("h1") == "The explorer"

@@ -15,6 +15,9 @@ from sparseda.validation.theorems.track import Track
 
 LINKED = ("fsda", "sos", "msda", "road")
 
+# With this seed, a feature leaves DSDA's path as λ falls.
+SEED_WITH_A_DROP = 0
+
 
 def data_of(X, y, *names, **settings):
     html = explorer.page(io.Dataset(X, y), "title", names, **settings)
@@ -105,9 +108,13 @@ def test_no_step_shows_an_answer_that_is_unreached_or_uncertified(monkeypatch):
         return found
 
     monkeypatch.setattr(fast.dsda.PathFollower, "advance", faulty)
-    steps = path_of(data_of(X, y, "dsda", "pam", standardize=False), "dsda", "size")
+    data = data_of(X, y, "dsda", "pam", standardize=False)
+    steps = path_of(data, "dsda", "size")
     assert steps[-1] is None
     assert min(step["lam"] for step in steps if step) > top / 2
+    reasons = data["columns"]["dsda"]["reasons"]["size"]
+    assert any("did not pass its certificate" in reason for reason in reasons)
+    assert "This step asks for 6 features" in reasons[-1]
 
 
 @pytest.mark.parametrize(
@@ -226,3 +233,48 @@ def test_prostate_is_whole_and_under_five_megabytes(named_sets):
     assert len(html.encode()) < 5e6
     data = json.loads(re.search(r'id="data">(.*?)</script>', html)[1])
     assert all(all(path_of(data, name, key)) for name in ("dsda", *LINKED) for key in ("size", "theorems"))
+
+
+@pytest.mark.parametrize("name", FORMULATIONS)
+def test_no_backtick_shows_in_the_mathematics(name):
+    assert "`" not in "".join(typeset.statement(FORMULATIONS[name]).where)
+
+
+def test_an_option_in_the_mathematics_is_set_as_code_with_no_subscript():
+    assert "<code>threshold_scale[k]</code>" in "".join(typeset.statement(FORMULATIONS["pam"]).where)
+
+
+@pytest.mark.slow
+def test_lam_never_rises_even_where_a_feature_leaves_dsdas_path():
+    data = data_of(*sample((9, 15), p=12, seed=SEED_WITH_A_DROP, rho=0.9))
+    sizes = [len(step["features"]) for step in path_of(data, "dsda", "theorems")]
+    assert (np.diff(sizes) < 0).any()
+    for name in FORMULATIONS:
+        for match in data["matchings"]:
+            lams = [step["lam"] for step in path_of(data, name, match) if step]
+            assert (np.diff(lams) <= 0).all(), (name, match)
+
+
+@pytest.mark.parametrize("name", FORMULATIONS)
+def test_each_lam_is_short_enough_to_show_whole(wide, name):
+    lams = [record["lam"] for record in wide[2]["columns"][name]["solutions"]]
+    assert lams == [float(f"{lam:.10g}") for lam in lams]
+
+
+@pytest.mark.parametrize("name", FORMULATIONS)
+def test_a_step_has_either_a_solution_or_a_reason(wide, name):
+    column = wide[2]["columns"][name]
+    for match in wide[2]["matchings"]:
+        is_empty = [position is None for position in column["steps"][match]]
+        assert [bool(reason) for reason in column["reasons"][match]] == is_empty
+
+
+def test_rounding_a_theorems_lam_lets_no_feature_in():
+    data = data_of(*sample(p=3), "dsda", "dalass")
+    dsda, dalass = ([step["features"] for step in path_of(data, name, "theorems")] for name in data["order"])
+    assert len(dsda[0]) == 1  # Here DALASS's λ is the one under which a second feature enters.
+    assert dalass == dsda
+
+
+def test_a_page_that_cannot_link_to_the_manual_names_its_file():
+    assert "docs/explorer.md" in explorer.page(io.Dataset(*sample(p=3)), "title", ["pam", "alp"])

@@ -2,46 +2,74 @@
 
 const control = (id) => document.getElementById(id);
 const pickers = [...document.getElementsByName("show")];
-const built = new Map();
+const panelsByName = new Map();
 let view = readAddress();
 
-/** A column's panels, made when it is first shown. */
+/** A column's panels, which are made when it is first shown. */
 function panelsOf(name) {
-  if (!built.has(name)) {
-    const { solutions, unshrunk } = DATA.columns[name], first = solutions[0] ?? {};
-    const makers = present(readout, paths, samples, first.geometry && geometry, first.circle && circle, unshrunk && contrasts);
-    built.set(name, makers.map((make) => {
-      const host = document.querySelector(`#solutions [data-name="${name}"] .${make.name}`);
-      host.hidden = false;
-      return make(host, name);
-    }));
-  }
-  return built.get(name);
+  if (!panelsByName.has(name)) panelsByName.set(name, makePanels(name));
+  return panelsByName.get(name);
 }
 
-function move() {
-  const solutions = view.show.map((name) => pathOf(name, view.match)[view.step]);
-  view.show.forEach((name, i) => panelsOf(name).forEach((panel) => panel.move(solutions[i], view)));
+/** Each panel goes in the element whose class is the name of the function that makes it. */
+function makePanels(name) {
+  const { solutions, unshrunk } = DATA.columns[name];
+  const makers = [heading, readout, paths, samples];
+  if (solutions[0]?.geometry) makers.push(geometry);
+  if (solutions[0]?.circle) makers.push(circle);
+  if (unshrunk) makers.push(contrasts);
+  return makers.map((make) => {
+    const host = document.querySelector(`#solutions [data-name="${name}"] .${make.name}`);
+    host.hidden = false;
+    return make(host, name);
+  });
+}
+
+/** Draw what depends on the slider. */
+function drawStep() {
+  const sizes = [];
+  for (const name of view.show) {
+    const solution = pathOf(name, view.match)[view.step];
+    for (const panel of panelsOf(name)) panel.move(solution, view);
+    sizes.push(`${name.toUpperCase()} ${solution?.features.length ?? "none"}`);
+  }
   listFeatures(view);
-  const sizes = view.show.map((name, i) => `${name.toUpperCase()} ${solutions[i]?.features.length ?? "none"}`);
   control("step").setAttribute("aria-valuetext", `step ${view.step}; features: ${sizes.join(", ")}`);
 }
 
-function choose() {
+/** Tick the columns that are shown. Lock the boxes that would pass a limit, and say why they are locked. */
+function setPickers() {
+  const isAtFewest = view.show.length === FEWEST_COLUMNS;
+  const isAtMost = view.show.length === MOST_COLUMNS;
   for (const picker of pickers) {
     picker.checked = view.show.includes(picker.value);
-    picker.disabled = view.show.length === (picker.checked ? 2 : 4);
+    picker.disabled = picker.checked ? isAtFewest : isAtMost;
   }
-  const features = new Set([...entering(view.show, view.match), view.feature].filter((j) => j in DATA.names));
-  control("feature").replaceChildren(...[...features].map((j) => new Option(DATA.names[j], j, false, j === view.feature)));
+  control("at-fewest").hidden = !isAtFewest;
+  control("at-most").hidden = !isAtMost || pickers.length === MOST_COLUMNS;
+}
+
+function setControls() {
+  setPickers();
+  const features = new Set(featuresInOrderOfEntry(view.show, view.match));
+  if (view.feature !== undefined) features.add(view.feature);
+  const options = [...features].map((j) => new Option(DATA.names[j], j, false, j === view.feature));
+  control("feature").replaceChildren(...options);
   control("match").value = view.match;
   control("unit").checked = view.unit;
-  Object.assign(control("step"), { max: lastStep(view.match), value: view.step });
+  control("step").max = lastStep(view.match);
+  control("step").value = view.step;
+}
+
+function drawView() {
+  setControls();
   document.body.style.setProperty("--across", view.show.length);
-  document.body.classList.toggle("four", view.show.length === 4);
-  for (const section of document.querySelectorAll("[data-name]")) section.hidden = !view.show.includes(section.dataset.name);
-  for (const name of view.show) panelsOf(name).forEach((panel) => panel.choose?.(view));
-  move();
+  document.body.classList.toggle("four", view.show.length === MOST_COLUMNS);
+  for (const section of document.querySelectorAll("[data-name]")) {
+    section.hidden = !view.show.includes(section.dataset.name);
+  }
+  for (const panel of view.show.flatMap(panelsOf)) panel.choose?.(view);
+  drawStep();
 }
 
 control("choices").addEventListener("change", () => {
@@ -53,20 +81,19 @@ control("choices").addEventListener("change", () => {
     feature: control("feature").value ? Number(control("feature").value) : undefined,
     unit: control("unit").checked,
   };
-  choose();
+  drawView();
   writeAddress(view);
 });
 control("step").addEventListener("input", (event) => {
   view.step = event.target.valueAsNumber;
-  move();
+  drawStep();
 });
-control("step").addEventListener("change", () => writeAddress(view)); // browsers ration writes to the address
+// Browsers ration writes to the address, so it changes only when the slider is let go.
+control("step").addEventListener("change", () => writeAddress(view));
 addEventListener("hashchange", () => {
   view = readAddress();
-  choose();
+  drawView();
 });
 
-control("classes").append(...DATA.classes.map((name, k) => (
-  element("span", {}, element("span", { style: `color: ${look(k).color}` }, look(k).symbol), ` ${name}`)
-)));
-choose();
+control("classes").append(...keyToClasses());
+drawView();

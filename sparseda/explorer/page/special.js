@@ -1,85 +1,149 @@
 // The panels that only some columns have. They take and give what those of panels.js do.
 
-const curve = ([xs, ys]) => ({ xs, ys });
-const present = (...things) => things.filter(Boolean);
+// The plane reaches this far past the largest ℓ₁ ball, so that the contours show on its outside.
+const PLANE_MARGIN = 1.3;
 
+// The circle's rings stand for its worst and its best objective, and the classes' markers lie outside both.
+const INNER_RADIUS = 0.45;
+const OUTER_RADIUS = 1;
+const HEIGHT_OF_CLASSES = 1.3;
+const CIRCLE_REACH = 1.25;
+
+/** Scaling a solution scales all of its shapes alike, so those that touched still touch. */
 function geometry(host, name) {
-  const all = DATA.columns[name].solutions.map((solution) => solution.geometry);
-  const reach = 1.3 * Math.max(...all.map((shapes) => shapes.ball[0][0]));
-  const plot = chart(host.querySelector(".chart"), [-reach, reach], [-reach, reach]);
+  const { solutions } = DATA.columns[name];
+  // The style sheet allows for these borders, so that the frame inside them is square.
+  const borders = {
+    min_border_left: AXIS_WIDTH, min_border_right: 8, min_border_top: 8, min_border_bottom: 28,
+  };
+  const plot = chart(host.querySelector(".chart"), [-1, 1], [-1, 1], borders);
   zeroLine(plot, "width");
   zeroLine(plot, "height");
-  const ball = layer(plot, "patches", ["xs", "ys"], { color: COLORS[1], fill_alpha: 0.12, line_width: 2 });
-  const region = layer(plot, "patches", ["xs", "ys"], { color: COLORS[0], fill_alpha: 0.15, line_dash: "dashed", line_width: 2 });
-  const contours = layer(plot, "multi_line", ["xs", "ys", "line_width"], { line_color: COLORS[0] });
-  const line = layer(plot, "multi_line", ["xs", "ys"], { line_color: INK, line_width: 2, line_dash: { value: [8, 4] } });
-  const trail = layer(plot, "line", ["x", "y"], { line_color: INK, line_dash: "dotted" });
-  const points = layer(plot, "scatter", ["x", "y", "marker"], { color: INK, size: 9 });
-  trail(all.map(({ beta: [x, y] }) => ({ x, y })));
-  const has = (key) => all.some((shapes) => key in shapes);
-  host.querySelector(".caption").textContent = present(
-    "● solution, on its dotted path", "◇ ℓ₁ ball",
-    has("centre") && "contours of the loss around +",
-    has("line") && "contours of the objective; dashed: δᵀβ = 1",
-    has("region") && "dashed: the feasible set",
-  ).join("; ");
+  const shaded = { fill_alpha: 0.12, line_width: 2 };
+  const dashed = { line_width: 2, line_dash: { value: [8, 4] } };
+  const drawBall = layer(plot, "patches", ["xs", "ys"], { ...shaded, color: COLORS[1] });
+  const drawRegion = layer(plot, "patches", ["xs", "ys"], { ...shaded, ...dashed, color: COLORS[0] });
+  const drawContours = layer(plot, "multi_line", ["xs", "ys", "line_width"], { line_color: COLORS[0] });
+  const drawLine = layer(plot, "multi_line", ["xs", "ys"], { ...dashed, line_color: INK });
+  const drawTrail = layer(plot, "line", ["x", "y"], { line_color: INK, line_dash: "dotted" });
+  const drawPoints = layer(plot, "scatter", ["x", "y", "marker"], { color: INK, size: 9 });
   return {
-    move(solution) {
-      const shapes = solution?.geometry ?? {};
-      const marked = (at, marker) => at && { x: at[0], y: at[1], marker };
-      ball(present(shapes.ball).map(curve));
-      region(present(shapes.region).map(curve));
-      line(present(shapes.line).map(curve));
-      contours((shapes.contours ?? []).map((one, i) => ({ ...curve(one), line_width: i ? 0.7 : 2.2 })));
-      points(present(marked(shapes.beta, "circle"), marked(shapes.centre, "cross")));
+    choose({ unit }) {
+      const trail = solutions.map((each) => planePoint(each.geometry.beta, divisorOf(each, unit)));
+      const radii = trail.map(({ x, y }) => Math.abs(x) + Math.abs(y));
+      const reach = PLANE_MARGIN * Math.max(...radii) || 1;
+      plot.x_range.setv({ start: -reach, end: reach });
+      plot.y_range.setv({ start: -reach, end: reach });
+      drawTrail(trail);
+      setText(host, "caption", keyToPlane(solutions, unit));
+    },
+    move(solution, { unit }) {
+      const { beta, centre, ball, region, line, contours = [] } = solution?.geometry ?? {};
+      const divisor = divisorOf(solution, unit);
+      drawBall(ball ? [planeCurve(ball, divisor)] : []);
+      drawRegion(region ? [planeCurve(region, divisor)] : []);
+      drawLine(line ? [planeCurve(line, divisor)] : []);
+      // The first contour is the one through the solution.
+      drawContours(contours.map((each, i) => ({ ...planeCurve(each, divisor), line_width: i ? 0.7 : 2.2 })));
+      const points = [];
+      if (beta) points.push({ ...planePoint(beta, divisor), marker: "circle" });
+      if (centre) points.push({ ...planePoint(centre, divisor), marker: "cross" });
+      drawPoints(points);
     },
   };
+}
+
+function planePoint([x, y], divisor) {
+  return { x: x / divisor, y: y / divisor };
+}
+
+function planeCurve([xs, ys], divisor) {
+  return { xs: xs.map((x) => x / divisor), ys: ys.map((y) => y / divisor) };
+}
+
+function keyToPlane(solutions, unit) {
+  const has = (shape) => solutions.some((solution) => shape in solution.geometry);
+  const entries = ["● solution, on its dotted path", "◇ ℓ₁ ball"];
+  if (has("centre")) entries.push("contours of the loss around +");
+  if (has("line")) entries.push("contours of the objective", "dashed: δᵀβ = 1");
+  if (has("region")) entries.push("dashed: the feasible set");
+  if (unit) entries.push("all divided by the solution's length");
+  return entries.join("; ");
+}
+
+/** A height is 0 on the inner ring, and 1 on the outer. */
+function circlePoint(angle, height) {
+  const radius = INNER_RADIUS + (OUTER_RADIUS - INNER_RADIUS) * height;
+  return { x: radius * Math.cos(angle), y: radius * Math.sin(angle) };
 }
 
 function circle(host, name) {
-  const plot = chart(host.querySelector(".chart"), [-1.25, 1.25], [-1.25, 1.25], { ...BARE, outline_line_color: null });
-  const at = (angle, height) => ({ x: (0.45 + 0.55 * height) * Math.cos(angle), y: (0.45 + 0.55 * height) * Math.sin(angle) });
-  const outline = layer(plot, "patch", ["x", "y"], { color: COLORS[0], fill_alpha: 0.12, line_width: 2 });
-  const rings = layer(plot, "circle", ["radius"], { x: 0, y: 0, fill_color: null, line_color: GREY, line_dash: "dashed" });
-  const classes = layer(plot, "scatter", ["x", "y", "marker", "color"], { size: 11 });
-  const optima = layer(plot, "scatter", ["x", "y"], { size: 11, fill_color: "white", line_color: INK, line_width: 1.5 });
-  const found = layer(plot, "scatter", ["x", "y"], { marker: "star", size: 20, color: INK });
-  rings([{ radius: 0.45 }, { radius: 1 }]);
-  classes(DATA.columns[name].solutions[0].circle.classes.map((angle, k) => (
-    { ...at(angle, 1.3), ...look(k) }
-  )));
+  const range = [-CIRCLE_REACH, CIRCLE_REACH];
+  const plot = chart(host.querySelector(".chart"), range, range, NO_AXES);
+  const ringStyle = { x: 0, y: 0, fill_color: null, line_color: GREY, line_dash: "dashed" };
+  const optimumStyle = { size: 11, fill_color: "white", line_color: INK, line_width: 1.5 };
+  const drawOutline = layer(plot, "patch", ["x", "y"], { color: COLORS[0], fill_alpha: 0.12, line_width: 2 });
+  const drawRings = layer(plot, "circle", ["radius"], ringStyle);
+  const drawClasses = layer(plot, "scatter", ["x", "y", "marker", "color"], { size: 11 });
+  const drawOptima = layer(plot, "scatter", ["x", "y"], optimumStyle);
+  const drawFound = layer(plot, "scatter", ["x", "y"], { marker: "star", size: 20, color: INK });
+  drawRings([{ radius: INNER_RADIUS }, { radius: OUTER_RADIUS }]);
+  const classAngles = DATA.columns[name].solutions[0].circle.classes;
+  drawClasses(classAngles.map((angle, k) => ({ ...circlePoint(angle, HEIGHT_OF_CLASSES), ...look(k) })));
   return {
     move(solution) {
-      const shapes = solution?.circle, half = shapes?.heights ?? []; // −θ is as good as θ
-      const around = [...half, ...half].map((height, i) => at((Math.PI * i) / half.length, height));
-      outline(around);
-      optima(shapes?.optima.flatMap((i) => [around[i], around[i + half.length]]) ?? []);
-      found(shapes ? [at(...shapes.found)] : []);
-      host.querySelector(".caption").textContent = shapes
-        ? `The objective falls from ${figures(shapes.range[1])} on the inner ring to ${figures(shapes.range[0])} ` +
-          "on the outer. ○ local optima; ★ the solver's. A class stands at the θ that sets it apart."
-        : "";
+      const { heights = [], optima = [], found, range: objectives } = solution?.circle ?? {};
+      // The heights cover half of the circle, since −θ is as good as θ.
+      const nAngles = heights.length;
+      const outline = [...heights, ...heights].map((each, i) => circlePoint((Math.PI * i) / nAngles, each));
+      drawOutline(outline);
+      drawOptima(optima.flatMap((i) => [outline[i], outline[i + nAngles]]));
+      drawFound(found ? [circlePoint(...found)] : []);
+      setText(host, "caption", objectives ? keyToCircle(...objectives) : "");
     },
   };
 }
 
+function keyToCircle(best, worst) {
+  return `The first direction's objective is ${figures(worst)} on the inner ring and ${figures(best)} on the `
+    + "outer. ○ local optima; ★ the solver's. A class stands at the θ that sets it apart.";
+}
+
+/** The solution at λ = 0 is scaled by its own length, as every other is. */
 function contrasts(host, name) {
-  const plot = chart(host.querySelector(".chart"), [-0.6, DATA.classes.length - 0.4], [-1, 1], { x_axis_type: null, min_border_left: 44 });
+  const { unshrunk } = DATA.columns[name];
+  const settings = { x_axis_type: null, min_border_left: AXIS_WIDTH };
+  const plot = chart(host.querySelector(".chart"), [-0.6, DATA.classes.length - 0.4], [-1, 1], settings);
   zeroLine(plot, "width");
-  const shrunk = layer(plot, "vbar", ["x", "top", "color"], { level: "overlay", width: 0.54 });
-  const unshrunk = layer(plot, "vbar", ["x", "top"], { width: 0.6, fill_color: null, line_color: INK, line_dash: "dashed" });
-  const classes = layer(plot, "scatter", ["x", "y", "marker", "color"], { size: 11 });
-  const bars = (heights) => heights.map((top, x) => ({ x, top, ...look(x) }));
+  const outlined = { width: 0.6, fill_color: null, line_color: INK, line_dash: "dashed" };
+  const drawShrunk = layer(plot, "vbar", ["x", "top", "color"], { level: "overlay", width: 0.54 });
+  const drawUnshrunk = layer(plot, "vbar", ["x", "top"], outlined);
+  const drawClasses = layer(plot, "scatter", ["x", "y", "marker", "color"], { size: 11 });
   return {
-    choose({ feature }) {
-      const heights = DATA.columns[name].unshrunk[feature] ?? [], reach = Math.max(...heights.map(Math.abs), 0) || 1;
+    choose({ match, unit, feature }) {
+      const unshrunkBars = bars(unshrunk.contrasts[feature], divisorOf(unshrunk, unit));
+      const barsAlongPath = pathOf(name, match).flatMap((solution) => shrunkBars(solution, feature, unit));
+      const sizes = [...unshrunkBars, ...barsAlongPath].map((bar) => Math.abs(bar.top));
+      const reach = Math.max(0, ...sizes) || 1;
+      // The classes' markers stand in a strip under the lowest bar.
       plot.y_range.setv({ start: -1.35 * reach, end: 1.1 * reach });
-      unshrunk(bars(heights));
-      classes(bars(heights).map((bar) => ({ ...bar, y: -1.2 * reach })));
-      host.querySelector(".caption").textContent = `${DATA.names[feature] ?? "no feature"}, by class; dashed: unshrunk`;
+      drawClasses(unshrunkBars.map((bar) => ({ ...bar, y: -1.2 * reach })));
+      drawUnshrunk(unshrunkBars);
+      const key = `${DATA.names[feature] ?? "No feature"}, by class. Dashed: at λ = 0.`;
+      setText(host, "caption", unit ? `${key} Each is divided by its own solution's length.` : key);
     },
-    move(solution, { feature }) {
-      shrunk(bars(solution?.contrasts[solution.features.indexOf(feature)] ?? []));
+    move(solution, { unit, feature }) {
+      drawShrunk(shrunkBars(solution, feature, unit));
     },
   };
+}
+
+/** A bar for each class, or none if there are no heights. */
+function bars(heights, divisor) {
+  return (heights ?? []).map((height, k) => ({ x: k, top: height / divisor, ...look(k) }));
+}
+
+function shrunkBars(solution, feature, unit) {
+  const heights = solution?.contrasts[solution.features.indexOf(feature)];
+  return bars(heights, divisorOf(solution, unit));
 }
