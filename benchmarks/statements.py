@@ -61,7 +61,7 @@ def compared(name: str, seed: int) -> Iterator[tuple[str, str]]:
     keys = [key for key in strategies.applicable(row) if strategies.FAMILIES[key].solvable]
     # The sizes are those of a statement's audit, but λ is placed by our own certificate, with no solver.
     for drafts in cycle([seeded_drafts(replace(row, costly=True), key, seed, False) for key in keys]):
-        case = place_lam(row, make_well_posed(row, next(drafts), {}), {})
+        case = place_lam(row, make_well_posed(row, next(drafts), {}), {}).case
         # A statement fixes any class scores, so the certificate is held to the same ones.
         scores = row.witness("fast").solve(case.X, case.y, case.lam).theta
         for label, coef in answers(row, case, rng).items():

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sparseda.validation import peers as peers
     from sparseda.validation import strategies as strategies
     from sparseda.validation import theorems as theorems
+    from sparseda.validation.auditing import Cause as Cause
     from sparseda.validation.auditing import Counterexample as Counterexample
     from sparseda.validation.auditing import Report as Report
     from sparseda.validation.auditing import audit as audit
@@ -32,7 +33,7 @@ else:
         __name__,
         ["conventions", "peers", "strategies", "theorems"],
         {
-            "auditing": ["Counterexample", "Report", "audit", "audit_path"],
+            "auditing": ["Cause", "Counterexample", "Report", "audit", "audit_path"],
             "auditing.suite": ["audit_tests"],
             "certificates.verdict": ["Certificate"],
             "oracle": ["assert_optimal", "certify"],

@@ -33,6 +33,8 @@ class Convention:
         `factors(n, balance)` returns two numbers, for n rows in classes whose shares multiply to `balance`.
         The papers' λ is the package's times the first, and their coefficients are its times the second.
         By default both are 1.
+    fewest_classes : int, default 2
+        With fewer, the package solves another problem.
 
     Examples
     --------
@@ -45,6 +47,7 @@ class Convention:
 
     name: str
     factors: Callable[[int, float], tuple[float, float]] = field(default_factory=lambda: _same_scale)
+    fewest_classes: int = 2
 
     def to_paper_lam(self, lam: ArrayLike, y: Labels) -> Array:
         """Put the package's λ on the papers' scale.
@@ -167,6 +170,11 @@ class Convention:
         depends_on_balance = self.factors(1, 0.25) != self.factors(1, 0.125)  # any two balances would do
         if depends_on_balance and len(counts) != 2:
             raise InputError(f"the {self.name} convention is for two classes, but y has {len(counts)}")
+        if len(counts) < self.fewest_classes:
+            raise InputError(
+                f"the {self.name} convention is for {self.fewest_classes} classes or more: "
+                f"with {len(counts)}, that package solves another problem"
+            )
         n = int(counts.sum())
         return self.factors(n, float(np.prod(counts / n)))
 
@@ -193,9 +201,12 @@ CONVENTIONS: dict[str, dict[str, Convention]] = {
         "dsda": _TULIP_LASSO,
         "sos": _TULIP_LASSO,
         "fsda": _TULIP_NORMALISED,
-        "msda": Convention("TULIP"),
+        "msda": Convention("TULIP", fewest_classes=3),  # With two, it calls its own `dsda`.
     },
     "sparselda": {"sos": Convention("sparseLDA")},
+    "accsda": {"sos": Convention("accSDA", lambda n, balance: (n, 1))},
+    "mgsda": {"mgsda": _GLMNET},
+    "penalizedlda": {"plda": Convention("penalizedLDA")},
     "pamr": {"pam": Convention("pamr")},
     "msda": {"msda": Convention("msda")},
 }

@@ -1,37 +1,44 @@
 """The steps of `certify`, from an answer as it came to its `Certificate`.
 
-1. Parse the answer into arrays, and put it on the papers' scale. One that is malformed is "wrong".
+1. Parse the answer into arrays, and put it on the papers' scale. One that is malformed is "wrong". If it
+   reports a λ, it is judged at that one.
 2. Have the formulation's certificate examine it. If it fails, try again with its round-off read as 0.
-3. Compare it with the exact minimiser, if asked to or if rounding has hidden the verdict.
-4. If asked to, rank a stationary point against the best known, or diagnose a failure.
-5. Check whatever else the answer claims, such as its predictions.
+3. If its gap makes it "wrong", see whether its true excess over the minimum does.
+4. Compare it with the exact minimiser, if asked to or if rounding has hidden the verdict.
+5. If asked to, rank a stationary point against the best known, or diagnose a failure.
+6. Check whatever else the answer claims, such as its predictions.
 
 An `UnboundedError` is an answer too. It claims that there is no solution, and its ray must prove that.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparseda.core.data import Array, is_sparse, labels, matrix
+from sparseda.core.data import Array, is_sparse, labels, matrix, stored
 from sparseda.core.errors import InputError, SolverError, UnboundedError
 from sparseda.core.formulations import Formulation
 from sparseda.core.types import Labels, Matrix
 from sparseda.validation.against_proof import with_proof
 from sparseda.validation.best_known import ranked
-from sparseda.validation.certificates import answers, can_judge, certifier
+from sparseda.validation.certificates import answers, certifier, obstacle
 from sparseda.validation.certificates.claims import PaperScale, with_claims
 from sparseda.validation.certificates.declaration import Neighbour
-from sparseda.validation.certificates.evidence import Answer, Evidence
+from sparseda.validation.certificates.evidence import NEGLIGIBLE_CHANGE, Answer, Evidence
 from sparseda.validation.certificates.moments import Moments
-from sparseda.validation.certificates.verdict import Certificate
-from sparseda.validation.diagnosis import diagnosed
+from sparseda.validation.certificates.verdict import Certificate, format_distinct
+from sparseda.validation.diagnosis import diagnosed, likeliest_mistake
+from sparseda.validation.diagnosis.differences import by_true_excess
+from sparseda.validation.diagnosis.guesses import Guess
 from sparseda.validation.standardizing import divided
 
 # Entries under these shares of the largest may be round-off. The smaller share is tried first, since on a
 # large X a real coefficient can be tiny.
 _ROUND_OFF_SHARES = (1e-13, 1e-12)
+
+_JUST_UNDER = 1 - 1e-9  # a factor on λ that is beyond rounding, and far within any tolerance
 
 # The squares of larger fitted values overflow, so nothing more can be said about such an answer.
 _MAX_FITTED_VALUE = 1e150
@@ -66,45 +73,106 @@ class Question:
         return Certificate(self.formulation.name, lam, "wrong", ok=False, gap=np.inf, tol=self.tol)
 
 
-def certify_answer(
-    question: Question, lam: float, answer: object, *, diagnose: bool = False, prove: bool = False
-) -> Certificate:
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    """How far to go beyond the certificate. Each of the first three may call a solver.
+
+    `excess` seeks the true excess of an answer with a large gap, and `prove` the exact minimiser. `diagnose`
+    seeks the cause of a failure: among the `mistakes` alone, if those are given.
+    """
+
+    excess: bool = False
+    prove: bool = False
+    diagnose: bool = False
+    mistakes: Sequence[Guess] | None = None
+
+
+class _Examined(NamedTuple):
+    """An answer as it is read, which is `asked` and its other `parts`, with the evidence and the verdict."""
+
+    asked: Neighbour
+    parts: Answer
+    evidence: Evidence
+    certificate: Certificate
+
+
+@np.errstate(all="ignore")  # an answer may be large enough to overflow, and that is a verdict too
+def certify_answer(question: Question, lam: float, answer: object, effort: Effort) -> Certificate:
     """The verdict on one answer. It and `lam` are on the candidate's own scale."""
-    lam = lam * question.scale.lam
+    failure = question.failure(lam * question.scale.lam)
     try:
         if isinstance(answer, UnboundedError):
-            return _certify_ray(question, lam, answer.ray)
-        parts, unchecked = _parts_on_paper_scale(question, lam, answer)
+            return _certify_ray(question, failure.lam, answer.ray)
+        asked, parts, evidence, certificate = _examine(question, lam, answer, effort.excess)
     except answers.MalformedError as error:
-        violations = {error.condition: np.inf}
-        return replace(question.failure(lam), violations=violations, diagnosis=str(error), explained=True)
+        return replace(failure, violations={error.condition: np.inf}, diagnosis=str(error), explained=True)
     except SolverError as error:  # a user's statement may decline the input
-        return replace(question.failure(lam), verdict="inconclusive", notes=(str(error),))
+        return replace(failure, verdict="inconclusive", notes=(str(error),))
 
+    X = question.X
+    y = question.y
+    is_huge = _is_huge(asked)
+    if (effort.prove or certificate.verdict == "inconclusive") and not (is_huge or isinstance(X, Moments)):
+        certificate = with_proof(certificate, evidence, asked, X, y, may_solve=effort.prove)
+
+    has_failed = not certificate.ok and certificate.verdict != "inconclusive"
+    if has_failed and is_huge:
+        return certificate
+    if effort.diagnose and has_failed:
+        certificate = diagnosed(certificate, evidence, asked, X, y, effort.mistakes)
+    elif effort.diagnose and certificate.ok and certificate.verdict == "stationary":
+        certificate = ranked(certificate, asked, parts, X, y)
+
+    claims = answers.claims(answer)
+    if not claims:
+        return certificate
+    return with_claims(certificate, claims, asked, labels(y)[0], _rows_to_predict(question), question.scale)
+
+
+@np.errstate(all="ignore")
+def suspect(question: Question, lam: float, answer: object, among: Sequence[Guess] | None) -> Guess | None:
+    """The mistake that explains a failing answer best: one `among` some, or any guess if those are None."""
+    try:
+        asked, _, _, certificate = _examine(question, lam, answer, seek_excess=True)
+    except (answers.MalformedError, SolverError):
+        return None
+    if certificate.verdict not in ("inexact", "wrong") or _is_huge(asked):
+        return None
+    return likeliest_mistake(certificate, asked, question.X, question.y, among)
+
+
+def _examine(question: Question, given_lam: float, answer: object, seek_excess: bool) -> _Examined:
+    """Steps 1 to 3."""
+    reported_lam = answers.reported_lam(answer)
+    lam = question.scale.lam * (given_lam if reported_lam is None else reported_lam)
+    parts, unchecked = _parts_on_paper_scale(question, lam, answer)
     coef = parts.pop("coef")
     as_given = Neighbour(question.formulation, question.data, question.options, coef)
     asked, evidence = _examine_allowing_for_round_off(as_given, lam, parts, question.tol)
     certificate = _certificate(question, lam, evidence, coef, asked.coef)
     certificate = replace(certificate, checked=("coef", *parts), unchecked=tuple(unchecked))
 
-    is_huge = np.abs(coef).max() * question.data.spread.max() > _MAX_FITTED_VALUE
-    has_rows = not isinstance(question.X, Moments)
-    if (prove or certificate.verdict == "inconclusive") and has_rows and not is_huge:
-        certificate = with_proof(certificate, evidence, asked, question.X, question.y, may_solve=prove)
+    if certificate.spurious and not question.formulation.costly:
+        # A feature that comes in just under this λ is not spurious, since rounding decides whether it is 0.
+        zeros = asked.examine(_JUST_UNDER * lam, question.tol, **parts).zeros
+        if zeros is not None:
+            certificate = replace(certificate, spurious=int(np.count_nonzero(coef * zeros)))
+    if reported_lam is not None and is_another_lam(reported_lam, given_lam):
+        note = f"it is judged at the lam that it reports, {format_distinct(reported_lam, given_lam, 6)}"
+        note += f", and not at {format_distinct(given_lam, reported_lam, 6)}"
+        certificate = replace(certificate, notes=(*certificate.notes, note))
+    if seek_excess and certificate.verdict == "wrong" and not isinstance(question.X, Moments):
+        certificate = by_true_excess(certificate, evidence, asked, question.X, question.y)
+    return _Examined(asked, parts, evidence, certificate)
 
-    has_failed = not certificate.ok and certificate.verdict != "inconclusive"
-    if has_failed and is_huge:
-        return certificate
-    if diagnose and has_failed:
-        certificate = diagnosed(certificate, evidence, asked, question.X, question.y)
-    elif diagnose and certificate.ok and certificate.verdict == "stationary":
-        certificate = ranked(certificate, asked, parts, question.X, question.y)
 
-    claims = answers.claims(answer)
-    if not claims:
-        return certificate
-    classes = labels(question.y)[0]
-    return with_claims(certificate, claims, asked, classes, _rows_to_predict(question), question.scale)
+def is_another_lam(reported: float, given: float) -> bool:
+    """Whether a solver has chosen a λ of its own, and has not merely rounded the one given."""
+    return abs(reported - given) > NEGLIGIBLE_CHANGE * given
+
+
+def _is_huge(asked: Neighbour) -> bool:
+    return bool(np.abs(asked.coef).max() * asked.data.spread.max() > _MAX_FITTED_VALUE)
 
 
 def _parts_on_paper_scale(question: Question, lam: float, answer: object) -> tuple[Answer, list[str]]:
@@ -165,8 +233,8 @@ def _certificate(
         notes=notes,
         distance=evidence.distance,
     )
-    if ok and evidence.zeros is not None:
-        return replace(certificate, spurious=int(np.count_nonzero(coef_given * evidence.zeros)))
+    if (ok or verdict == "inexact") and evidence.zeros is not None:
+        certificate = replace(certificate, spurious=int(np.count_nonzero(coef_given * evidence.zeros)))
     if ok or verdict == "inconclusive":
         return certificate
     return replace(
@@ -180,11 +248,11 @@ def _certificate(
 def _rows_to_predict(question: Question) -> Array:
     """The rows that an answer's predictions are for, as the solver saw them."""
     if question.X_new is None:
-        return question.data.rows()[0]
+        return question.data.rows()[0] if isinstance(question.X, Moments) else matrix(question.X)
     rows = matrix(question.X_new)
     if rows.shape[1] != question.data.n_features:
         raise InputError(f"X_new has {rows.shape[1]} columns, and X has {question.data.n_features}")
-    if not np.isfinite(rows).all():
+    if not np.isfinite(stored(rows)).all():
         raise InputError("X_new holds NaN or infinity")
     return divided(rows, question.sd)
 
@@ -194,7 +262,7 @@ def _certify_ray(question: Question, lam: float, ray: object) -> Certificate:
     formulation = question.formulation
     data = question.data
     failure = question.failure(lam)
-    if not can_judge(formulation, data, None, lam, **question.options):
+    if obstacle(formulation, data, None, lam, **question.options):
         return replace(failure, verdict="inconclusive", notes=("the solver finds no optimum either",))
     no_solution_below = certifier(formulation).no_solution_below
     options = formulation.checked(question.options, *data.means.shape)
@@ -213,31 +281,42 @@ def _certify_ray(question: Question, lam: float, ray: object) -> Certificate:
     return replace(failure, verdict="optimal", ok=True, gap=0.0, objective=-np.inf, notes=(note,))
 
 
-def certify_path(
-    question: Question, lams: Array, path: object, *, diagnose: bool, prove: bool
-) -> Certificate:
+def certify_path(question: Question, lams: Array, path: object, effort: Effort) -> Certificate:
     """The certificate of a path's worst answer, which alone is diagnosed or proved, with all in `path`."""
     given = _answers_along(path, len(lams))
-    if len(given) != len(lams):
-        failure = certify_answer(question, float(lams[0]), None)
+    lams_of_answers = lams_along(lams, given)
+    if lams_of_answers is None:
         text = f"{len(given)} answers came for {len(lams)} values of λ"
-        return replace(failure, violations={"shape": np.inf}, diagnosis=text)
+        failure = question.failure(float(lams[0]) * question.scale.lam)
+        return replace(failure, violations={"shape": np.inf}, diagnosis=text, explained=True)
+    lams = lams_of_answers
 
-    def certify_at(index: int, *, diagnose: bool = False, prove: bool = False) -> Certificate:
-        return certify_answer(question, float(lams[index]), given[index], diagnose=diagnose, prove=prove)
+    def certify_at(index: int, effort: Effort) -> Certificate:
+        return certify_answer(question, float(lams[index]), given[index], effort)
 
-    certificates = [certify_at(index) for index in range(len(lams))]
-    if diagnose and all(certificates):  # the worst is then the stationary point that is furthest from best
+    certificates = [certify_at(index, Effort(excess=effort.excess)) for index in range(len(lams))]
+    if effort.diagnose and all(certificates):  # the worst is then the stationary point furthest from best
         for index, certificate in enumerate(certificates):
             if certificate.verdict == "stationary":
-                certificates[index] = certify_at(index, diagnose=True)
+                certificates[index] = certify_at(index, Effort(diagnose=True))
 
     worst = max(range(len(lams)), key=lambda index: _badness(certificates[index]))
-    if prove or (diagnose and not certificates[worst].ok):
-        certificates[worst] = certify_at(worst, diagnose=diagnose, prove=prove)
+    if effort.prove or (effort.diagnose and not certificates[worst].ok):
+        certificates[worst] = certify_at(worst, effort)
     n_passing = sum(certificate.ok for certificate in certificates)
     note = f"{n_passing} of {len(lams)} answers pass, and this is the worst, at lam[{worst}]"
     return replace(certificates[worst], notes=(*certificates[worst].notes, note), path=tuple(certificates))
+
+
+def lams_along(lams: Array, given: Sequence[object]) -> Array | None:
+    """The λ that was asked for with each of a path's answers, or None if their numbers do not match.
+
+    Answers that all report their λ may be on a grid of any length, and each is then set beside the last λ.
+    """
+    if len(given) == len(lams):
+        return lams
+    has_own_grid = given and all(isinstance(each, Mapping) and each.get("lam") is not None for each in given)
+    return np.full(len(given), lams[-1]) if has_own_grid else None
 
 
 def _answers_along(path: Any, n_lams: int) -> list[object]:
@@ -249,12 +328,13 @@ def _answers_along(path: Any, n_lams: int) -> list[object]:
     return list(path) if np.iterable(path) else []
 
 
-def _badness(certificate: Certificate) -> tuple[bool, bool, bool, float, float]:
+def _badness(certificate: Certificate) -> tuple[bool, bool, bool, bool, float, float]:
     """A key that sorts worse certificates later. A failure that is certain is worse than one in doubt."""
     return (
         not certificate.ok,
         certificate.verdict != "inconclusive",
         certificate.verdict != "optimal",
+        certificate.verdict == "wrong",
         certificate.above_best or 0,
         certificate.distance,
     )

@@ -2,8 +2,8 @@
 
 `certify` checks the input, puts the answer on the papers' scale, and has the formulation's certificate
 examine it. The verdict rests on that certificate, which calls none of our solvers. They come in only
-afterwards: to give the proof of the exact minimiser a hint, to diagnose a failure, and to rank a stationary
-point against the best that is known.
+afterwards: to find a failing answer's true excess and its cause, to give the proof of the exact minimiser a
+hint, and to rank a stationary point against the best that is known.
 """
 
 from typing import Any
@@ -19,7 +19,7 @@ from sparseda.validation.certificates import certifier, options_by_position
 from sparseda.validation.certificates.claims import PaperScale
 from sparseda.validation.certificates.moments import moments
 from sparseda.validation.certificates.verdict import Certificate
-from sparseda.validation.judging import Question, certify_answer, certify_path
+from sparseda.validation.judging import Effort, Question, certify_answer, certify_path
 from sparseda.validation.standardizing import standardized
 
 
@@ -59,8 +59,9 @@ def certify(
         The penalty λ, or several values of it.
     answer : array-like, Solution or mapping
         The coefficients, a `Solution`, or a mapping with "coef". A mapping may also hold the formulation's
-        other parts, "lambda_max", "decision_intercept", "predictions" and "probabilities". For several values
-        of `lam`, it is a sequence with one answer for each.
+        other parts, "objective", "lambda_max", "decision_intercept", "predictions" and "probabilities". If it
+        holds "lam", it is judged at that λ. For several values of `lam`, it is a sequence with one answer for
+        each, or with any number that each hold "lam".
     tol : float, default 1e-8
         The relative gap that passes.
     convention : str or Convention, optional
@@ -93,7 +94,7 @@ def certify(
     Raises
     ------
     InputError
-        If the data, λ or an option is not valid, or a mapping has a key that is never checked.
+        If the data, λ or an option is not valid, or a mapping has a key that looks like a misspelt part.
 
     Examples
     --------
@@ -104,9 +105,45 @@ def certify(
     >>> print(validation.certify("dsda", X, y, 3.0, [1.0]).diagnosis)
     optimal at λ = 6, which is 2 times the λ given: the loss is halved, or the penalty doubled
     """
-    problem = formulation(name)
     is_path = np.iterable(lam) and not isinstance(lam, str)
     lams = grid(lam) if is_path else np.array([nonnegative(lam)])
+    question = ask(
+        name,
+        X,
+        y,
+        tol=tol,
+        convention=convention,
+        stationary=stationary,
+        standardize=standardize,
+        ddof=ddof,
+        directions=directions,
+        X_new=X_new,
+        **options,
+    )
+    prove = diagnose if prove is None else prove
+    effort = Effort(excess=diagnose or prove, prove=prove, diagnose=diagnose)
+    if is_path:
+        return certify_path(question, lams, answer, effort)
+    return certify_answer(question, float(lams[0]), answer, effort)
+
+
+@np.errstate(all="ignore")
+def ask(
+    name: Name,
+    X: Matrix,
+    y: Labels,
+    *,
+    tol: float,
+    convention: str | conventions.Convention | None,
+    stationary: bool = False,
+    standardize: bool = False,
+    ddof: int = 1,
+    directions: int | None = None,
+    X_new: Matrix | None = None,
+    **options: Any,
+) -> Question:
+    """Check all that `certify` is given but λ and the answer. One question serves any number of answers."""
+    problem = formulation(name)
     _check_directions(problem, directions)
     options = problem.filled(options_by_position(problem, options, X, y))
     tol = nonnegative(tol, "tol", positive=True)
@@ -115,8 +152,7 @@ def certify(
     else:
         data = moments(X, y, problem)
         sd = np.ones(())
-
-    question = Question(
+    return Question(
         formulation=problem,
         X=X,
         y=y,
@@ -129,10 +165,6 @@ def certify(
         directions=directions,
         X_new=X_new,
     )
-    prove = diagnose if prove is None else prove
-    if is_path:
-        return certify_path(question, lams, answer, diagnose=diagnose, prove=prove)
-    return certify_answer(question, float(lams[0]), answer, diagnose=diagnose, prove=prove)
 
 
 def assert_optimal(

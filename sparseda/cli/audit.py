@@ -15,9 +15,12 @@ from sparseda.cli.data import labelled, reader_flags
 from sparseda.cli.options import formulation_options, named, standardizing_flags
 from sparseda.cli.output import check_outputs, progress_bar
 from sparseda.core.errors import InputError
+from sparseda.core.formulations import Formulation
 from sparseda.core.text import table
 from sparseda.core.types import Labels
+from sparseda.validation import peers
 from sparseda.validation.auditing import Counterexample, Report, audit, audit_path
+from sparseda.validation.protocol.wire import number_or_word
 from sparseda.validation.strategies import FAMILIES, applicable
 from sparseda.validation.strategies.families import OWN
 
@@ -32,6 +35,34 @@ def _split_names(_context: click.Context, _parameter: click.Parameter, values: t
 family_option = click.option(
     "--family", "families", multiple=True, callback=_split_names, help="Only these families: NAME[,NAME...]."
 )
+skip_option = click.option(
+    "--skip", multiple=True, callback=_split_names, help="Leave out these families: NAME[,NAME...]."
+)
+convention_option = click.option(
+    "--convention", help="The package whose scale the solver uses, such as glmnet."
+)
+
+
+def _read_settings(
+    _context: click.Context, _parameter: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, Any]:
+    settings = {}
+    for pair in pairs:
+        name, equals_sign, value = pair.partition("=")
+        if not equals_sign:
+            raise click.BadParameter(f"{pair!r} is not NAME=VALUE")
+        settings[name] = number_or_word(value)
+    return settings
+
+
+def chosen_families(
+    formulation: Formulation, families: list[str], skip: list[str], **conditions: Any
+) -> list[str]:
+    """Those of --family, or else all that apply, without those of --skip."""
+    applicable(formulation, skip, own=True)  # This refuses an unknown name.
+    return [
+        family for family in applicable(formulation, families or None, **conditions) if family not in skip
+    ]
 
 
 @click.command(epilog=f"\b\nFamilies:\n{_TABLE_OF_FAMILIES}")
@@ -39,9 +70,7 @@ family_option = click.option(
 @candidate_arguments
 @click.option("--path", is_flag=True, help="The candidate takes several λ, and returns an answer for each.")
 @family_option
-@click.option(
-    "--skip", multiple=True, callback=_split_names, help="Leave out these families: NAME[,NAME...]."
-)
+@skip_option
 @click.option(
     "--data", multiple=True, metavar="DATA", help="Your own data, as the family own_data; repeatable."
 )
@@ -54,9 +83,24 @@ family_option = click.option(
 )
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same cases.")
 @click.option("--tol", default=1e-8, show_default=True, help="The largest relative gap that passes.")
-@click.option("--convention", help="The package whose scale the candidate uses, such as glmnet.")
+@convention_option
 @click.option(
     "--tolerance", metavar="NAME", help="The candidate's parameter for its own tolerance, to tighten."
+)
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    callback=_read_settings,
+    metavar="NAME=VALUE",
+    help="Pass the candidate a setting of its own; repeatable.",
+)
+@click.option("--exact-zeros", is_flag=True, help="Fail an answer that is not 0 where the solution is.")
+@click.option(
+    "--by-size",
+    is_flag=True,
+    default=None,
+    help="The candidate takes a number of features, and reports its λ.",
 )
 @click.option("--stationary", is_flag=True, help="Accept a stationary point of a problem that is not convex.")
 @standardizing_flags
@@ -97,27 +141,27 @@ def command(
       sparseda audit model.py:mine solver.R:solve --data mine.csv
       sparseda audit dsda --peer glmnet
 
-    A counterexample is written to counterexample-*.json unless --save names a file. The exit code is 0
-    if the solver passes, 1 if it fails, 2 if it cannot be run, and 3 if too little could be certified.
+    Each cause's case is written to counterexample-*.json, and the first to --save if that is given. The
+    exit code is 0 if the solver passes, 1 if it fails, 2 if it cannot be run, and 3 if too little could be
+    certified.
     """
     formulation = named(name)
     if peer and (path or flags["convention"]):
         raise click.UsageError("--peer takes neither --path nor --convention")
-    applicable(formulation, skip, own=True)  # This refuses an unknown name.
-    suitable = applicable(formulation, families or None, path=path, own=bool(data), **options)
-    families = [family for family in suitable if family not in skip]
+    families = chosen_families(formulation, families, skip, path=path, own=bool(data), **options)
     datasets = [labelled(source, **reading) for source in data] if OWN in families else []
 
     # The remaining flags are arguments of `audit`. Those that were not given keep its defaults.
-    settings = {key: value for key, value in flags.items() if value is not None}
-    settings |= options
+    arguments = dict(peers.OPTIONS.get(peer or "", {}))
+    arguments |= {key: value for key, value in flags.items() if value is not None}
+    arguments |= options
     if stationary:
-        settings["stationary"] = True
+        arguments["stationary"] = True
 
     with running(formulation.name, candidate, peer, timeout) as (solver, convention):
         if save:
             _check_save(save, solver.argv)
-        settings.setdefault("convention", convention)
+        arguments.setdefault("convention", convention)
         run_audit = audit_path if path else audit
         with progress_bar("Auditing") as progress:
             report = run_audit(
@@ -126,15 +170,20 @@ def command(
                 families=families,
                 data=[(dataset.X, cast(Labels, dataset.y)) for dataset in datasets],
                 progress=lambda unfinished: progress(unfinished.n_done, unfinished.n_planned),
-                **settings,
+                **arguments,
             )
 
-    counterexample = report.counterexample
+    first = report.counterexample
     replay = None
     try:
-        if counterexample is not None:
-            counterexample.save(save or _file_name(counterexample))
-            replay = _replay_command(counterexample, name, candidate, peer, timeout)
+        for counterexample in (cause.counterexample for cause in report.causes):
+            own_name = _file_name(counterexample)
+            if save is None:
+                counterexample.save(own_name)
+            else:
+                counterexample.save(save if counterexample is first else save.with_name(own_name))
+        if first is not None:
+            replay = _replay_command(first, name, candidate, peer, timeout)
     finally:  # A file that cannot be written must not cost the report.
         _print_report(report, replay, as_json)
     sys.exit(EXIT_CODES[report.verdict])
@@ -184,4 +233,5 @@ def _print_report(report: Report, replay: str | None, as_json: bool) -> None:
         return
     click.echo(str(report))
     if replay:
-        click.echo(f"\nSaved. To run it again:\n\n    {replay}")
+        files = ", ".join(str(cause.counterexample.file) for cause in report.causes)
+        click.echo(f"\nSaved as {files}. To run one again:\n\n    {replay}")

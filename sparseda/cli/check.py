@@ -1,7 +1,8 @@
-"""`sparseda check`: judge one answer that was saved to a file."""
+"""`sparseda check`: judge an answer or a path that was saved to a file."""
 
 import json
 import sys
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,8 +12,9 @@ import numpy as np
 from sparseda import io
 from sparseda.cli.candidate import EXIT_CODES
 from sparseda.cli.data import data_argument
-from sparseda.cli.options import formulation_options, named, standardizing_flags, with_files
+from sparseda.cli.options import Numbers, formulation_options, named, standardizing_flags, with_files
 from sparseda.core.data import Array
+from sparseda.core.errors import InputError
 from sparseda.io.files import locate
 from sparseda.validation.certificates.answers import layout
 from sparseda.validation.certificates.moments import moments
@@ -25,7 +27,13 @@ from sparseda.validation.oracle import certify
 @click.argument("name", metavar="FORMULATION")
 @data_argument()
 @click.argument("answer")
-@click.option("--lam", type=float, required=True, help="The λ at which ANSWER is meant to be optimal.")
+@click.option(
+    "--lam",
+    "lams",
+    multiple=True,
+    type=Numbers(),
+    help="The λ at which ANSWER is meant to be optimal; several for a path.  [default: ANSWER's own `lam`]",
+)
 @formulation_options
 @click.option(
     "--convention",
@@ -41,7 +49,7 @@ def command(
     name: str,
     dataset: io.Dataset,
     answer: str,
-    lam: float,
+    lams: tuple[list[float], ...],
     options: dict[str, Any],
     as_json: bool,
     **flags: Any,
@@ -50,6 +58,7 @@ def command(
 
     FORMULATION is one of ours, or a function that returns a convex cvxpy problem, as file.py:function.
     ANSWER is a table of numbers, a list of feature names with their values, or a .npy, .npz or R file.
+    A path has λ along the first or the last axis of each array, as glmnet's has.
     The exit code is 0 if it passes, 1 if it fails, 2 for unusable input, and 3 if rounding hides the answer.
     """
     formulation = named(name)
@@ -57,10 +66,15 @@ def command(
     parts = io.read_array(answer, feature_names=feature_names)
     options = with_files(options, dataset)
     y = np.asarray(dataset.y)
-    shape, transposed = layout(formulation, moments(dataset.X, y, formulation), lam, options)
-    parts = _oriented(parts, shape[::-1] if transposed else shape)
-    # `certify` refuses a mapping's unknown keys, which catches a misspelt part. It ignores an object's.
-    given = SimpleNamespace(**parts) if _holds_more_than_the_answer(answer) else parts
+    # A file that holds more than the answer may have any other arrays, which an object's attributes may be.
+    as_answer: Callable[..., object] = SimpleNamespace if _holds_more_than_the_answer(answer) else dict
+    values = [lam for some in lams for lam in some] or np.ravel(parts.get("lam", [])).tolist()
+    if not values:
+        raise click.UsageError("give --lam, since ANSWER has no array called `lam`")
+    form = layout(formulation, moments(dataset.X, y, formulation), values[0], options)
+    shape = form.shape[::-1] if form.transposed else form.shape
+    answers = [as_answer(**_oriented(each, shape)) for each in _along_path(parts, len(values), shape)]
+    lam, given = (values, answers) if len(values) > 1 else (values[0], answers[0])
 
     # The remaining flags are arguments of `certify`. Those that were not given keep its defaults.
     settings = {key: value for key, value in flags.items() if value is not None}
@@ -70,6 +84,24 @@ def command(
     if certificate.ok:
         sys.exit(EXIT_CODES["passed"])
     sys.exit(EXIT_CODES["inconclusive" if certificate.verdict == "inconclusive" else "failed"])
+
+
+def _along_path(parts: dict[str, Array], n_lams: int, shape: tuple[int, ...]) -> list[dict[str, Array]]:
+    """The arrays at each λ. One that has no axis for λ, such as `lambda_max`, goes with all."""
+    if n_lams == 1:
+        return [parts]
+    coef = parts["coef"]
+    if n_lams not in (coef.shape[:1] + coef.shape[-1:]) or coef.size != n_lams * np.prod(shape):
+        raise InputError(
+            f"the coefficients have shape {coef.shape}, which is not {n_lams} answers of shape {shape}"
+        )
+
+    def at(array: Array, index: int) -> Array:
+        if array.shape[:1] == (n_lams,):
+            return array[index]
+        return array[..., index] if array.shape[-1:] == (n_lams,) else array
+
+    return [{key: at(part, index) for key, part in parts.items()} for index in range(n_lams)]
 
 
 def _oriented(parts: dict[str, Array], shape: tuple[int, ...]) -> dict[str, Array]:

@@ -119,7 +119,7 @@ class _WordOrFile(click.Choice):
         return f"[{'|'.join([*self.choices, FILE])}]"
 
 
-class _Numbers(click.ParamType):
+class Numbers(click.ParamType):
     """Numbers between commas."""
 
     name = "number,..."
@@ -133,7 +133,7 @@ def _flag_type(owners: Owners) -> click.ParamType | type:
     words: list[str] = []
     for option in owners.values():
         if option.flag is list:
-            return _Numbers()
+            return Numbers()
         if isinstance(option.flag, type):
             return option.flag
         words += [word for word in option.flag or () if word not in words]

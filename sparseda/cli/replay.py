@@ -9,7 +9,7 @@ import click
 from sparseda.cli.candidate import EXIT_CODES, candidate_arguments, running
 from sparseda.cli.options import named
 from sparseda.core.errors import InputError
-from sparseda.validation.auditing.counterexample import Counterexample, without_controls
+from sparseda.validation.auditing.counterexample import Counterexample, origin_of, without_controls
 from sparseda.validation.auditing.outcome import Outcome
 
 
@@ -44,7 +44,7 @@ def command(
             json.dumps({"result": outcome.kind, "message": outcome.message, "certificate": certificate})
         )
     else:
-        _print_outcome(saved, outcome)
+        _print_outcome(replace(saved, origin=origin_of(solver)), outcome)
 
     if outcome.failed:
         sys.exit(EXIT_CODES["failed"])

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from commands import run
 from samples import sample
 
 from sparseda import fast
@@ -120,3 +121,20 @@ def test_weights_come_from_a_file_by_name(check, tmp_path, text, code, words):
     flags = ["--weights", "weights.csv", "--ridge", "2", "--standardize", "--ddof", "0"]
     result = check("dsda", X, y, 9.0, "coef.csv", *flags)
     assert (result.exit_code, words in result.output) == (code, True), result.output
+
+
+def test_a_path_is_checked_whole(check):
+    X, y = sample(p=12)
+    path = fast.dsda.path(X, y, [60.0, 30.0, 10.0])
+    coefs = np.array([solution.coef for solution in path])
+    as_glmnet = np.vstack([[solution.intercept for solution in path], coefs.T])
+    pd.DataFrame(as_glmnet, ["(Intercept)", *GENES]).add_prefix("s").to_csv("glmnet.csv")
+    np.savetxt("rows.csv", coefs, delimiter=",")
+    np.save("columns.npy", coefs.T)
+    for file in ("glmnet.csv", "rows.csv", "columns.npy"):
+        assert "3 of 3 answers pass" in check("dsda", X, y, 60.0, file, "--lam", "30", "--lam", "10").output
+        assert "2 of 3 answers pass" in check("dsda", X, y, 60.0, file, "--lam", "20,10").output
+        assert "is not 2 answers" in check("dsda", X, y, 60.0, file, "--lam", "10").output
+    np.savez("own.npz", coef=coefs, lam=path.lams)
+    assert "3 of 3" in run("check dsda data.csv own.npz --label kind").output
+    assert "give --lam" in run("check dsda data.csv rows.csv --label kind", code=2).output

@@ -2,10 +2,13 @@
 
 import json
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from samples import sample
+from scipy import sparse
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from witness import small
 
 import sparseda
 from sparseda import InputError, fast
@@ -133,3 +136,111 @@ def test_the_first_directions_alone():
 def test_bad_settings(settings, words):
     with pytest.raises(InputError, match=words):
         certify("dsda", X, y, 20, {"coef": COEF, "predictions": np.zeros(50)}, **settings)
+
+
+@pytest.mark.parametrize("name", sparseda.FORMULATIONS)
+def test_the_objective_is_checked(name):
+    data, codes, lam = small(name)
+    solution = getattr(fast, name).solve(data, codes, lam)
+    answer = {"coef": solution.coef, "objective": solution.objective}
+    assert certify(name, data, codes, lam, answer).checked[-1] == "objective"
+    assert certify(name, data, codes, lam, answer).ok
+    assert (
+        certify(name, data, codes, lam, answer | {"objective": 1.1 * solution.objective}).verdict == "wrong"
+    )
+    negated = certify(name, data, codes, lam, answer | {"objective": -solution.objective})
+    assert negated.ok == (sparseda.FORMULATIONS[name].sense == "maximise")
+
+
+def test_an_objective_and_a_lambda_are_on_the_conventions_scale():
+    answer = {"coef": COEF, "objective": fast.dsda.solve(X, y, 20).objective / 80, "lam": 20 / 80}
+    assert certify("dsda", X, y, 1.0, answer, convention="glmnet").ok
+
+
+def test_a_reported_lambda_is_the_one_that_counts():
+    assert claiming(objective=-1, lam=140).verdict == "wrong"
+    assert [claiming(lam=lam).verdict for lam in (20, 140, -1, np.nan)] == [
+        "optimal",
+        "wrong",
+        "wrong",
+        "wrong",
+    ]
+    certificate = certify("dsda", X, y, 5, {"coef": COEF, "lam": 20})
+    assert (certificate.ok, certificate.lam) == (True, 20)
+    assert "the lam that it reports, 20, and not at 5" in str(certificate)
+    own_grid = [{"coef": each.coef, "lam": each.lam} for each in fast.dsda.path(X, y, LAMS)]
+    assert [each.lam for each in certify("dsda", X, y, [50, 40], own_grid).path] == LAMS.tolist()
+
+
+def test_an_unknown_key_is_listed_unless_it_looks_like_a_misspelt_part():
+    certificate = claiming(n_iter=3, status="done", theta=1)
+    assert (certificate.ok, certificate.unchecked) == (True, ("n_iter", "status", "theta"))
+    for key in ("intercept_", "Intercept", "prediction", "lambda.max"):
+        with pytest.raises(InputError, match="looks like"):
+            claiming(**{key: 1})
+
+
+@pytest.mark.parametrize("name", ["mgsda", "sos"])
+def test_the_intercepts_of_several_directions(name):
+    data, codes = sample((9, 12, 14), p=12)
+    coef = getattr(fast, name).solve(data + 3, codes, 5.0).coef
+    right = -coef @ (data + 3).mean(axis=0)
+    verdicts = [
+        certify(name, data + 3, codes, 5.0, {"coef": coef, "intercept": b}).ok for b in (right, -right, 99)
+    ]
+    assert verdicts == [True, False, False]
+
+
+@pytest.mark.parametrize("variable", ["intercept", "b0", None])
+def test_a_statements_variables_are_checked_and_its_rule_is_its_own(variable):
+    def logistic(X, y, lam):
+        beta, intercept = cp.Variable(X.shape[1], name="beta"), cp.Variable(name=variable)
+        scores = X @ beta + intercept
+        return cp.Problem(cp.Minimize(cp.sum(cp.logistic(scores)) - y @ scores + lam * cp.norm1(beta)))
+
+    problem = logistic(X, y, 3.0)
+    problem.solve(solver="CLARABEL", tol_gap_abs=1e-11, tol_gap_rel=1e-11)
+    beta, intercept = (each.value for each in sorted(problem.variables(), key=lambda each: -each.size))
+    own_rule = {"coef": beta, "probabilities": 1 / (1 + np.exp(-X @ beta - intercept))}
+    for key in {"intercept", variable or "intercept"}:
+        certificate = certify(logistic, X, y, 3.0, own_rule | {key: intercept, "objective": problem.value})
+        assert (certificate.ok, certificate.unchecked) == (True, ("probabilities",))
+        assert "what came with them" in certify(logistic, X, y, 3.0, own_rule | {key: 99}).diagnosis
+
+
+@pytest.mark.parametrize("name", ["dsda", "pam"])
+@pytest.mark.parametrize("standardize", [False, True])
+def test_claims_on_sparse_data_get_the_dense_verdict(name, standardize):
+    solver = getattr(fast, name)
+    scaled = X / X.std(axis=0, ddof=1) if standardize else X
+    top = solver.lambda_max(scaled, y)
+    model = getattr(sparseda, name.upper())(lam=0.3 * top, standardize=False).fit(scaled, y)
+    coef = model.coef_ / (X.std(axis=0, ddof=1) if standardize and name == "dsda" else 1)
+    answer = {"coef": coef, "lambda_max": top, "predictions": model.predict(scaled)}
+    given = sparse.csr_array(X)
+    assert certify(name, given, y, 0.3 * top, answer, standardize=standardize).ok
+    assert certify(name, given, y, 0.3 * top, answer, standardize=standardize, X_new=given).ok
+    wrong = answer | {"predictions": 1 - answer["predictions"]}
+    assert certify(name, given, y, 0.3 * top, wrong, standardize=standardize).verdict == "wrong"
+
+
+@pytest.mark.parametrize("counts", [(9, 31), (6, 25, 14, 9)])
+def test_plda_is_held_to_its_own_rule(counts):
+    data, codes = sample(counts, p=12)
+    lam = 0.3 * fast.plda.lambda_max(data, codes)
+    model = sparseda.PLDA(lam=lam).fit(data, codes)
+    rows = NEW / 2 - 1.5
+    answer = {"predictions": model.predict(rows), "probabilities": model.predict_proba(rows)}
+    answer["coef"] = fast.plda.solve(data, codes, lam).coef
+    assert certify("plda", data, codes, lam, answer, X_new=rows).ok
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_plda_is_not_blamed_for_a_direction_that_is_only_round_off(seed):
+    data, codes = sample((6, 7, 8, 9), p=3, seed=seed)
+    data[:, 2] = data[:, 1] + 1e-9 * np.random.default_rng(seed).standard_normal(30)
+    lam = 0.1 * fast.plda.lambda_max(data, codes)
+    assert certify("plda", data, codes, lam, fast.plda.solve(data, codes, lam)).verdict in (
+        "stationary",
+        "inconclusive",
+    )

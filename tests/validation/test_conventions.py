@@ -22,7 +22,8 @@ def judged(name, data, lams, coefs, **settings):
     ("peer", "name"), [(peer, name) for peer in CONVENTIONS for name in CONVENTIONS[peer]]
 )
 def test_conversions_go_both_ways(peer, name):
-    rule, y, values = convention(peer.upper(), name), list("abbab"), np.array([0.5, 3.0])
+    rule, values = convention(peer.upper(), name), np.array([0.5, 3.0])
+    y = list("abbab" if rule.fewest_classes == 2 else "abbcb")
     assert rule.from_paper_lam(rule.to_paper_lam(values, y), y) == pytest.approx(values)
     assert rule.from_paper_coef(rule.to_paper_coef(values, y), y) == pytest.approx(values)
 

@@ -147,7 +147,8 @@ def test_inexact_cases_do_not_hide_a_cap_on_the_columns():
 
     report = audit("dsda", solve, families=["unequal", "large_p"], cases=4, patience=0)
     assert set(report.families["unequal"].failures) == {"inexact"}
-    assert re.match(r"wrong: it solves the problem with only the first (\d\d|100) of", report.summary)
+    assert report.finding == "wrong"
+    assert re.search(r"in large_p: it solves the problem with only the first (\d\d|100) of", report.summary)
 
 
 def test_a_slight_mistake_is_wrong_although_every_gap_is_small():
@@ -183,4 +184,4 @@ def test_a_command_is_tightened_too(tmp_path):
     with Command(f"{tmp_path / 'solver.py'}:solve") as command:
         report = audit("dsda", command, families=["one_feature"], cases=2, tolerance="eps", patience=0)
     assert report.finding == "inexact"
-    assert "with the solver's eps=1e-12, the gap falls" in str(report)
+    assert "with the solver's eps=1e-06, the gap falls" in str(report)

@@ -189,12 +189,11 @@ def test_bad_input_is_an_error(settings, cause):
         certify(**{"name": "dsda", "X": X, "y": y, "lam": 1, "answer": np.zeros(80), **settings})
 
 
-@pytest.mark.parametrize(("name", "key"), [("dsda", "intercept_"), ("fsda", "intercept"), ("pam", 0)])
-def test_a_key_that_is_not_checked_is_an_error(name, key):
+@pytest.mark.parametrize(("name", "key"), [("fsda", "intercept"), ("pam", 0)])
+def test_a_key_that_is_not_checked_is_listed(name, key):
     X, y = sample()
     lam, coef = solved(name, X, y)
-    with pytest.raises(InputError, match=f"does not check {key!r}; an answer's keys are: coef"):
-        certify(name, X, y, lam, {"coef": coef, key: 999.0})
+    assert f"coef (not {key!r})" in str(certify(name, X, y, lam, {"coef": coef, key: 999.0}))
 
 
 def test_a_certificate_says_what_it_checked():

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from sparseda.validation import audit, peers
+from sparseda.validation.peers import sklearn
 
 PLAIN = {"families": ["unequal", "wide"], "cases": 10, "patience": 1e6}
 
@@ -78,3 +79,30 @@ def test_every_r_adapter_parses_and_defines_its_function(rscript):
         )
         line = [rscript, "-e", code, Path(peers.__file__).with_name(file), function]
         assert subprocess.check_output(line, text=True).startswith("X y lam")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("peer", ["glmnet"], indirect=True)
+@pytest.mark.parametrize(("seed", "cases"), [(0, 20), (1, 20), (3, 20), (0, 4)])
+def test_glmnet_at_its_default_is_only_inexact(peer, seed, cases):
+    assert run(peer, "dsda", families=None, seed=seed, cases=cases, patience=1).finding == "inexact"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_lasso_with_no_tolerance_to_tighten_is_only_inexact(seed):
+    def solve(X, y, alpha):
+        return sklearn.default(X, y, alpha)
+
+    families = ["unequal", "small_lam", "large_lam", "ties"]
+    report = audit("dsda", solve, convention="sklearn", seed=seed, families=families, cases=6, patience=0)
+    assert report.finding == "inexact", str(report)
+
+
+@pytest.mark.slow
+def test_the_msda_adapter_says_plainly_that_two_classes_fail(rscript):
+    code = (
+        "library <- function(...) NULL; msda <- function(...) stop('invalid class dgCMatrix');"
+        "source(commandArgs(TRUE)); default(diag(2), 0:1, 1)"
+    )
+    line = [rscript, "-e", code, Path(peers.__file__).with_name("msda.R")]
+    assert "with two classes" in subprocess.run(line, capture_output=True, text=True).stderr

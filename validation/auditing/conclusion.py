@@ -1,140 +1,183 @@
-"""What an audit's failures say about the solver: that it is wrong, and why, or that it is only inexact.
+"""What an audit's failures say about the solver: a cause for each group of them.
 
-A diagnosis is slow, so only a few failures get one, and those vote. Any of these makes a solver wrong:
+A solver is called wrong only on evidence. Any of these is enough:
 
-- a serious failure, which is any but an inexact answer;
-- an inexact answer that the diagnosis shows to solve another problem, which is a "named" mistake;
-- gaps that stay when the solver's own tolerance is tightened, on a large share of all cases.
+- a failure that explains itself, such as an error, a NaN or a wrong intercept;
+- an objective that is far above the minimum, and that the solver's own tolerance does not mend;
+- a mistake that explains one answer, and then *predicts* the answers to fresh cases;
+- a gap that stays as that tolerance is tightened, in fresh cases that are well conditioned.
 
 With none of it, the solver is right but inexact, and the report gives the tolerance at which it passes.
 """
 
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import NamedTuple
 
-import numpy as np
-
-from sparseda.validation.auditing.counterexample import Counterexample
+from sparseda.validation.auditing.causes import Cause
+from sparseda.validation.auditing.counterexample import Counterexample, origin_of
+from sparseda.validation.auditing.groups import Group, cause_of
 from sparseda.validation.auditing.judge import Candidate, Judge
 from sparseda.validation.auditing.outcome import Failure, Outcome
 from sparseda.validation.auditing.report import Report
-from sparseda.validation.auditing.shrink import cause_of, shrink
+from sparseda.validation.auditing.shrink import shrink
 from sparseda.validation.diagnosis import sufficient
-from sparseda.validation.strategies import FAMILIES
+from sparseda.validation.diagnosis.guesses import Guess
+from sparseda.validation.strategies import FAMILIES, Case
 
-_VOTERS = 9  # the failures that get a diagnosis; an odd number, so that there is a majority
-_PROBES = 6  # the families whose worst case is diagnosed before a solver is called right
-_WIDESPREAD = 0.25  # An iteration limit bites on a few hard cases, and a mistake on more than this share.
-_ENOUGH_FEATURES = 3  # An answer with this many features shows a mistake as well as one with more.
-_SMALL_CELLS = 300  # Among cases with no more values than this, the plainer family wins over the smaller X.
+# The families with few columns and nothing special, where no iteration limit should bite. Unequal classes
+# come first, since several mistakes look the same with equal ones.
+_PLAIN = ("unequal", "balanced")
+
+_MOST_DIAGNOSES = 15  # A search of all the guesses is slow, so only this many groups get one.
+_FRESH_CASES = 20  # the most on which one prediction is tried
+_DECISIVE = 3  # A prediction stands once it has held this often, and falls once it has failed this often.
+
+_CONVERGED_ELSEWHERE = "it has converged to something else"
+
+# An endless series of cases of one family, which the audit has not yet used.
+FreshCases = Callable[[str], Iterator[Case]]
 
 
-def conclude(report: Report, candidate: Candidate, failures: list[Failure], seconds: float) -> None:
-    """Give the report its finding, and its counterexample, which is shrunk for about `seconds` at most."""
+class _Explanation(NamedTuple):
+    """A failure with its diagnosis. Groups with the same `key` have one cause."""
+
+    key: object
+    failure: Failure
+    mistake: Guess | None = None
+
+
+def conclude(
+    report: Report, candidate: Candidate, groups: list[Group], fresh_cases: FreshCases, seconds: float
+) -> None:
+    """Give the report its causes. Their cases are shrunk for about `seconds` in all."""
     judge = report.judge
-    serious = [failure for failure in failures if failure.outcome.is_serious]
-    inexact = [failure for failure in failures if not failure.outcome.is_serious]
-
-    serious_votes = _diagnose(judge, candidate, _clearest(serious))
-    # A serious failure with no known cause may have the same one as the inexact answers.
-    cause_is_known = any(vote.outcome.explained for vote in serious_votes)
-    inexact_votes = [] if cause_is_known else _diagnose(judge, candidate, _clearest(inexact))
-    named = _named_mistakes(inexact_votes)
-    stuck = [vote for vote in inexact_votes if vote.outcome.gap_stays]
-    converged_elsewhere = _is_widespread(report, len(stuck), len(inexact_votes))
-
-    if not (serious_votes or named or converged_elsewhere):
+    inquiry = _Inquiry(judge, candidate, fresh_cases)
+    explanations: dict[object, _Explanation] = {}
+    counts: dict[object, Counter[str]] = {}
+    for group in sorted(groups, key=_order_of_inquiry):
         # A fault that needs special input shows in the worst case of its family.
-        probes = _diagnose(judge, candidate, _worst_of_each_family(inexact)[:_PROBES])
-        named = _named_mistakes(probes)
-        report.stuck = [probe.case.family for probe in probes if probe.outcome.gap_stays]
-        if not named:
-            _call_inexact(report, probes)
+        is_special = not group.is_serious and group.family not in _PLAIN
+        explanation = inquiry.explain(group.worst if is_special else group.clearest)
+        explanations.setdefault(explanation.key, explanation)
+        counts.setdefault(explanation.key, Counter())[group.family] += group.count
 
-    # A named mistake makes a better counterexample than a serious failure only if most votes name one.
-    if named and (not serious_votes or 2 * len(named) > len(inexact_votes)):
-        votes = named
-    elif serious_votes:
-        votes = serious_votes
-    else:
-        votes = stuck if converged_elsewhere else inexact_votes
+        outcome = explanation.failure.outcome
+        report.tightened |= bool(outcome.tightening)
+        if outcome.gap_stays and not outcome.is_serious:
+            report.stuck.append(group.family)
 
-    case, outcome = shrink(judge, candidate, _most_representative(votes), seconds)
-    if converged_elsewhere:
-        outcome = _as_converged_elsewhere(outcome)
-    report.counterexample = Counterexample(judge, case, outcome)
+    has_wrong_answers = any(each.failure.outcome.kind == "wrong" for each in explanations.values())
+    for key, (_, failure, mistake) in explanations.items():
+        mistakes = [] if mistake is None else [mistake]
+        case, outcome = shrink(judge, candidate, failure, mistakes, seconds / len(explanations))
+        if key == _CONVERGED_ELSEWHERE:
+            outcome = _with_diagnosis(outcome, "wrong", f"{_CONVERGED_ELSEWHERE}: {outcome.tightening}")
+        elif key == "inexact" and has_wrong_answers and not outcome.tightening:
+            outcome = _with_diagnosis(
+                outcome, "inexact", "smaller errors, from an early stop or another cause"
+            )
+        counterexample = Counterexample(judge, case, outcome, origin=origin_of(candidate))
+        is_core = any(map(report.is_core, counts[key]))
+        report.causes.append(Cause(dict(counts[key].most_common()), is_core, counterexample))
+    report.causes.sort(key=lambda cause: (not cause.is_core, cause.kind == "inexact", -cause.count))
 
-
-def _diagnose(judge: Judge, candidate: Candidate, failures: list[Failure]) -> list[Failure]:
-    return [Failure(case, judge.diagnose(candidate, case, outcome)) for case, outcome in failures]
-
-
-def _named_mistakes(votes: list[Failure]) -> list[Failure]:
-    """The answers that seemed inexact, and that their diagnosis has shown to be wrong."""
-    return [vote for vote in votes if vote.outcome.kind != "inexact"]
-
-
-def _is_widespread(report: Report, n_stuck: int, n_votes: int) -> bool:
-    """Whether gaps stay on a large share of all cases, if they do in `n_stuck` of `n_votes` failures."""
-    n_failed = report.counts["failed"]
-    n_judged = n_failed + report.counts["passed"]
-    return n_stuck * n_failed > _WIDESPREAD * n_votes * n_judged
+    if all(cause.kind == "inexact" for cause in report.causes):
+        report.passes_at = _passing_tolerance(report, [group.worst for group in groups])
 
 
-def _call_inexact(report: Report, probes: list[Failure]) -> None:
-    """Record that the solver is right, with the least tolerance at which its worst answers pass."""
-    judge = report.judge
+def _order_of_inquiry(group: Group) -> tuple[bool, bool, int, float]:
+    """Empty answers say least, so they come last. Before them, serious groups come before inexact ones.
 
-    def all_pass(tol: float) -> bool:
-        return all(judge.would_pass(probe, tol) for probe in probes)
-
-    largest_gap = max(tally.worst_gap for tally in report.families.values())
-    report.passes_at = sufficient(largest_gap or judge.tol, all_pass)
-    report.tightened = any(probe.outcome.tightening for probe in probes)
-
-
-def _as_converged_elsewhere(outcome: Outcome) -> Outcome:
-    """Call an answer wrong if its gap stays and nothing else explains that."""
-    if outcome.certificate is None or outcome.explained or not outcome.gap_stays:
-        return outcome
-    diagnosis = f"it has converged to something else: {outcome.tightening}"
-    return outcome.with_certificate(replace(outcome.certificate, verdict="wrong", diagnosis=diagnosis))
-
-
-def _worst_of_each_family(failures: list[Failure]) -> list[Failure]:
-    """Each family's failure with the largest gap, in falling order of that gap."""
-    worst: dict[str, Failure] = {}
-    for failure in sorted(failures, key=lambda failure: -failure.outcome.gap):
-        worst.setdefault(failure.case.family, failure)
-    return list(worst.values())
-
-
-def _clearest(failures: list[Failure]) -> list[Failure]:
-    """The few failures that are best worth a diagnosis.
-
-    An answer says more than an error. One with a single feature is optimal at some other λ whatever the bug,
-    so more features say more.
+    Among serious groups the plainest come first. Among inexact ones the plain do, and then the worst.
     """
-
-    def information(failure: Failure) -> tuple[bool, int]:
-        coef = np.atleast_2d(failure.outcome.answer.get("coef", []))
-        n_selected = int(coef.any(axis=0).sum())
-        return failure.outcome.certificate is not None, min(n_selected, _ENOUGH_FEATURES)
-
-    def difficulty(failure: Failure) -> tuple[int, int]:
-        # The plainest families come first in the table.
-        return max(failure.case.X.size, _SMALL_CELLS), list(FAMILIES).index(failure.case.family)
-
-    most = max(map(information, failures), default=None)
-    most_informative = [failure for failure in failures if information(failure) == most]
-    return sorted(most_informative, key=difficulty)[:_VOTERS]
+    place = list(FAMILIES).index(group.family) if group.is_serious else 0
+    if group.family in _PLAIN:
+        place = _PLAIN.index(group.family) - len(_PLAIN)
+    return not group.clearest.outcome.has_features, not group.is_serious, place, -group.worst.outcome.gap
 
 
-def _most_representative(votes: list[Failure]) -> Failure:
-    """The first failure with the commonest cause. If a third of the causes are known, only those count."""
-    explained = [vote for vote in votes if vote.outcome.explained]
-    if 3 * len(explained) >= len(votes):
-        votes = explained
-    causes = [cause_of(vote.outcome) for vote in votes]
-    commonest, _ = Counter(causes).most_common(1)[0]
-    return votes[causes.index(commonest)]
+@dataclass
+class _Inquiry:
+    """Explains failures one by one, and remembers what fresh cases have confirmed."""
+
+    judge: Judge
+    candidate: Candidate
+    fresh_cases: FreshCases
+    mistakes: list[Guess] = field(default_factory=list)
+    has_converged_elsewhere: bool = False
+    n_diagnoses: int = 0
+
+    def explain(self, failure: Failure) -> _Explanation:
+        """The cause of one failure."""
+        case, outcome = failure
+        if outcome.explained:
+            return _Explanation(cause_of(outcome), failure)
+
+        outcome = self.judge.tightened(self.candidate, case, outcome)
+        mistake = self._find_mistake(case, outcome)
+        outcome = self.judge.diagnose(self.candidate, case, outcome, [] if mistake is None else [mistake])
+        failure = Failure(case, outcome)
+        if mistake is not None:
+            return _Explanation(mistake.name, failure, mistake)
+        if outcome.gap_stays and not outcome.explained and self._has_converged_elsewhere(case.family):
+            return _Explanation(_CONVERGED_ELSEWHERE, failure)
+        return _Explanation(
+            cause_of(outcome) if outcome.is_serious or outcome.explained else "inexact", failure
+        )
+
+    def _find_mistake(self, case: Case, outcome: Outcome) -> Guess | None:
+        """A mistake that is confirmed already and explains this answer, or else a new one that is."""
+        known = self.judge.suspect(case, outcome, among=self.mistakes) if self.mistakes else None
+        if known is not None or not outcome.most_accurate.failed or self.n_diagnoses >= _MOST_DIAGNOSES:
+            return known
+        self.n_diagnoses += 1
+        suspect = self.judge.suspect(case, outcome, among=None)
+        if suspect is None:
+            return None
+
+        def predicts(fresh_case: Case, fresh_outcome: Outcome) -> bool:
+            return self.judge.suspect(fresh_case, fresh_outcome, among=[suspect]) is not None
+
+        if not self._is_borne_out(predicts, case.family):
+            return None
+        self.mistakes.append(suspect)
+        return suspect
+
+    def _has_converged_elsewhere(self, family: str) -> bool:
+        if not self.has_converged_elsewhere and family in _PLAIN:
+            self.has_converged_elsewhere = self._is_borne_out(lambda _, outcome: outcome.gap_stays, family)
+        return self.has_converged_elsewhere
+
+    def _is_borne_out(self, prediction: Callable[[Case, Outcome], bool], family: str) -> bool:
+        """Whether a prediction holds in a family's fresh failures. A fault may not show in every case."""
+        held: Counter[bool] = Counter()
+        for case in islice(self.fresh_cases(family), _FRESH_CASES):
+            outcome = self.judge.run(self.candidate, case)
+            if outcome.kind in ("hung", "crashed"):
+                break
+            if outcome.explained:  # It has passed, or has failed in some plainer way.
+                continue
+            outcome = self.judge.tightened(self.candidate, case, outcome)
+            if not outcome.most_accurate.has_features and outcome.most_accurate.failed:
+                continue  # An empty answer fits any mistake that raises λ enough.
+            held[prediction(case, outcome)] += 1
+            if max(held.values()) == _DECISIVE:
+                break
+        return held[True] == _DECISIVE or (held[True] > 1 and not held[False])
+
+
+def _passing_tolerance(report: Report, worst: list[Failure]) -> float:
+    """The least power of ten at which the worst answers pass."""
+    judge = report.judge
+    largest_gap = max(tally.worst_gap for tally in report.families.values())
+    return sufficient(
+        largest_gap or judge.tol, lambda tol: all(judge.would_pass(each, tol) for each in worst)
+    )
+
+
+def _with_diagnosis(outcome: Outcome, verdict: str, diagnosis: str) -> Outcome:
+    assert outcome.certificate is not None
+    return outcome.with_certificate(replace(outcome.certificate, verdict=verdict, diagnosis=diagnosis))

@@ -22,7 +22,8 @@ from sparseda.core.options import grid, nonnegative
 from sparseda.io.atomic import atomic
 from sparseda.validation.auditing.judge import Candidate, Judge
 from sparseda.validation.auditing.outcome import Failure, Outcome
-from sparseda.validation.auditing.snippet import write_snippet
+from sparseda.validation.auditing.snippet import python_snippet, r_snippet
+from sparseda.validation.protocol.process import Command, RFunction
 from sparseda.validation.strategies import FAMILIES, Case
 
 _FORMAT = "sparseda-counterexample"
@@ -61,6 +62,8 @@ class Counterexample:
         Where it was last saved to, or loaded from.
     diagnosis : str, optional
         The diagnosis in that file.
+    origin : RFunction, optional
+        The solver's file and name, if it is in R. A saved case names no solver.
 
     Examples
     --------
@@ -77,6 +80,7 @@ class Counterexample:
     outcome: Outcome
     file: str | None = None
     diagnosis: str | None = None
+    origin: RFunction | None = None
 
     @property
     def X(self) -> Array:
@@ -90,8 +94,15 @@ class Counterexample:
 
     @property
     def lam(self) -> float | Array:
-        """λ on the solver's scale, or an array of them for a path."""
-        return self.judge.candidate_lam(self.case)
+        """λ on the solver's scale, an array of them for a path, or a number of features for `by_size`."""
+        return self.judge.argument(self.case)
+
+    @property
+    def reproduction(self) -> str:
+        """Source for a bug report: in R for a solver in R, and otherwise that of `snippet()`."""
+        if self.origin is None:
+            return self.snippet()
+        return r_snippet(self.judge, Failure(self.case, self.outcome), self.file, self.origin)
 
     @property
     def _is_ours(self) -> bool:
@@ -132,7 +143,9 @@ class Counterexample:
         if statement is not None:
             if self._is_ours:
                 raise InputError(f"this case is one of {judge.name.upper()}, so it takes no statement")
-            judge = Judge(statement, judge.tol, judge.convention, judge.options)
+            judge = Judge(
+                statement, judge.tol, judge.convention, judge.options, judge.tolerance_name, judge.settings
+            )
         elif isinstance(judge.formulation, _SavedStatement):
             raise InputError(
                 f"this case is one of the statement {judge.name}, and a file holds no code: name it again, "
@@ -159,6 +172,7 @@ class Counterexample:
         'balanced'
         """
         certificate = self.outcome.certificate
+        for_the_solver = {"tolerance": self.judge.tolerance_name, "settings": self.judge.settings}
         return {
             "format": _FORMAT,
             "version": _VERSION_FOR_OURS if self._is_ours else _VERSION_FOR_A_STATEMENT,
@@ -166,6 +180,7 @@ class Counterexample:
             "options": self.judge.options,
             "tol": self.judge.tol,
             "convention": self.judge.convention,
+            **{key: value for key, value in for_the_solver.items() if value},
             "failure": self.outcome.kind,
             "message": self.outcome.message,
             "diagnosis": self.diagnosis if certificate is None else certificate.diagnosis,
@@ -256,7 +271,7 @@ class Counterexample:
         >>> report.counterexample.snippet().splitlines()[-1]
         'validation.assert_optimal("dsda", X, y, lam, answer)'
         """
-        return write_snippet(self.judge, Failure(self.case, self.outcome), self.file, self._is_ours)
+        return python_snippet(self.judge, Failure(self.case, self.outcome), self.file, self._is_ours)
 
     def __str__(self) -> str:
         n_rows, n_columns = self.X.shape
@@ -266,11 +281,11 @@ class Counterexample:
             f"classes of {class_sizes}, at {self._describe_lam()}"
         )
         details = indent(self._describe_failure(), "  ")
-        source = indent(self.snippet(), "    ")
+        source = indent(self.reproduction, "    ")
         return without_controls(f"{title}\n{details}\n\n{source}")
 
     def _describe_lam(self) -> str:
-        lams = np.atleast_1d(self.lam)
+        lams = np.atleast_1d(self.judge.candidate_lam(self.case))
         index = self.outcome.index
         has_answer = bool(self.outcome.answer)
         text = f"λ = {lams[index]:.6g}" if has_answer or len(lams) == 1 else f"{len(lams)} values of λ"
@@ -289,6 +304,11 @@ class Counterexample:
             prefix = "It returned "
             lines.append(prefix + np.array2string(outcome.answer["coef"], separator=", ", prefix=prefix))
         return "\n".join(lines)
+
+
+def origin_of(candidate: Candidate) -> RFunction | None:
+    """Where the candidate is defined, if it is an R function."""
+    return candidate.r_function if isinstance(candidate, Command) else None
 
 
 def without_controls(text: str) -> str:
@@ -310,7 +330,9 @@ def _read_judge(saved: dict[str, Any]) -> Judge:
         # A snippet spells out the options' names, so one that is no identifier is left to be refused.
         declared = {key: Option(None) for key in options if key.isidentifier()}
         name = _SavedStatement(without_controls(name), "A statement", "direction", options=declared)
-    return Judge(name, saved["tol"], saved["convention"], options)
+    return Judge(
+        name, saved["tol"], saved["convention"], options, saved.get("tolerance"), saved.get("settings")
+    )
 
 
 def _read_case(saved: dict[str, Any], formulation: Formulation) -> Case:

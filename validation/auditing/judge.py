@@ -4,14 +4,15 @@ A large duality gap has two possible causes: the solver stopped early, or it sol
 solver has a tolerance of its own, calling it again with a tighter one tells them apart. A right solver's gap
 then falls, and a wrong one's stays.
 
-`outcome.py` lists the kinds of outcome. A failed answer is "inexact" at a gap under `NEAR`, and otherwise
-"wrong". An outcome's gap is its certificate's `distance`: the gap, or a broken condition if that is larger.
+`outcome.py` lists the kinds of outcome. A failed answer is "inexact" if it is within `NEAR` of feasible and
+of the minimum, and otherwise "wrong". An outcome's gap is its certificate's `distance`: the gap, or a broken
+condition if that is larger.
 """
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,16 @@ from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import Name, formulation
 from sparseda.core.options import nonnegative
-from sparseda.validation import conventions
-from sparseda.validation.auditing.outcome import Failure, Outcome
+from sparseda.validation import conventions, judging
+from sparseda.validation.auditing.outcome import Failure, Notes, Outcome
 from sparseda.validation.auditing.tightening import tighter_settings
-from sparseda.validation.certificates import can_judge
-from sparseda.validation.certificates.evidence import NEAR
+from sparseda.validation.certificates import obstacle
+from sparseda.validation.certificates.answers import MisspeltError
+from sparseda.validation.certificates.evidence import CLEARLY_SELECTED
 from sparseda.validation.certificates.verdict import Certificate
-from sparseda.validation.oracle import certify
+from sparseda.validation.diagnosis.guesses import Guess
+from sparseda.validation.judging import Effort, Question, certify_answer
+from sparseda.validation.oracle import ask
 from sparseda.validation.protocol.call import Answer, Reply, call
 from sparseda.validation.protocol.capture import captured
 from sparseda.validation.protocol.process import Command
@@ -40,8 +44,10 @@ Candidate = Callable[..., Any] | Command
 # The first two accept a local minimum, and judge only the first few directions.
 _CERTIFICATE_OPTIONS = ("stationary", "directions", "standardize", "ddof")
 
+# These are for the audit alone. One fails missing zeros, and one asks for a number of features in place of λ.
+_AUDIT_OPTIONS = ("exact_zeros", "by_size")
+
 _LEAST_FALL = 2  # A gap "stays" unless a tighter tolerance divides it by more than this.
-_CLEAR_FALL = 10  # A gap that has fallen by this factor in all, and still falls, shows an early stop.
 
 
 class Judge:
@@ -49,6 +55,7 @@ class Judge:
 
     `tol` is the largest relative gap that passes. `convention` names the package whose scale the candidate
     uses. `tolerance_name` is the candidate's parameter for its own tolerance, if that is not called "tol".
+    `settings` are further arguments for the candidate, which are no part of the problem.
     """
 
     def __init__(
@@ -58,6 +65,7 @@ class Judge:
         convention: str | None,
         options: Mapping[str, Any],
         tolerance_name: str | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> None:
         self.formulation = formulation(name)
         self.name = self.formulation.name
@@ -65,9 +73,13 @@ class Judge:
         self.convention = convention
         self.tolerance_name = tolerance_name
         self.options = {key: _scalar(key, value) for key, value in options.items()}
+        self.oracle_options = {key: value for key, value in self.options.items() if key not in _AUDIT_OPTIONS}
         self.problem_options = {
-            key: value for key, value in self.options.items() if key not in _CERTIFICATE_OPTIONS
+            key: value for key, value in self.oracle_options.items() if key not in _CERTIFICATE_OPTIONS
         }
+        self.settings = {key: _setting(key, value) for key, value in dict(settings or {}).items()}
+        for key in self.settings.keys() & self.formulation.options.keys():
+            raise InputError(f"{key} is an option of the problem, and not a setting of the solver")
 
         # Bad settings are refused now, before a candidate can be blamed for them. Any shape serves for that.
         self.formulation.checked(self.problem_options, n_classes=2, n_features=1)
@@ -75,29 +87,63 @@ class Judge:
         if convention is not None:
             conventions.convention(convention, self.formulation)
 
-    def run(self, candidate: Candidate, case: Case) -> Outcome:
-        """The outcome of a case. An answer that is far off is wrong only if a tighter tolerance agrees."""
-        outcome = self._call_once(candidate, case, self.problem_options)
-        if outcome.kind == "wrong":
-            return self._retry_tighter(candidate, case, outcome)
+    def run(self, candidate: Candidate, case: Case, prove: bool = False) -> Outcome:
+        """The outcome of a case. An answer that is far off is wrong only if a tighter tolerance agrees.
+
+        With `prove`, one answer is also set beside the exact minimiser.
+        """
+        outcome = self._call_once(candidate, case, {}, prove)
+        return self.tightened(candidate, case, outcome) if outcome.kind == "wrong" else outcome
+
+    def tightened(self, candidate: Candidate, case: Case, first: Outcome) -> Outcome:
+        """The failure `first`, with what ever tighter tolerances of the solver's own do to its gap."""
+        if first.tightest is not None:
+            return first
+        outcome = first
+        previous_gap = first.gap
+        for setting in tighter_settings(candidate, self.tolerance_name, self.settings):
+            retry = self._call_once(candidate, case, setting)
+            if retry.kind not in ("passed", "inconclusive", "lacks zeros", "inexact", "wrong"):
+                break
+            is_mended = retry.certificate is None
+            gap_stays = not is_mended and not retry.gap < previous_gap / _LEAST_FALL
+            given = ", ".join(f"{name}={value:g}" for name, value in setting.items())
+            effect = "is still" if gap_stays else "falls to"
+            outcome = replace(
+                first,
+                kind=first.kind if gap_stays and retry.kind == "wrong" else "inexact",
+                tightest=retry,
+                tightening=f"with the solver's {given}, the gap {effect} {retry.gap:.2g}",
+                gap_stays=gap_stays,
+            )
+            if is_mended:
+                break
+            previous_gap = retry.gap
         return outcome
 
-    def diagnose(self, candidate: Candidate, case: Case, outcome: Outcome) -> Outcome:
-        """The outcome with a diagnosis, which is too slow to seek for every case."""
-        certificate = outcome.certificate
-        if certificate is None:
+    def suspect(self, case: Case, outcome: Outcome, among: Sequence[Guess] | None) -> Guess | None:
+        """The mistake that explains the most accurate answer: one `among` some, or else any that we know."""
+        accurate = outcome.most_accurate
+        if accurate.certificate is None:
+            return None
+        return judging.suspect(self._question(case), self._lam(case, accurate), accurate.answer, among)
+
+    def diagnose(
+        self, candidate: Candidate, case: Case, outcome: Outcome, mistakes: Sequence[Guess] | None = None
+    ) -> Outcome:
+        """The outcome with a diagnosis, which is sought among the `mistakes` alone if those are given."""
+        if outcome.certificate is None:
             return outcome
-        if outcome.tightest is None:
-            outcome = self._retry_tighter(candidate, case, outcome)
+        outcome = self.tightened(candidate, case, outcome)
+        effort = Effort(excess=True, prove=True, diagnose=True, mistakes=mistakes)
         tightest = outcome.tightest
         if tightest is None:  # The solver has no tolerance to tighten.
-            return outcome.with_certificate(self._certify(case, outcome.index, outcome.answer, diagnose=True))
+            return outcome.with_certificate(self._certify(case, outcome, effort))
 
-        if tightest.failed:
-            # A mistake shows more clearly in the more accurate answer.
-            clearest = self._certify(case, tightest.index, tightest.answer, diagnose=True)
+        own = self._certify(case, outcome, replace(effort, mistakes=[]))
+        if tightest.certificate is not None:
+            clearest = self._certify(case, tightest, replace(effort, prove=False))
             if clearest.explained:  # The diagnosis has found the problem that it solves instead.
-                own = self._certify(case, outcome.index, outcome.answer, diagnose=True)
                 own = replace(own, verdict=clearest.verdict, diagnosis=clearest.diagnosis, explained=True)
                 return outcome.with_certificate(own)
 
@@ -105,11 +151,15 @@ class Judge:
             diagnosis = f"it has converged to something else, or met an iteration limit: {outcome.tightening}"
         else:
             diagnosis = f"it stopped early: {outcome.tightening}"
-        return outcome.with_certificate(replace(certificate, verdict=outcome.kind, diagnosis=diagnosis))
+        return outcome.with_certificate(
+            replace(own, verdict=outcome.kind, diagnosis=diagnosis, explained=False)
+        )
 
     def would_pass(self, failure: Failure, tol: float) -> bool:
         """Whether the answer in a failure would pass at another tolerance."""
-        return self._certify(failure.case, failure.outcome.index, failure.outcome.answer, tol=tol).ok
+        case, outcome = failure
+        question = replace(self._question(case), tol=tol)
+        return certify_answer(question, self._lam(case, outcome), outcome.answer, Effort()).ok
 
     def as_solved(self, case: Case) -> Case:
         """The case as the candidate solves it, which differs if the candidate standardises the columns."""
@@ -124,12 +174,34 @@ class Judge:
         lam = conventions.convention(self.convention, self.formulation).from_paper_lam(case.lam, case.y)
         return lam if case.is_path else float(lam)
 
-    def _call_once(self, candidate: Candidate, case: Case, options: Mapping[str, Any]) -> Outcome:
+    def candidate_coef(self, case: Case, coef: Array) -> Array:
+        """Coefficients of the case as it is solved, as the candidate would return them."""
+        if self.options.get("standardize") and self.formulation.family == "direction":
+            coef = coef / column_deviations(case.X, self.options.get("ddof", 1))
+        if self.convention is None:
+            return coef
+        return conventions.convention(self.convention, self.formulation).from_paper_coef(coef, case.y)
+
+    def argument(self, case: Case) -> float | Array:
+        """What the candidate gets after X and y: its λ, or the number of features that this λ selects."""
+        lam = self.candidate_lam(case)
+        if not self.options.get("by_size"):
+            return lam
+        X = self.as_solved(case).X
+        coef = self.formulation.witness("fast").solve(X, case.y, case.lam, **self.problem_options).coef
+        effects = np.abs(np.atleast_2d(coef)).max(axis=0) * X.std(axis=0)
+        return max(int(np.count_nonzero(effects > CLEARLY_SELECTED * effects.max())), 1)
+
+    def _call_once(
+        self, candidate: Candidate, case: Case, tighter: Mapping[str, float], prove: bool = False
+    ) -> Outcome:
         try:
-            lam = self.candidate_lam(case)
+            self.candidate_lam(case)
         except InputError as error:  # The convention does not cover this many classes.
             return Outcome("declined", str(error), asked=False)
 
+        lam = self.argument(case)
+        options = {**self.problem_options, **self.settings, **tighter}
         if isinstance(candidate, Command):
             reply = candidate.ask(self.name, case.X, case.y, lam, options)
         elif callable(candidate):
@@ -140,95 +212,125 @@ class Judge:
             raise InputError(f"the candidate must be a function, not {candidate!r:.100}")
 
         if reply.status == "answered":
-            outcome = self._judge_answers(case, reply)
+            outcome = self._judge_answers(case, reply, prove)
         else:
             outcome = self._judge_lack_of_answer(case, reply)
         return replace(outcome, noise=reply.noise)
-
-    def _retry_tighter(self, candidate: Candidate, case: Case, first: Outcome) -> Outcome:
-        """The failure `first`, with what ever tighter tolerances of the solver's own did to its gap."""
-        outcome = first
-        previous_gap = first.gap
-        for setting in tighter_settings(candidate, self.tolerance_name):
-            retry = self._call_once(candidate, case, {**self.problem_options, **setting})
-            if retry.kind not in ("passed", "inexact", "wrong"):
-                break
-            gap_stays = retry.failed and not retry.gap < previous_gap / _LEAST_FALL
-            # Under the gap `NEAR`, any answer is only inexact. A gap that is falling may be larger.
-            inexact_below = NEAR if gap_stays else max(NEAR, first.gap / _CLEAR_FALL)
-            given = ", ".join(f"{name}={value:g}" for name, value in setting.items())
-            effect = "is still" if gap_stays else "falls to"
-            outcome = replace(
-                first,
-                kind="inexact" if retry.gap < inexact_below else first.kind,
-                tightest=retry,
-                tightening=f"with the solver's {given}, the gap {effect} {retry.gap:.2g}",
-                gap_stays=gap_stays,
-            )
-            if not retry.failed:
-                break
-            previous_gap = retry.gap
-        return outcome
 
     def _judge_lack_of_answer(self, case: Case, reply: Reply) -> Outcome:
         family = FAMILIES[case.family]
         if reply.status == "refused" and not family.solvable:  # Such a family is built to have no answer.
             return Outcome("passed", reply.message)
-        if not can_judge(self.formulation, case.X, case.y, case.lams, **self.problem_options):
-            return Outcome("inconclusive", reply.message)  # We cannot show that there is a solution.
+        reason = obstacle(self.formulation, case.X, case.y, case.lams, **self.problem_options)
+        if reason is not None:  # We cannot show that there is a solution.
+            return Outcome("inconclusive", reason)
         if reply.status in ("refused", "raised"):
             is_excused = family.solvable and family.may_refuse  # as at λ = 0, which a solver need not support
             return Outcome("declined" if is_excused else "raised", reply.message)
         return Outcome(reply.status, reply.message)
 
-    def _judge_answers(self, case: Case, reply: Reply) -> Outcome:
-        if len(reply.answers) != len(case.lams):
-            message = f"{len(reply.answers)} answers came for {len(case.lams)} values of λ"
-            return Outcome("unreadable", message)
-        outcome = self._worst_answer(case, reply.answers)
+    def _judge_answers(self, case: Case, reply: Reply, prove: bool) -> Outcome:
+        answers = reply.answers
+        if judging.lams_along(case.lams, answers) is None:
+            return Outcome("unreadable", f"{len(answers)} answers came for {len(case.lams)} values of λ")
+        if self.options.get("by_size") and "lam" not in answers[0]:
+            return Outcome("unreadable", 'a solver that is asked for a size must report its "lam"')
+        try:
+            certificates = self._certificates(case, answers, prove)
+        except MisspeltError as error:
+            return Outcome("unreadable", str(error))
+
+        notes = self._notes(case, answers, certificates)
+        outcome = replace(_worst(case, answers, certificates), notes=notes)
         if reply.changed and outcome.kind != "wrong":
             quality = "nearly right" if outcome.failed else "right"
             message = f"the answer is {quality}, but the solver wrote to {reply.changed}"
             return Outcome("changed its input", message)
+        if outcome.kind != "passed":
+            return outcome
+        if notes.n_spurious and self.options.get("exact_zeros"):
+            message = f"the answer is not 0 in {notes.n_spurious} of the places where the solution is"
+            return replace(outcome, kind="lacks zeros", message=message)
+        if notes.has_own_lam and not any(answer["coef"].any() for answer in answers):
+            return replace(
+                outcome, kind="inconclusive", message="it chose a λ at which no feature is selected"
+            )
         return outcome
 
-    def _worst_answer(self, case: Case, answers: list[Answer]) -> Outcome:
-        """The worst failure up to the first wrong answer. If there is none, the largest gap that passed."""
-        kind = "passed"
-        largest_passing_gap = 0.0
-        worst: Outcome | None = None
+    def _certificates(self, case: Case, answers: list[Answer], prove: bool) -> list[Certificate]:
+        """Those of the answers up to the first wrong one. With `prove`, the middle one has a proof."""
+        question = self._question(case)
+        lams = np.atleast_1d(self.candidate_lam(case))
+        certificates = []
         for index, answer in enumerate(answers):
-            certificate = self._certify(case, index, answer)
-            if certificate.verdict == "inconclusive":
-                kind = "inconclusive"
-            elif certificate.ok:
-                largest_passing_gap = max(largest_passing_gap, certificate.gap)
-            elif worst is None or certificate.distance > worst.gap:
-                failure = Outcome("wrong", gap=certificate.distance, index=index, answer=answer)
-                worst = failure.with_certificate(certificate)  # which may lower its kind to "inexact"
-                if worst.kind == "wrong":
-                    break
-        return worst or Outcome(kind, gap=largest_passing_gap)
+            effort = Effort(excess=True, prove=prove and index == len(answers) // 2)
+            certificates.append(certify_answer(question, lams[_place(case, index)], answer, effort))
+            if certificates[-1].verdict == "wrong":
+                break
+        return certificates
 
-    def _certify(
-        self, case: Case, index: int, answer: Answer, diagnose: bool = False, tol: float | None = None
-    ) -> Certificate:
-        """The certificate of the answer at `case.lams[index]`."""
-        lam = np.atleast_1d(self.candidate_lam(case))[index]
-        # One solver may serve several formulations, so a part that this one lacks is no error. `certify`
-        # would refuse it as a mapping's key, but ignores it as an object's attribute.
-        solution = SimpleNamespace(**answer)
-        return certify(
-            self.formulation,
-            case.X,
-            case.y,
-            lam,
-            solution,
-            tol=self.tol if tol is None else tol,
-            convention=self.convention,
-            diagnose=diagnose,
-            **self.options,
+    def _notes(self, case: Case, answers: list[Answer], certificates: list[Certificate]) -> Notes:
+        judged_lams = [certificate.lam for certificate in certificates]
+        has_own_lam = len(answers) != len(case.lams) or any(
+            map(judging.is_another_lam, judged_lams, case.lams)
         )
+        return Notes(
+            unchecked=certificates[0].unchecked,
+            has_own_lam=has_own_lam and not self.options.get("by_size"),
+            has_zeros=not all(answer["coef"].all() for answer in answers),
+            n_spurious=sum(certificate.spurious or 0 for certificate in certificates),
+            proved=next((certificate for certificate in certificates if certificate.proved), None),
+        )
+
+    def _question(self, case: Case) -> Question:
+        return ask(
+            self.formulation, case.X, case.y, tol=self.tol, convention=self.convention, **self.oracle_options
+        )
+
+    def _lam(self, case: Case, outcome: Outcome) -> float:
+        return float(np.atleast_1d(self.candidate_lam(case))[outcome.index])
+
+    def _certify(self, case: Case, outcome: Outcome, effort: Effort) -> Certificate:
+        return certify_answer(self._question(case), self._lam(case, outcome), outcome.answer, effort)
+
+
+def _place(case: Case, index: int) -> int:
+    """The place of the λ that was asked for with an answer. A solver's own grid may be the longer."""
+    return min(index, len(case.lams) - 1)
+
+
+def _worst(case: Case, answers: list[Answer], certificates: list[Certificate]) -> Outcome:
+    """The worst failure. If there is none, the largest gap that passed."""
+    failing = [
+        index for index, each in enumerate(certificates) if not each.ok and each.verdict != "inconclusive"
+    ]
+    if failing:
+        index = max(
+            failing, key=lambda at: (certificates[at].verdict != "inexact", certificates[at].distance)
+        )
+        certificate = certificates[index]
+        failure = Outcome("wrong", gap=certificate.distance, index=_place(case, index), answer=answers[index])
+        return failure.with_certificate(certificate)  # which may lower its kind to "inexact"
+
+    largest_gap = max((certificate.gap for certificate in certificates if certificate.ok), default=0.0)
+    for certificate in certificates:
+        if certificate.verdict == "inconclusive":
+            reason = (
+                certificate.notes[0] if certificate.notes else "rounding hides whether the answer is right"
+            )
+            return Outcome("inconclusive", reason, gap=largest_gap)
+    return Outcome("passed", gap=largest_gap)
+
+
+def _setting(key: str, value: object) -> Any:
+    """A setting as one word of a request."""
+    if not re.fullmatch(r"[A-Za-z_][\w.]*", str(key)):
+        raise InputError(f"{key!r} cannot be the name of a solver's parameter")
+    if not isinstance(value, Real | np.bool_) and not (
+        isinstance(value, str) and re.fullmatch(r"[^\s=]+", value)
+    ):
+        raise InputError(f"the setting {key} must be one number or one word, not {value!r:.100}")
+    return _scalar(key, value)
 
 
 def _scalar(key: str, value: object) -> Any:

@@ -8,12 +8,23 @@ from sparseda.validation.protocol.call import Answer
 from sparseda.validation.strategies import Case
 
 
+class Notes(NamedTuple):
+    """What was seen in a case's answers, whatever their verdict."""
+
+    unchecked: tuple[str, ...] = ()  # the keys that nothing checks
+    has_own_lam: bool = False
+    has_zeros: bool = False
+    n_spurious: int = 0  # the entries that are not 0 where the solution is, in answers that are nearly right
+    proved: Certificate | None = None  # that of an answer which was set beside the exact minimiser
+
+
 @dataclass(frozen=True)
 class Outcome:
     """`kind` is "passed", "declined" or "inconclusive", or it names a failure.
 
-    The failures are "wrong", "inexact", "raised", "unreadable", "changed its input", "hung" and "crashed".
-    Only the first two have an `answer` and a `certificate`. On a path, those are the worst, at `lams[index]`.
+    The failures are "wrong", "inexact", "raised", "unreadable", "changed its input", "lacks zeros", "hung"
+    and "crashed". Only the first two have an `answer` and a `certificate`. On a path, those are the worst,
+    and `index` is the place of the λ that was asked for.
     """
 
     kind: str
@@ -24,6 +35,7 @@ class Outcome:
     answer: Answer = field(default_factory=dict)
     certificate: Certificate | None = None
     asked: bool = True  # false if the convention ruled the case out, so that the solver never saw it
+    notes: Notes = field(default_factory=Notes)
 
     # These are set once the solver has been called again with a tighter tolerance of its own.
     tightest: "Outcome | None" = None  # the outcome of the last such call
@@ -44,6 +56,16 @@ class Outcome:
     def explained(self) -> bool:
         """Whether the cause of the failure is known. An error or a crash is its own explanation."""
         return self.certificate is None or self.certificate.explained
+
+    @property
+    def has_features(self) -> bool:
+        """Whether it has a failing answer that selects any feature."""
+        return "coef" in self.answer and bool(self.answer["coef"].any())
+
+    @property
+    def most_accurate(self) -> "Outcome":
+        """The outcome at the tightest tolerance that was tried. A mistake shows most clearly there."""
+        return self.tightest or self
 
     def with_certificate(self, certificate: Certificate) -> "Outcome":
         """This outcome, as the failure that a certificate describes."""

@@ -1,62 +1,25 @@
-"""What an audit found, as text and as JSON.
+"""What an audit found, as text and as JSON. The text's first line is about the core.
 
 An audit draws cases from families of input. A solver may decline the unusual families and still pass. The
 others are the "core", and a solver that declines most of the core has not passed.
 """
 
-import math
 import os
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sparseda.core import display
-from sparseda.core.text import table
+from sparseda.validation.auditing.causes import Cause, as_dict
 from sparseda.validation.auditing.counterexample import Counterexample, without_controls
 from sparseda.validation.auditing.judge import Judge
-from sparseda.validation.auditing.outcome import Outcome
+from sparseda.validation.auditing.observations import Observations
+from sparseda.validation.auditing.tally import Tally
+from sparseda.validation.auditing.wording import describe, listed, observed, table_of_families
+from sparseda.validation.strategies.families import UNUSUAL
 
 _REASONS_SHOWN = 3  # The text gives only the commonest reasons for declining. The JSON has them all.
-
-
-@dataclass
-class Tally:
-    """The results in one family. `failures` counts each kind, and `worst_gap` is the largest finite gap."""
-
-    passed: int = 0
-    declined: int = 0
-    inconclusive: int = 0
-    failures: dict[str, int] = field(default_factory=dict)
-    worst_gap: float = 0.0
-
-    @property
-    def failed(self) -> int:
-        """The number of failures of all kinds."""
-        return sum(self.failures.values())
-
-    @property
-    def status(self) -> str:
-        """The first of "failed", "passed", "inconclusive" and "declined" that any case was, or "not run"."""
-        if self.failed:
-            return "failed"
-        if self.passed:
-            return "passed"
-        if self.inconclusive:
-            return "inconclusive"
-        return "declined" if self.declined else "not run"
-
-    def add(self, outcome: Outcome) -> None:
-        """Count one case."""
-        if outcome.failed:
-            self.failures[outcome.kind] = self.failures.get(outcome.kind, 0) + 1
-        elif outcome.kind == "passed":
-            self.passed += 1
-        elif outcome.kind == "declined":
-            self.declined += 1
-        else:
-            self.inconclusive += 1
-        if outcome.gap < math.inf:
-            self.worst_gap = max(self.worst_gap, outcome.gap)
 
 
 @dataclass(repr=False)
@@ -76,8 +39,10 @@ class Report:
     families : dict
         For each family, how many cases `passed`, `failed`, were `declined` or `inconclusive`, and the
         `worst_gap`.
-    counterexample : Counterexample, optional
-        A small case on which the solver fails, if it does.
+    causes : list of Cause
+        Each distinct failure, with its count and its own small case. `counterexample` is the first's.
+    observations : Observations
+        How many digits are right, how often the list of features is wrong, and what was not judged.
     complete : bool, default=True
         False if the solver had failed, and the audit's patience ran out before the last case.
     changes : Counter
@@ -115,7 +80,8 @@ class Report:
     path: bool
     seed: int
     families: dict[str, Tally]
-    counterexample: Counterexample | None = None
+    causes: list[Cause] = field(default_factory=list)
+    observations: Observations = field(default_factory=Observations)
     complete: bool = True
     changes: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
@@ -127,6 +93,34 @@ class Report:
     stuck: list[str] = field(default_factory=list)
     n_planned: int = 0
     n_done: int = 0
+
+    def is_core(self, family: str) -> bool:
+        """Say whether the solver must support a family.
+
+        Parameters
+        ----------
+        family : str
+            One of this audit's families.
+
+        Returns
+        -------
+        bool
+            False for an unusual family, unless the audit has no others.
+
+        Examples
+        --------
+        >>> from sparseda import fast, validation
+        >>> report = validation.audit("pam", fast.pam.solve, families=["wide", "one_feature"], cases=1)
+        >>> report.is_core("wide"), report.is_core("one_feature")
+        (True, False)
+        """
+        return family not in UNUSUAL or UNUSUAL.issuperset(self.families)
+
+    @property
+    def counterexample(self) -> Counterexample | None:
+        """A small case on which the solver fails: that of the first serious cause, or else of the first."""
+        serious = [cause for cause in self.causes if cause.kind != "inexact"]
+        return (serious or self.causes)[0].counterexample if self.causes else None
 
     @property
     def counts(self) -> dict[str, int]:
@@ -165,15 +159,8 @@ class Report:
 
     @property
     def summary(self) -> str:
-        """The finding in words, with the tolerance that passes or the reason why none would."""
-        if self.finding == "inexact":
-            return f"right but inexact, and passes at tol={self.passes_at:g}"
-        if self.finding == "wrong":
-            return f"wrong: {_why_wrong(self.counterexample)}"
-        if self.declined_core:
-            declined = f"{self.core['declined']} of the {self.core.total()} core cases"
-            return f"the solver declined {declined}, so it has not passed"
-        return f"passes at tol={self.judge.tol:g}" if self.ok else "no answer could be certified"
+        """The finding in words: on the core first, with the tolerance that passes or why none would."""
+        return _summary(self)
 
     def assert_ok(self, save: str | os.PathLike[str] | None = None) -> None:
         """Fail a test, with the whole report, unless the solver passed.
@@ -221,11 +208,8 @@ class Report:
         >>> report.to_dict()["counts"]
         {'passed': 0, 'failed': 1, 'declined': 0, 'inconclusive': 0}
         """
-        counterexample = None
-        if self.counterexample is not None:
-            counterexample = self.counterexample.to_dict()
-            counterexample["file"] = self.counterexample.file
-            counterexample["snippet"] = self.counterexample.snippet()
+        causes = [as_dict(cause) for cause in self.causes]
+        serious = [cause for cause in causes if cause["kind"] != "inexact"]
         return {
             "formulation": self.judge.name,
             "path": self.path,
@@ -247,7 +231,9 @@ class Report:
             "broken_by": {change: number for change, number in self.changes.items() if number},
             "declined_because": dict(self.reasons),
             "noise": {"calls": self.noisy, "first": self.noise},
-            "counterexample": counterexample,
+            **self.observations.to_dict(),
+            "causes": causes,
+            "counterexample": (serious or causes)[0]["counterexample"] if causes else None,
         }
 
     def __bool__(self) -> bool:
@@ -259,66 +245,77 @@ class Report:
         return without_controls(f"{self.judge.name.upper()} {kind} {result.upper()}: {self.summary}")
 
     def __str__(self) -> str:
-        counts = ", ".join(f"{number} {state}" for state, number in self.counts.items())
-        paragraphs = [
-            f"{self!r}\n{counts} (seed {self.seed}, tolerance {self.judge.tol:g})",
-            _table_of_families(self.families),
-            "\n".join(_notes(self)),
-            str(self.counterexample or ""),
-        ]
-        return without_controls("\n\n".join(paragraph for paragraph in paragraphs if paragraph))
+        return without_controls("\n\n".join(filter(None, _paragraphs(self))))
 
     def _repr_html_(self) -> str:
         return display.verdict(str(self), self.ok)
 
 
-def _why_wrong(counterexample: Counterexample | None) -> str:
-    if counterexample is None:
-        return "the audit is not finished"
-    outcome = counterexample.outcome
-    if outcome.certificate is None:
-        return f"{outcome.kind}: {outcome.message}".splitlines()[0]
-    gap = f"a gap of {outcome.gap:.2g}" if outcome.gap < math.inf else "no bound on its gap"
-    return outcome.certificate.diagnosis or f"an answer has {gap}, and no neighbouring problem fits it"
+def _summary(report: Report) -> str:
+    """The finding on the core, and then on the edge cases, the zeros and the solver's λ."""
+    clauses = [_on_the_core(report)]
+    serious = [cause for cause in report.causes if cause.kind != "inexact"]
+    if serious and not serious[0].is_core:
+        clauses.append(f"it fails on an edge case, in {listed(serious[0].families)}: {serious[0].summary}")
+    if len(serious) > 1:
+        clauses.append(f"{len(serious) - 1} more {'cause follows' if len(serious) == 2 else 'causes follow'}")
+    if report.observations.lacks_zeros and not serious:
+        clauses.append("it returns non-zeros where the solution has zeros")
+    if report.observations.n_at_own_lam:
+        clauses.append("it is judged at a λ of its own choice")
+    return "; ".join(clauses)
 
 
-def _table_of_families(families: dict[str, Tally]) -> str:
-    rows: list[list[object]] = [
-        ["family", "result", "passed", "declined", "inconclusive", "worst gap", "failures"]
-    ]
-    for family, tally in families.items():
-        result = tally.status
-        if tally.failed:
-            result = "inexact" if set(tally.failures) == {"inexact"} else "FAILED"
-        gap = f"{tally.worst_gap:.0e}" if tally.worst_gap else ""
-        failures = ", ".join(f"{number} {kind}" for kind, number in tally.failures.items())
-        rows.append(
-            [family, result, tally.passed, tally.declined or "", tally.inconclusive or "", gap, failures]
+def _on_the_core(report: Report) -> str:
+    if report.passes_at:
+        return f"right but inexact, and passes at tol={report.passes_at:g}"
+    if report.verdict == "failed" and not report.causes:
+        return "wrong: the audit is not finished"
+    first = report.causes[0] if report.causes else None
+    if first is not None and first.is_core:
+        return "the core is right but inexact" if first.kind == "inexact" else f"wrong: {first.summary}"
+    if report.declined_core:
+        declined = f"{report.core['declined']} of the {report.core.total()} core cases"
+        return f"the solver declined {declined}, so it has not passed"
+    if first is not None:
+        return (
+            f"the core passes at tol={report.judge.tol:g}"
+            if report.core["passed"]
+            else "the core is unjudged"
         )
-    return table(rows, left={0, 1, 6}, indent="  ")
+    return f"passes at tol={report.judge.tol:g}" if report.ok else "no answer could be certified"
 
 
-def _notes(report: Report) -> list[str]:
-    """The lines under the table."""
-    notes = []
+def _paragraphs(report: Report) -> list[str]:
+    """The whole text, in paragraphs, some of which may be empty."""
+    counts = ", ".join(f"{number} {state}" for state, number in report.counts.items())
+    causes = list(enumerate(report.causes, start=1))
+    return [
+        f"{report!r}\n{counts} (seed {report.seed}, tolerance {report.judge.tol:g})",
+        "\n".join(describe(number, cause) for number, cause in causes),
+        "\n".join([*observed(report.observations), *_notes(report)]),
+        table_of_families(report.families),
+        *(f"Cause {number}. {cause.counterexample}" for number, cause in causes),
+    ]
+
+
+def _notes(report: Report) -> Iterator[str]:
     for reason, number in report.reasons.most_common(_REASONS_SHOWN):
-        notes.append(f"Declined {number} times: {reason}")
+        yield f"Declined {number} times: {reason}".splitlines()[0]
     for change, number in report.changes.items():
         if number:
-            notes.append(f"Cases that passed, and failed after {change}: {number}")
+            yield f"Cases that passed, and failed after {change}: {number}"
     if report.passes_at and report.stuck:
-        notes.append(
+        yield (
             f"Tightening its tolerance did not mend the worst case of {', '.join(report.stuck)}: "
             "look there for an iteration limit, or a fault that needs such input."
         )
     elif report.passes_at and not report.tightened:
-        notes.append(
+        yield (
             "A small mistake of an unknown kind looks the same. To tell them apart, let the audit "
             "tighten the solver's tolerance: give it a parameter `tol`, or name one with `tolerance`."
         )
     if report.noisy:
-        first_line = report.noise.splitlines()[0]
-        notes.append(f"It printed or warned in {report.noisy} calls, first: {first_line:.200}")
+        yield f"It printed or warned in {report.noisy} calls, first: {report.noise.splitlines()[0]:.200}"
     if not report.complete:
-        notes.append("Not every case was run: the solver had failed already, and it is slow.")
-    return notes
+        yield "Not every case was run: the solver had failed already, and it is slow."

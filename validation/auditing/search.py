@@ -5,8 +5,8 @@ The first round tries cases from every family of input, the cheapest first. Ever
 only just inexact shows it on few inputs, so a second round tries more from the families whose relative
 duality gaps came closest to the tolerance.
 
-A serious failure, which is any but an inexact answer, sets a deadline for the search. An inexact answer sets
-none, since it may hide a wrong one.
+A serious failure in the core sets a deadline for the search. An inexact answer sets none, since it may hide a
+wrong one, and nor does an edge case, since the core must still be judged.
 """
 
 import math
@@ -14,22 +14,22 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from sparseda.validation.auditing.groups import Groups
 from sparseda.validation.auditing.judge import Candidate
 from sparseda.validation.auditing.outcome import Failure
 from sparseda.validation.auditing.report import Report
-from sparseda.validation.auditing.workers import Attempt, NumberedDraft, run_trials
+from sparseda.validation.auditing.workers import Attempt, Trial, run_trials
 from sparseda.validation.strategies import Case
-from sparseda.validation.strategies.families import UNUSUAL
 
 _BATCH = 20  # Only this many cases of a family are in memory at a time.
-_KEPT_FAILURES = 60  # of each kind in each family, which is ample to choose a counterexample from
+_PROVED_CASES = 3  # of each family in the core, which measure the accuracy and keep an audit quick
 _CLOSE = 1e-3  # A gap above this share of the tolerance may earn its family a second round,
 _SECOND_ROUND_FAMILIES = 5  # if it is among this many of the largest.
 
 
 @dataclass
 class Search:
-    """One search, which counts every case in `report` and collects `failures`.
+    """One search, which counts every case in `report` and gathers the failures in `groups`.
 
     For each family, `drafts` holds an endless series of cases whose λ is still a share of λ_max, and
     `round_sizes` says how many of them make a round. The search goes on for `seconds` after a serious
@@ -43,7 +43,7 @@ class Search:
     seconds: float
     n_jobs: int | None
     progress: Callable[[Report], object] | None
-    failures: list[Failure] = field(default_factory=list)
+    groups: Groups = field(default_factory=Groups)
     deadline: float = math.inf
 
     def run(self) -> None:
@@ -63,7 +63,7 @@ class Search:
     def _has_failed_seriously(self) -> bool:
         return self.deadline < math.inf
 
-    def _trials(self, drafts: Iterator[NumberedDraft]) -> Iterator[list[Attempt]]:
+    def _trials(self, drafts: Iterator[Trial]) -> Iterator[list[Attempt]]:
         return run_trials(self.report.judge, self.candidate, drafts, self.n_jobs)
 
     def _is_abandoned(self, family: str) -> bool:
@@ -71,19 +71,21 @@ class Search:
         kinds = self.report.families[family].failures
         return "hung" in kinds or "crashed" in kinds
 
-    def _first_round(self) -> Iterator[NumberedDraft]:
-        for numbered in self._cheapest_first(list(self.drafts)):
+    def _first_round(self) -> Iterator[Trial]:
+        for number, draft in self._cheapest_first(list(self.drafts)):
             if time.monotonic() > self.deadline:
                 self.report.complete = False
                 return
-            if not self._is_abandoned(numbered.draft.family):
-                yield numbered
+            if not self._is_abandoned(draft.family):
+                with_proof = number < _PROVED_CASES and self.report.is_core(draft.family)
+                yield Trial(draft, variant=number // 2 if number % 2 else None, with_proof=with_proof)
 
-    def _second_round(self, families: list[str]) -> Iterator[NumberedDraft]:
-        for numbered in self._cheapest_first(families):
+    def _second_round(self, families: list[str]) -> Iterator[Trial]:
+        for _, draft in self._cheapest_first(families):
             if self._has_failed_seriously:
                 return
-            yield NumberedDraft(0, numbered.draft)  # An even number asks for no variant.
+            if not self._is_abandoned(draft.family):
+                yield Trial(draft)
 
     def _closest_families(self) -> list[str]:
         gaps = {family: tally.worst_gap for family, tally in self.report.families.items()}
@@ -91,15 +93,15 @@ class Search:
         close.sort(key=lambda family: -gaps[family])
         return close[:_SECOND_ROUND_FAMILIES]
 
-    def _cheapest_first(self, families: list[str]) -> Iterator[NumberedDraft]:
-        """The next round of these families, in an order that shows a slow solver's faults early."""
+    def _cheapest_first(self, families: list[str]) -> Iterator[tuple[int, Case]]:
+        """The next round of these families, numbered in each, in an order that shows faults early."""
         largest_round = max(self.round_sizes[family] for family in families)
         for start in range(0, largest_round, _BATCH):
             batch = []
             for family in families:
                 stop = min(start + _BATCH, self.round_sizes[family])
-                batch += [NumberedDraft(number, next(self.drafts[family])) for number in range(start, stop)]
-            yield from sorted(batch, key=lambda each: each.draft.X.size * len(each.draft.lams))
+                batch += [(number, next(self.drafts[family])) for number in range(start, stop)]
+            yield from sorted(batch, key=lambda each: each[1].X.size * len(each[1].lams))
 
     def _record_first_round(self, attempts: list[Attempt]) -> None:
         drawn, *variants = attempts
@@ -117,9 +119,11 @@ class Search:
         family = attempt.case.family
         tally = report.families[family]
         tally.add(outcome)
+        report.observations.add(family, outcome)
+        if attempt.why_lam_rose:
+            report.observations.add_unjudged(family, f"λ was raised, since {attempt.why_lam_rose}")
 
-        # A solver may decline the unusual families, unless the audit has no others.
-        is_core = family not in UNUSUAL or UNUSUAL.issuperset(report.families)
+        is_core = report.is_core(family)
         if is_core and is_fair_sample and outcome.asked:  # One that declines most of these does not pass.
             report.core[outcome.kind] += 1
         if outcome.kind == "declined":
@@ -128,9 +132,9 @@ class Search:
             report.noisy += 1
             report.noise = report.noise or outcome.noise
 
-        if outcome.is_serious:
+        if outcome.is_serious and is_core:
             self.deadline = min(self.deadline, time.monotonic() + self.seconds)
-        if outcome.failed and tally.failures[outcome.kind] <= _KEPT_FAILURES:
-            self.failures.append(Failure(attempt.case, outcome))
+        if outcome.failed:
+            self.groups.add(Failure(attempt.case, outcome))
         if self.progress is not None:
             self.progress(report)

@@ -5,19 +5,21 @@ columns, fewer rows, and fewer digits. The first that still fails in the same wa
 proposals start again. That ends when none fails so, or the time or the allowance of calls runs out.
 """
 
-import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from sparseda.core.data import Array
 from sparseda.validation import certificates
+from sparseda.validation.auditing.groups import cause_of
 from sparseda.validation.auditing.invariance import sorted_by_class
 from sparseda.validation.auditing.judge import Candidate, Judge
-from sparseda.validation.auditing.outcome import Failure, Outcome
+from sparseda.validation.auditing.outcome import Failure
+from sparseda.validation.diagnosis.guesses import Guess
 from sparseda.validation.strategies import Case
+from sparseda.validation.strategies.drafts import is_informative
 from sparseda.validation.strategies.placement import is_fair
 from sparseda.validation.strategies.traits import class_means
 
@@ -31,12 +33,11 @@ _PIECES = (2, 4, 8, 16, 32)  # A proposal leaves out one of this many runs of co
 _MOST_DIGITS_OF_X = 4  # With more significant digits than these, rounding makes nothing easier to read.
 _MOST_DIGITS_OF_LAM = 3
 
-_NUMBER = re.compile(r"-?\d[\d.,]*(e[-+]?\d+)?")
-_HEDGES = re.compile(r"nearly | \(gap .*?\)")  # the words of a diagnosis that depend on the solver's accuracy
 
-
-def shrink(judge: Judge, candidate: Candidate, failure: Failure, seconds: float) -> Failure:
-    """The simplest failure found in about `seconds` with the same cause as one that has its diagnosis."""
+def shrink(
+    judge: Judge, candidate: Candidate, failure: Failure, mistakes: Sequence[Guess], seconds: float
+) -> Failure:
+    """The simplest failure found in about `seconds` with the same diagnosis among the `mistakes`."""
     deadline = time.monotonic() + seconds
     if failure.outcome.kind == "hung":  # Each try would cost the whole time limit.
         return failure
@@ -44,7 +45,7 @@ def shrink(judge: Judge, candidate: Candidate, failure: Failure, seconds: float)
         note = "The same input passed when tried again: the solver is random, or keeps state between calls."
         return Failure(failure.case, replace(failure.outcome, message=f"{failure.outcome.message}\n{note}"))
 
-    shrinker = _Shrinker(judge, candidate, failure, deadline)
+    shrinker = _Shrinker(judge, candidate, failure, mistakes, deadline)
     while True:
         simpler = shrinker.simpler_failure(failure.case)
         if simpler is None:
@@ -52,22 +53,22 @@ def shrink(judge: Judge, candidate: Candidate, failure: Failure, seconds: float)
         failure = simpler
 
 
-def cause_of(outcome: Outcome) -> str:
-    """The kind of failure and the words of its diagnosis or error, without the numbers."""
-    if outcome.certificate is None:
-        text = outcome.message.partition("\n")[0]
-    else:
-        text = outcome.certificate.diagnosis or ""
-    return _NUMBER.sub("#", f"{outcome.kind}: {_HEDGES.sub('', text)}")
-
-
 class _Shrinker:
     """Holds each proposal to the `original` failure, and counts the solver's calls."""
 
-    def __init__(self, judge: Judge, candidate: Candidate, original: Failure, deadline: float) -> None:
+    def __init__(
+        self,
+        judge: Judge,
+        candidate: Candidate,
+        original: Failure,
+        mistakes: Sequence[Guess],
+        deadline: float,
+    ) -> None:
         self.judge = judge
         self.candidate = candidate
+        self.mistakes = mistakes
         self.deadline = deadline
+        self.needs_features = original.outcome.has_features  # An empty answer would show less.
         self.cause = cause_of(original.outcome)
         self.allowed_traits = _special_traits(judge, original.case)
         self.least_gap = min(_KEPT_SHARE_OF_GAP * original.outcome.gap, _CLEAR_GAP)
@@ -84,7 +85,9 @@ class _Shrinker:
             outcome = self.judge.run(self.candidate, proposal)
             if not outcome.failed or outcome.gap < self.least_gap:
                 continue
-            outcome = self.judge.diagnose(self.candidate, proposal, outcome)
+            if self.needs_features and not outcome.has_features:
+                continue
+            outcome = self.judge.diagnose(self.candidate, proposal, outcome, self.mistakes)
             if cause_of(outcome) == self.cause:
                 return Failure(proposal, outcome)
         return None
@@ -128,6 +131,8 @@ def _proposals(judge: Judge, case: Case) -> Iterator[Case]:
     """Simpler cases that are still fair to the solver, the boldest first."""
 
     def is_usable(proposal: Case) -> bool:
+        if not is_informative(proposal.X, proposal.y):  # It may have too few rows to standardise.
+            return False
         return is_fair(judge.formulation, judge.as_solved(proposal), judge.problem_options)
 
     lambda_max = _lambda_max(judge, case)

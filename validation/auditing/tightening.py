@@ -1,37 +1,45 @@
-"""A solver's own tolerance. As that is tightened, a right solver's gap falls and a wrong one's stays."""
+"""A solver's own settings. At a tighter tolerance, a right solver's gap falls and a wrong one's stays."""
 
-import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from sparseda.core.errors import InputError
+from sparseda.validation.protocol.call import ANY, Parameters, parameters_of
 from sparseda.validation.protocol.process import Command
 
 _TIGHTEST = 1e-12  # Under this, rounding may keep a solver from ever stopping.
 _FIRST_STEP = 1000  # A gap must visibly fall over this factor, which costs far less than the tightest value.
 
 
-def tighter_settings(candidate: Callable[..., object] | Command, name: str | None) -> list[dict[str, float]]:
+def check_parameters(candidate: Callable[..., object] | Command, names: list[str]) -> None:
+    """Refuse a name that the candidate is known to have no parameter for. It would be ignored otherwise."""
+    parameters = _parameters(candidate) if names else None
+    if parameters is None or ANY in parameters:
+        return
+    for name in names:
+        if name not in parameters:
+            raise InputError(f"the solver has no parameter {name!r}; it has {', '.join(parameters)}")
+
+
+def tighter_settings(
+    candidate: Callable[..., object] | Command, name: str | None, settings: Mapping[str, Any]
+) -> list[dict[str, float]]:
     """Keyword arguments with ever tighter values of the candidate's parameter `name`.
 
-    With no `name`, the parameter is "tol" if the candidate's signature shows one. Otherwise there are none.
+    With no `name`, the parameter is "tol" if the candidate has one. Otherwise there are none.
     """
-    on_trust = [{name: _TIGHTEST}] if name else []
-    if not callable(candidate):
-        return on_trust
-    try:
-        parameters = inspect.signature(candidate).parameters
-    except (TypeError, ValueError):  # A compiled function may have no signature.
-        return on_trust
-
-    parameter = parameters.get(name or "tol")
-    if parameter is None:
-        takes_any_keyword = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-        if name and not takes_any_keyword:
-            raise InputError(f"the solver has no parameter {name!r} to take its tolerance")
-        return on_trust
-
-    default = parameter.default if isinstance(parameter.default, float) else math.inf
-    first = float(f"{default / _FIRST_STEP:.3g}")
+    parameters = _parameters(candidate) or {}
+    if name is None and "tol" not in (*parameters, *settings):
+        return []
+    name = name or "tol"
+    usual = settings.get(name, parameters.get(name))
+    if not isinstance(usual, float):
+        usual = math.inf
+    first = float(f"{usual / _FIRST_STEP:.3g}")
     values = [first, _TIGHTEST] if first > _TIGHTEST else [_TIGHTEST]
-    return [{parameter.name: value} for value in values if value < default]
+    return [{name: value} for value in values if value < usual]
+
+
+def _parameters(candidate: Callable[..., object] | Command) -> Parameters | None:
+    return candidate.parameters if isinstance(candidate, Command) else parameters_of(candidate)

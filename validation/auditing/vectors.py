@@ -101,7 +101,6 @@ def _solve_and_certify(
     }
     # `coef` has a column for each feature. A problem that a user has stated in cvxpy may have a row for each
     # instead, and its solver then gives that shape.
-    _, transposed = layout(formulation, moments(case.X, case.y, formulation), lam, options)
-    if transposed:
+    if layout(formulation, moments(case.X, case.y, formulation), lam, options).transposed:
         vector["coef"] = solution.coef.T
     return vector

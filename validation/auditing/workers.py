@@ -13,6 +13,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from sparseda.validation.auditing.invariance import variant
@@ -20,16 +21,18 @@ from sparseda.validation.auditing.judge import Candidate, Judge
 from sparseda.validation.auditing.outcome import Outcome
 from sparseda.validation.protocol.process import Command
 from sparseda.validation.strategies import Case
-from sparseda.validation.strategies.placement import is_fair, make_well_posed, place_lam
+from sparseda.validation.strategies.placement import Placed, is_fair, make_well_posed, place_lam
 
 _LINGER = 3.0  # the seconds for which a worker keeps an idle process, which is ample between two trials
+_NEAR_LAMBDA_MAX = 0.99  # Above this share the coefficients are tiny, and their digits say little.
 
 
-class NumberedDraft(NamedTuple):
-    """A draft, and its place in its family's round. Those with an odd `number` get a variant."""
+class Trial(NamedTuple):
+    """A draft, the number of its variant if it gets one, and whether its answer is set beside a proof."""
 
-    number: int
     draft: Case
+    variant: int | None = None
+    with_proof: bool = False
 
 
 class Attempt(NamedTuple):
@@ -38,35 +41,43 @@ class Attempt(NamedTuple):
     case: Case
     outcome: Outcome
     change: str = ""
+    why_lam_rose: str | None = None  # why the case has a larger λ than was drawn
 
 
 def run_trials(
-    judge: Judge, candidate: Candidate, drafts: Iterable[NumberedDraft], n_jobs: int | None
+    judge: Judge, candidate: Candidate, trials: Iterable[Trial], n_jobs: int | None
 ) -> Iterator[list[Attempt]]:
-    """The attempts of each draft's trial, in order. With one job, a trial runs only when it is asked for."""
+    """The attempts of each trial, in order. With one job, a trial runs only when it is asked for."""
     if effective_n_jobs(n_jobs) == 1:
-        return (_trial(judge, candidate, *each) for each in drafts)
+        return (_run(judge, candidate, trial) for trial in trials)
     parallel = Parallel(n_jobs, return_as="generator")
     if isinstance(candidate, Command):
         commands = _CommandPerWorker(copy(candidate))
-        return parallel(delayed(commands.trial)(judge, *each) for each in drafts)
-    return parallel(delayed(_trial)(judge, candidate, *each) for each in drafts)
+        return parallel(delayed(commands.run)(judge, trial) for trial in trials)
+    return parallel(delayed(_run)(judge, candidate, trial) for trial in trials)
 
 
-def _trial(judge: Judge, candidate: Candidate, number: int, draft: Case) -> list[Attempt]:
-    """The draft's case and, if that passes or nearly does and its `number` is odd, a variant of it."""
+def case_of(judge: Judge, draft: Case) -> Placed:
+    """The case that the candidate gets for a draft."""
     options = judge.problem_options
     draft = make_well_posed(judge.formulation, draft, options, judge.as_solved)
     # λ must be in range for the data as the candidate solves them, but the candidate gets the raw data.
-    case = replace(draft, lam=place_lam(judge.formulation, judge.as_solved(draft), options).lam)
-    outcome = judge.run(candidate, case)
-    attempts = [Attempt(case, outcome)]
+    case, why_lam_rose = place_lam(judge.formulation, judge.as_solved(draft), options)
+    return Placed(replace(draft, lam=case.lam), why_lam_rose)
 
-    if outcome.kind in ("passed", "inexact") and number % 2 == 1:
-        change, changed = variant(judge.formulation, case, number // 2)
+
+def _run(judge: Judge, candidate: Candidate, trial: Trial) -> list[Attempt]:
+    """The draft's case and, if that passes or nearly does, any variant of it."""
+    case, why_lam_rose = case_of(judge, trial.draft)
+    prove = trial.with_proof and np.median(trial.draft.lams) < _NEAR_LAMBDA_MAX
+    outcome = judge.run(candidate, case, bool(prove))
+    attempts = [Attempt(case, outcome, why_lam_rose=why_lam_rose)]
+
+    if outcome.kind in ("passed", "inexact") and trial.variant is not None:
+        change, changed = variant(judge.formulation, case, trial.variant)
         if judge.options.get("standardize"):  # λ then has no units.
             changed = replace(changed, lam=case.lam)
-        if is_fair(judge.formulation, judge.as_solved(changed), options):
+        if is_fair(judge.formulation, judge.as_solved(changed), judge.problem_options):
             attempts.append(Attempt(changed, judge.run(candidate, changed), change))
     return attempts
 
@@ -91,9 +102,9 @@ class _CommandPerWorker:
     template: Command
     audit_id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    def trial(self, judge: Judge, number: int, draft: Case) -> list[Attempt]:
+    def run(self, judge: Judge, trial: Trial) -> list[Attempt]:
         with self._borrow() as command:
-            return _trial(judge, command, number, draft)
+            return _run(judge, command, trial)
 
     @contextmanager
     def _borrow(self) -> Iterator[Command]:

@@ -16,7 +16,7 @@ from sparseda.core.types import Labels, Matrix, Numbers
 from sparseda.validation.certificates.declaration import Certifier, certifier
 from sparseda.validation.certificates.moments import Moments, moments
 
-__all__ = ["Certifier", "can_judge", "certifier", "lambda_max", "options_by_position"]
+__all__ = ["Certifier", "can_judge", "certifier", "lambda_max", "obstacle", "options_by_position"]
 
 
 @np.errstate(all="ignore")
@@ -38,11 +38,19 @@ def can_judge(
     problem: Formulation, X: Matrix | Moments, y: Labels | None, lams: float | Numbers, **options: Any
 ) -> bool:
     """Whether answers at all of `lams` can get a verdict. X may be `Moments`, and then needs no y."""
-    can_judge_at = certifier(problem).can_judge
-    if can_judge_at is None:
-        return True
+    return obstacle(problem, X, y, lams, **options) is None
+
+
+def obstacle(
+    problem: Formulation, X: Matrix | Moments, y: Labels | None, lams: float | Numbers, **options: Any
+) -> str | None:
+    """Why answers at some of `lams` cannot get a verdict, or None if all can."""
+    obstacle_at = certifier(problem).obstacle
+    if obstacle_at is None:
+        return None
     data = moments(X, y, problem)
-    return all(can_judge_at(data, lam, **options) for lam in np.unique(np.asarray(lams)))
+    reasons = (obstacle_at(data, lam, **options) for lam in np.unique(np.asarray(lams)))
+    return next(filter(None, reasons), None)
 
 
 def options_by_position(

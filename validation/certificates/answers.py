@@ -1,12 +1,14 @@
 """Whatever a candidate solver returned, as arrays that a certificate can examine.
 
 An answer has *parts*, which make up a solution: `coef`, and perhaps an intercept, scores or multipliers. It
-may also make *claims* about λ_max and about how it classifies, which `claims.py` checks.
+may also make *claims* about its objective, λ_max and how it classifies, which `claims.py` checks. And it may
+report the λ that it is for. Anything else that it holds is listed as not checked.
 """
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -19,10 +21,15 @@ from sparseda.validation.certificates.declaration import Layout, Shape, certifie
 from sparseda.validation.certificates.evidence import Answer
 from sparseda.validation.certificates.moments import Moments
 
-# A `Solution`'s report on itself, which is no part of the solution and is never checked.
+# A `Solution`'s report on itself, which is no part of the solution. An object's is never read: a wrapper may
+# have got that object from another solver, on another scale.
 ABOUT = ("lam", "objective", "objectives", "gap")
 PARTS = [field.name for field in fields(Solution) if field.name not in ABOUT]
-CLAIMS = ("lambda_max", "decision_intercept", "predictions", "probabilities")
+RULE_CLAIMS = ("decision_intercept", "predictions", "probabilities")
+CLAIMS = ("objective", "lambda_max", *RULE_CLAIMS)
+
+# A key is taken for a misspelling if it shares this much with a known one, as "coefs" does with "coef".
+_MISSPELT_SIMILARITY = 0.8
 
 # Entries are read as round-off only if they move a discriminant score by no more than this.
 _MAX_ROUND_OFF_EFFECT = 1e-3
@@ -37,6 +44,10 @@ class MalformedError(Exception):
     def __init__(self, condition: str, message: str) -> None:
         super().__init__(message)
         self.condition = condition
+
+
+class MisspeltError(InputError):
+    """A key looks like that of a part. To leave it unchecked would give false comfort."""
 
 
 def layout(formulation: Formulation, data: Moments, lam: float, options: Mapping[str, Any]) -> Layout:
@@ -64,10 +75,23 @@ def claims(answer: object) -> dict[str, Any]:
     """Those of `CLAIMS` that an answer makes. A method with the name of one is no claim."""
     found = {}
     for name in CLAIMS:
-        value = answer.get(name) if isinstance(answer, Mapping) else getattr(answer, name, None)
+        if isinstance(answer, Mapping):
+            value = answer.get(name)
+        else:
+            value = None if name in ABOUT else getattr(answer, name, None)
         if value is not None and not callable(value):
             found[name] = value
     return found
+
+
+def reported_lam(answer: object) -> float | None:
+    """The λ that a mapping says it is for, on its own scale."""
+    if not isinstance(answer, Mapping) or answer.get("lam") is None:
+        return None
+    lam = float(finite_array("lam", answer["lam"], ()))
+    if lam < 0:
+        raise MalformedError("domain", f"it reports a negative lam, {lam:g}")
+    return lam
 
 
 def parse(
@@ -82,19 +106,16 @@ def parse(
     transposed = form.transposed and not isinstance(answer, Solution)  # ours always have the features last
     shapes = {"coef": form.shape[::-1] if transposed else form.shape}
     shapes.update(declared.parts(n_classes, n_features))
+    shapes.update(form.variables)
 
     given = {name: value for name, value in unpack(answer, shapes).items() if value is not None}
     if "coef" not in given:
         message = "the answer is None" if answer is None else 'the answer has no "coef"'
         raise MalformedError("numbers", message)
 
-    # A key that is never checked would give false comfort, and may be a misspelling.
-    unchecked = [name for name in given if name not in shapes]
-    unknown = [name for name in unchecked if name not in ABOUT]
-    if unknown and isinstance(answer, Mapping):
-        title = formulation.name.upper()
-        known = ", ".join([*shapes, *CLAIMS])
-        raise InputError(f"{title} does not check {unknown[0]!r}; an answer's keys are: {known}")
+    unchecked = [name for name in given if name not in (*shapes, "lam")]
+    for name in unchecked:
+        _refuse_misspelling(name, [*shapes, *CLAIMS, "lam"], formulation)
 
     if directions:
         for name in declared.by_direction:
@@ -107,6 +128,17 @@ def parse(
     if transposed:
         parts["coef"] = parts["coef"].T
     return parts, unchecked
+
+
+def _refuse_misspelling(name: object, known: list[str], formulation: Formulation) -> None:
+    if name in (*PARTS, *ABOUT):  # One solver may serve several formulations, and give the parts of all.
+        return
+    similar = get_close_matches(str(name).lower(), known, n=1, cutoff=_MISSPELT_SIMILARITY)
+    if similar:
+        raise MisspeltError(
+            f"{formulation.name.upper()} does not check {name!r:.60}, which looks like {similar[0]!r}; "
+            f"an answer's keys are: {', '.join(known)}"
+        )
 
 
 def without_round_off(coef: Array, formulation: Formulation, data: Moments, share: float) -> Array:

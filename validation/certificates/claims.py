@@ -1,8 +1,8 @@
-"""What an answer may claim beside its solution: λ_max, and how its coefficients classify.
+"""What an answer may claim beside its solution: its objective, λ_max, and how its coefficients classify.
 
 Each claim is recomputed from the data and the answer's own coefficients, so it is judged apart from whether
-they are optimal. A direction method classifies by ordinary LDA on the projected data, and a centroid method
-by the nearest shrunken centroid. Both take the class shares as priors.
+they are optimal. A centroid method classifies by the nearest shrunken centroid, and a direction method by the
+`rule` that its certificate declares. A user's statement declares none, so its predictions are not checked.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseda.core.data import Array
-from sparseda.validation.certificates.answers import MalformedError, finite_array
+from sparseda.core.data import Array, is_sparse
+from sparseda.validation.certificates.answers import RULE_CLAIMS, MalformedError, finite_array
 from sparseda.validation.certificates.centroids import deviations, standard_errors
 from sparseda.validation.certificates.declaration import Neighbour
 from sparseda.validation.certificates.evidence import NEGLIGIBLE_CHANGE, distance_tolerance
@@ -56,11 +56,17 @@ def with_claims(
 ) -> Certificate:
     """The certificate with its verdict on the claims too. Predictions are of the `classes`, for `rows`."""
     tol = distance_tolerance(certificate.tol)
+    unchecked = [name for name in claims if name in RULE_CLAIMS and asked.certifier.rule is None]
+    claims = {name: value for name, value in claims.items() if name not in unchecked}
     try:
-        findings = list(_findings(claims, asked, classes, rows, scale, certificate.lam, tol))
+        findings = list(_findings(claims, asked, classes, rows, scale, certificate, tol))
     except MalformedError as error:
         findings = [_Finding(error.condition, np.inf, str(error))]
-    certificate = replace(certificate, checked=(*certificate.checked, *claims))
+    certificate = replace(
+        certificate,
+        checked=(*certificate.checked, *claims),
+        unchecked=(*certificate.unchecked, *unchecked),
+    )
     faults = [finding for finding in findings if not finding.error <= tol]  # a NaN is a fault too
     if not faults:
         return certificate
@@ -85,12 +91,15 @@ def _findings(
     classes: Array,
     rows: Array,
     scale: PaperScale,
-    lam: float,
+    certificate: Certificate,
     tol: float,
 ) -> Iterator[_Finding]:
+    if "objective" in claims:
+        claimed = float(finite_array("objective", claims["objective"], ()))
+        yield _check_objective(asked, claimed, scale.lam * scale.coef, certificate)
     if "lambda_max" in claims:
         claimed = float(finite_array("lambda_max", claims["lambda_max"], ()))
-        yield _check_lambda_max(asked, claimed, scale.lam, lam)
+        yield _check_lambda_max(asked, claimed, scale.lam, certificate.lam)
     if "decision_intercept" in claims:
         claimed = float(finite_array("decision_intercept", claims["decision_intercept"], ()))
         yield _check_decision_intercept(asked, claimed, scale.coef)
@@ -102,10 +111,16 @@ def _findings(
     for name, check in checks.items():
         if name in claims:
             densities = _log_densities(asked, rows)
-            finding = check(claims[name], densities + np.log(asked.data.counts), classes)
+            finding = check(claims[name], densities + _log_priors(asked), classes)
             if check(claims[name], densities, classes).error <= tol:
                 finding = finding._replace(text=f"{finding.text}, but they are right for equal priors")
             yield finding
+
+
+def _log_priors(asked: Neighbour) -> Array:
+    """Up to a constant. The plain nearest centroid has equal priors, and the others the class shares."""
+    counts = asked.data.counts
+    return np.zeros(len(counts)) if asked.certifier.rule == "nearest centroid" else np.log(counts)
 
 
 def _log_densities(asked: Neighbour, rows: Array) -> Array:
@@ -115,15 +130,39 @@ def _log_densities(asked: Neighbour, rows: Array) -> Array:
     if asked.formulation.family == "centroid":
         s, s0 = deviations(data)
         centroids = coef * standard_errors(data) / (s + s0)
-        return (rows - data.center) / (s + s0) @ centroids.T - (centroids**2).sum(axis=1) / 2
+        return _projected(rows, data.center, centroids / (s + s0)) - (centroids**2).sum(axis=1) / 2
 
     projected_within = data.within @ coef.T
     projected_means = data.means @ coef.T
     covariance = projected_within.T @ projected_within / data.dof
+    if asked.certifier.rule == "nearest centroid":  # One variance serves all the directions that are not 0.
+        covariance = np.eye(len(coef)) * np.trace(covariance) / max(coef.any(axis=1).sum(), 1)
     total = np.diag(covariance) + (projected_means**2).max(axis=0)
+    if asked.certifier.rule == "nearest centroid":
+        total[:] = total.max()
     floor = np.where(total > 0, _VARIANCE_FLOOR * total, 1)  # any variance serves a direction that is 0
     slopes = np.linalg.solve(covariance + np.diag(floor), projected_means.T)
-    return (rows - data.center) @ coef.T @ slopes - (projected_means.T * slopes).sum(axis=0) / 2
+    return _projected(rows, data.center, coef) @ slopes - (projected_means.T * slopes).sum(axis=0) / 2
+
+
+def _projected(rows: Array, center: Array, weights: Array) -> Array:
+    """(rows − center)·weightsᵀ. Dense rows are centred first, which keeps their digits."""
+    return rows @ weights.T - center @ weights.T if is_sparse(rows) else (rows - center) @ weights.T
+
+
+def _check_objective(asked: Neighbour, claimed: float, factor: float, certificate: Certificate) -> _Finding:
+    """The claim is on the candidate's scale, which is the papers' over `factor`.
+
+    Where the page states a maximum, that passes, and so does its negative, which is what we minimise.
+    """
+    right = certificate.objective / factor
+    if asked.formulation.sense == "maximise" and abs(claimed + right) < abs(claimed - right):
+        right = -right
+    at_zero = asked.examine(certificate.lam, certificate.tol, coef=0 * asked.coef).objective / factor
+    size = max(abs(right), abs(np.nan_to_num(at_zero, posinf=0))) or 1
+    text = f"its objective is {format_distinct(claimed, right, 6)}"
+    text += f", but that of its coefficients is {format_distinct(right, claimed, 6)}"
+    return _Finding("objective", abs(claimed - right) / size, text)
 
 
 def _check_lambda_max(asked: Neighbour, claimed: float, lam_factor: float, lam: float) -> _Finding:

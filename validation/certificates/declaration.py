@@ -6,7 +6,7 @@ diagnosis, the audits and the explorer know a certificate only through its field
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -25,10 +25,14 @@ _CERTAIN_TRACE = 1e-5
 
 
 class Layout(NamedTuple):
-    """The shape of `coef` with the features last, and whether answers come with the features first."""
+    """The shape of `coef` with the features last, and whether answers come with the features first.
+
+    `variables` has the name and the shape of each other variable that a statement lets an answer hold.
+    """
 
     shape: Shape
     transposed: bool
+    variables: tuple[tuple[str, Shape], ...] = ()
 
 
 def _no_parts(n_classes: int, n_features: int) -> dict[str, Shape]:
@@ -61,6 +65,9 @@ class Certifier:
     is_rotatable : bool
         Whether a proved minimiser's directions, in any other orthonormal basis, are as good an answer. For
         one direction that is a change of sign.
+    rule : {"lda", "nearest centroid"} or None
+        How a direction method classifies its projections: by LDA with the class shares as priors, or by the
+        plain distance. With None, an answer's predictions are not checked.
     implied : callable, optional
         `implied(data, coef, **options)` gives the λ that each selected feature's own optimality condition
         asks for. They agree if `coef` is optimal at any λ.
@@ -81,9 +88,9 @@ class Certifier:
         `layout(data, lam, **options)` gives the `Layout`, if the formulation's `coef_shape` cannot.
     rough_lambda_max : callable, optional
         A cheaper `lambda_max`, which is good enough to choose a range of λ.
-    can_judge : callable, optional
-        For a certificate that rests on a solver, `can_judge(data, lam, **options)` says whether that solver
-        finds a solution.
+    obstacle : callable, optional
+        For a certificate that rests on a solver, `obstacle(data, lam, **options)` says why that solver finds
+        no solution, or is None if it finds one.
     with_ridge : callable, optional
         `with_ridge(asked, ridge)` is the problem with a stray ridge, where a ridge is not an option.
     """
@@ -96,6 +103,7 @@ class Certifier:
     no_solution_below: Callable[..., float] | None = None
     has_best_known: bool = False
     is_rotatable: bool = False
+    rule: Literal["lda", "nearest centroid"] | None = "lda"
 
     # What the diagnosis and the audits use.
     implied: Callable[..., Array] | None = None
@@ -111,7 +119,7 @@ class Certifier:
     # What a certificate adds if it rests on a solver, as that of a user's statement does.
     layout: Callable[..., Layout] | None = None
     rough_lambda_max: Callable[..., float] | None = None
-    can_judge: Callable[..., bool] | None = None
+    obstacle: Callable[..., str | None] | None = None
     with_ridge: Callable[["Neighbour", float], "Neighbour"] | None = None
 
 

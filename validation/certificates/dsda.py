@@ -17,7 +17,7 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.validation.certificates import duality_gap, mistakes
 from sparseda.validation.certificates.declaration import Certifier, Shape
-from sparseda.validation.certificates.evidence import Answer, Evidence, distance_tolerance
+from sparseda.validation.certificates.evidence import Answer, Evidence
 from sparseda.validation.certificates.moments import Moments
 from sparseda.validation.certificates.quadratic import Quadratic, class_regression
 
@@ -30,12 +30,7 @@ def examine(
     problem = _regression(data, weights, ridge)
     at_zero = float((problem.target**2).sum())
     evidence = duality_gap.examine(problem, lam, beta[None], tol, scale=at_zero, feasible_objective=at_zero)
-
-    if "intercept" in answer:
-        y_deviation = (at_zero / data.n) ** 0.5
-        error = (answer["intercept"] + data.center @ beta) / y_deviation
-        noise = data.intercept_noise(beta) / y_deviation
-        evidence.require("intercept", error, distance_tolerance(tol), noise)
+    duality_gap.check_intercept(evidence, data, answer, (at_zero / data.n) ** 0.5, tol)
     return evidence
 
 

@@ -29,8 +29,14 @@ from numpy.linalg import norm, svd
 
 from sparseda.core.data import Array
 from sparseda.validation.certificates.dual_points import PrimalPoint, better_dual_points, gap_bound
-from sparseda.validation.certificates.evidence import MAX_ALLOWANCE, NEAR, Evidence, distance_tolerance
-from sparseda.validation.certificates.moments import EPS
+from sparseda.validation.certificates.evidence import (
+    MAX_ALLOWANCE,
+    NEAR,
+    Answer,
+    Evidence,
+    distance_tolerance,
+)
+from sparseda.validation.certificates.moments import EPS, Moments
 from sparseda.validation.certificates.quadratic import Quadratic
 
 # Unit columns with a singular value under this are dependent as far as their correlations can show.
@@ -65,6 +71,16 @@ def examine(
     evidence = _examine(PrimalPoint(problem, lam, on_kept), tol, scale, feasible_objective)
     evidence.require("removed feature", on_removed * problem.column_norms / scale**0.5, tol)
     return evidence
+
+
+def check_intercept(evidence: Evidence, data: Moments, answer: Answer, deviation: float, tol: float) -> None:
+    """Hold any intercepts to −x̄ᵀβ, as for a centred response with this standard `deviation`."""
+    if "intercept" not in answer:
+        return
+    coef = np.atleast_2d(answer["coef"])
+    errors = (answer["intercept"] + coef @ data.center) / deviation
+    noise = data.intercept_noise(np.abs(coef).max(axis=0)) / deviation
+    evidence.require("intercept", errors, distance_tolerance(tol), noise)
 
 
 def _examine(primal: PrimalPoint, tol: float, scale: float, feasible_objective: float) -> Evidence:

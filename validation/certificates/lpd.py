@@ -110,7 +110,7 @@ class _Primal:
 def examine(data: Moments, lam: float, answer: Answer, tol: float, ridge: float) -> Evidence:
     """The evidence on β, and on u if the answer has one."""
     primal = _Primal(data, lam, answer["coef"], ridge)
-    evidence = Evidence(np.inf, primal.objective)
+    evidence = Evidence(np.inf, primal.objective, scale=primal.scale)
     slack_noise = primal.residual_noise(data.raw_noise) / primal.term_sizes
     evidence.require("constraint", np.minimum(primal.slack, 0), tol, slack_noise)
     if not np.isfinite(primal.slack).all():

@@ -53,6 +53,7 @@ def examine(
     at_zero = float(data.n * len(coef))
     evidence = duality_gap.examine(problem, lam, coef, tol, scale=at_zero, feasible_objective=at_zero)
     evidence.broken |= on_scores.broken
+    duality_gap.check_intercept(evidence, data, answer, deviation=1.0, tol=tol)
     return evidence
 
 
@@ -67,8 +68,8 @@ def implied(data: Moments, coef: Array, weights: Array | None, ridge: float) -> 
 
 
 def parts(n_classes: int, n_features: int) -> dict[str, Shape]:
-    """An answer may hold Θᵀ."""
-    return {"theta": (n_classes - 1, n_classes)}
+    """An answer may hold Θᵀ, and the intercepts that go with X as it was given."""
+    return {"theta": (n_classes - 1, n_classes), "intercept": (n_classes - 1,)}
 
 
 def dsda_to_mgsda(X: Matrix, y: Labels, lam: float, coef: Numbers | Solution) -> Image:

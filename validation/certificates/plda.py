@@ -20,7 +20,8 @@ and the published iteration alternates z = Bβ with that β. The conditions are:
 - *β is 0 once A is used up*.
 
 With two classes z is one number, and branch and bound gives a bound on all of f, which proves a global
-maximum. With a number of `rounds`, the standard is *the published iteration* itself, up to its sign.
+maximum. With a number of `rounds`, the standard is *the published iteration* itself, up to its sign. Its
+authors' code ends sooner once the objective has settled, so any round from there on passes too.
 """
 
 from typing import NamedTuple
@@ -42,6 +43,8 @@ _SEARCH_RADIUS = 1e-7  # branch and bound ends here, where f is known to its squ
 _CONVERGED = 1e-11  # the step of the iteration that is round-off
 _MAX_ROUNDS = 100_000  # the iteration converges only linearly, and at times very slowly
 _RIVAL_ROUNDS = 10  # a rival to β = 0 need only have a positive merit, and not the best
+_SETTLED = 1e-6  # penalizedLDA stops at this relative change in the objective,
+_LEAST_OBJECTIVE = 1e-3  # where an objective under this counts as this
 _TIE = 1e-9  # columns that are this close in length tie, so that rounding does not choose among them
 _CANCELLING = 0.999  # a threshold over this share of the largest entry leaves too few digits
 
@@ -83,12 +86,17 @@ def examine(data: Moments, lam: float, answer: Answer, tol: float, rounds: int |
         round_off = raw_noise * (1 + first_norm) / root_e
         evidence.objective -= direction.merit * direction.e
 
+        # A solver that works with AAᵀ loses twice the digits. If that leaves none, no direction is its fault.
+        is_lost_in_squares = k > 0 and noise * (first_norm / root_e) ** 2 > NEAR
+        findings = Evidence(0.0) if is_lost_in_squares else evidence
         if rounds:
-            standard = _iterate(B, _top_right_singular_vector(B), lam, rounds)
-            gap = min(norm(beta - standard), norm(beta + standard)) ** 2
+            gap, standard = _nearest_published_answer(direction, lam, rounds)
         else:
             standard = soft(2 * z @ B, lam)
-            gap = _check_direction(evidence, direction, lam, tol, round_off)
+            gap = _check_direction(findings, direction, lam, tol, round_off)
+        if is_lost_in_squares and (findings.broken or gap > tol):
+            evidence.condition_unresolved = True
+            break
         zeros[k] = standard == 0
         if gap > evidence.gap:
             evidence.gap = gap
@@ -108,6 +116,25 @@ def _best_verdict(data: Moments, rounds: int | None) -> str:
     if rounds:
         return "matches"
     return "optimal" if data.n_classes == 2 else "stationary"
+
+
+def _nearest_published_answer(direction: _Direction, lam: float, rounds: int) -> tuple[float, Array]:
+    """The squared distance from β to the nearest point at which the iteration may end, and that point."""
+    B, e, beta, _, _ = direction
+    point = _top_right_singular_vector(B)
+    objective = e * (1 - lam * norm(point, 1))
+    ends: list[tuple[float, Array]] = []
+    for number in range(1, rounds + 1):
+        previous_point = point
+        previous_objective = objective
+        point = _iterate(B, point, lam, rounds=1)
+        objective = e * (norm(B @ point) ** 2 - lam * norm(point, 1))
+        has_settled = abs(objective - previous_objective) <= _SETTLED * max(objective, _LEAST_OBJECTIVE)
+        if ends or has_settled or number == rounds:
+            ends.append((float(min(norm(beta - point), norm(beta + point)) ** 2), point))
+        if ends and norm(point - previous_point) <= _CONVERGED:
+            break
+    return min(ends, key=lambda end: end[0])
 
 
 def _check_direction(
@@ -260,6 +287,7 @@ CERTIFIER = Certifier(
     examine=examine,
     lambda_max=lambda_max,
     by_direction=("coef",),
+    rule="nearest centroid",
     implied=implied,
     mistakes=(_other_scale,),
 )

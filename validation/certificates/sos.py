@@ -73,6 +73,7 @@ def examine(
             allowed = _complement(allowed, direction.score)
             evidence.proves = "stationary" if data.n_classes > 2 else "optimal"
 
+    duality_gap.check_intercept(evidence, data, answer, deviation=1.0, tol=tol)
     if "proof" in answer and evidence.proves == "stationary":
         _check_proof(evidence, lasso, lam, centred_scores, answer["proof"], tol)
 
@@ -197,8 +198,8 @@ def implied(data: Moments, coef: Array, starts: Array | None, weights: Array | N
 
 
 def parts(n_classes: int, n_features: int) -> dict[str, Shape]:
-    """An answer may hold θ and, with three classes, a proof: any number of rows, each a θ and then its β."""
-    shapes: dict[str, Shape] = {"theta": (n_classes - 1, n_classes)}
+    """An answer may hold θ, intercepts and, with three classes, a proof: rows of a θ and then its β."""
+    shapes: dict[str, Shape] = {"theta": (n_classes - 1, n_classes), "intercept": (n_classes - 1,)}
     if n_classes == 3:
         shapes["proof"] = (-1, n_classes + n_features)
     return shapes
@@ -320,7 +321,7 @@ CERTIFIER = Certifier(
     lambda_max=lambda_max,
     is_rotatable=True,
     parts=parts,
-    by_direction=("coef", "theta"),
+    by_direction=("coef", "theta", "intercept"),
     has_best_known=True,
     implied=implied,
     mistakes=(mistakes.no_intercept, mistakes.other_ridge, mistakes.other_penalty_weights, _default_ridge),

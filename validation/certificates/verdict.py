@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -10,6 +11,7 @@ from sparseda.core import display
 
 _FEATURES_SHOWN = 8  # in a report, so that a list of them fits on one line
 _FLOAT_DIGITS = 17  # enough to tell any two float64 values apart
+_NUMBERS = re.compile(r"( ?-?\d[\d.,]*(e[-+]?\d+)?)+")  # one number, or a list of them
 
 _MEANINGS = {
     "optimal": "a global minimum",
@@ -55,7 +57,7 @@ class Certificate:
     formulation : str
         The name of the problem.
     lam : float
-        The penalty λ, on the papers' scale.
+        The penalty λ at which the answer was judged, on the papers' scale.
     verdict : str
         One of "optimal", "stationary", "matches", "inexact", "wrong" and "inconclusive".
     ok : bool
@@ -233,6 +235,11 @@ def _list_features(features: tuple[int, ...], names: Sequence[str] | None) -> st
     if len(features) > len(shown):
         text += f" and {len(features) - len(shown):,} more"
     return text
+
+
+def without_numbers(text: str) -> str:
+    """The words of a diagnosis or a message, which stay the same from case to case."""
+    return _NUMBERS.sub("#", text)
 
 
 def format_distinct(value: float, other: float, digits: int) -> str:

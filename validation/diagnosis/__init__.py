@@ -8,11 +8,12 @@ The causes are tried in this order:
 4. The certificate saw a cause itself, such as a stall at 0.
 5. The solver stopped early, or used only the first columns.
 
-A guess may come from a solver, but it counts only once a certificate has confirmed it.
+A guess may come from a solver, but it counts only once a certificate has confirmed it. An audit confirms it
+on fresh cases as well, and then asks for a diagnosis among those `mistakes` alone.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,16 +24,23 @@ from sparseda.core.types import Labels, Matrix
 from sparseda.validation.certificates.declaration import Neighbour
 from sparseda.validation.certificates.evidence import NEAR, NEGLIGIBLE_CHANGE, Evidence
 from sparseda.validation.certificates.verdict import Certificate
-from sparseda.validation.diagnosis.best_fit import best_fit, fit_of_zero
-from sparseda.validation.diagnosis.differences import compared_with_solution
+from sparseda.validation.diagnosis.best_fit import Failed, Fit, best_fit, describe_zero, predicted_fit
+from sparseda.validation.diagnosis.differences import compared_with_solution, solution_by_fast
+from sparseda.validation.diagnosis.guesses import Guess
 
 
 def diagnosed(
-    certificate: Certificate, evidence: Evidence, asked: Neighbour, X: Matrix, y: Labels
+    certificate: Certificate,
+    evidence: Evidence,
+    asked: Neighbour,
+    X: Matrix,
+    y: Labels,
+    mistakes: Sequence[Guess] | None = None,
 ) -> Certificate:
     """A failing certificate with its diagnosis, and with the features compared with a true solution's.
 
-    `evidence` is on the whole answer, and `asked` is the problem with the answer's coefficients.
+    `evidence` is on the whole answer, and `asked` is the problem with the answer's coefficients. If
+    `mistakes` are given, no other guess is tried.
     """
     lam = certificate.lam
     tol = certificate.tol
@@ -60,7 +68,21 @@ def diagnosed(
 
     if evidence.verdict(tol) == "stationary":
         return replace(certificate, diagnosis=evidence.cause, explained=bool(evidence.cause))
-    return _with_likeliest_cause(certificate, evidence, on_coef, asked, exact)
+    failed = Failed(asked, on_coef, lam, tol, exact, is_wrong=certificate.verdict == "wrong")
+    return _with_likeliest_cause(certificate, evidence, failed, mistakes)
+
+
+def likeliest_mistake(
+    certificate: Certificate, asked: Neighbour, X: Matrix, y: Labels, mistakes: Sequence[Guess] | None
+) -> Guess | None:
+    """The first of the `mistakes` that explains the coefficients, or with None the best of all guesses."""
+    lam = certificate.lam
+    tol = certificate.tol
+    exact = solution_by_fast(asked, lam, X, y)
+    fit = _fit(
+        Failed(asked, asked.examine(lam, tol), lam, tol, exact, certificate.verdict == "wrong"), mistakes
+    )
+    return fit.guess if fit else None
 
 
 def sufficient(distance: float, passes: Callable[[float], bool]) -> float:
@@ -72,26 +94,33 @@ def sufficient(distance: float, passes: Callable[[float], bool]) -> float:
     return 1.0
 
 
+def _fit(failed: Failed, mistakes: Sequence[Guess] | None) -> Fit | None:
+    if failed.evidence.passes(failed.tol):
+        return None
+    if mistakes is not None:
+        return next(filter(None, (predicted_fit(failed, mistake) for mistake in mistakes)), None)
+    return best_fit(failed) if failed.asked.coef.any() else None
+
+
 def _with_likeliest_cause(
-    certificate: Certificate, evidence: Evidence, on_coef: Evidence, asked: Neighbour, exact: Array | None
+    certificate: Certificate, evidence: Evidence, failed: Failed, mistakes: Sequence[Guess] | None
 ) -> Certificate:
-    """Causes 3 to 5. `on_coef` is the evidence on the coefficients alone, and `exact` is a true solution."""
-    lam = certificate.lam
-    tol = certificate.tol
-    if on_coef.passes(tol):
-        fit = None
-    elif asked.coef.any():
-        fit = best_fit(asked, on_coef, lam, tol, exact)
-    else:
-        fit = fit_of_zero(asked, on_coef, lam, tol)
+    """Causes 3 to 5. `evidence` is on the whole answer, and `failed` on its coefficients alone."""
+    asked, on_coef, lam, tol, _, is_wrong = failed
+    fit = _fit(failed, mistakes)
+    possible_cause = fit.text if fit else None
+    if fit is None and not (asked.coef.any() or on_coef.passes(tol)):
+        possible_cause = describe_zero(failed)
+        if possible_cause and is_wrong:
+            return _wrong(certificate, possible_cause)
 
     if fit and fit.sure:
         return _wrong(certificate, fit.text)
     if evidence.cause:
         return replace(certificate, diagnosis=evidence.cause, explained=True)
-    if fit:
+    if possible_cause:
         doubt = "it may have stopped early, or else" if certificate.verdict == "inexact" else "perhaps"
-        return replace(certificate, diagnosis=f"{doubt} (this case cannot tell): {fit.text}")
+        return replace(certificate, diagnosis=f"{doubt} (this case cannot tell): {possible_cause}")
     if certificate.verdict == "inexact":
         enough = sufficient(evidence.distance, lambda looser: asked.examine(lam, looser).passes(looser))
         text = f"it may have stopped early: no neighbouring problem fits, and it passes at tol={enough:g}"

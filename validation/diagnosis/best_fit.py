@@ -8,8 +8,12 @@ The rival explanation is that the solver stopped early. Its error is then one nu
 feature. A guess with k fitted numbers can absorb k of them, and the m that are left are *spare*. It takes
 those to a share r of their size by a chance of about r^m. So the fewer features an answer has, the better a
 guess must fit before we are *sure* of it.
+
+All that is for one answer alone. An audit has better evidence: it asks whether the guess *predicts* the
+solver's answers to fresh cases.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -49,66 +53,79 @@ _GAIN_IF_WRONG = 30
 _CARRIES_WEIGHT = 0.01
 
 
+class Failed(NamedTuple):
+    """An answer whose coefficients fail, with the `evidence` on them in the problem `asked`.
+
+    `exact` is that problem's true solution, if one is known. The answer `is_wrong` if it is far from the
+    minimum, whatever the cause.
+    """
+
+    asked: Neighbour
+    evidence: Evidence
+    lam: float
+    tol: float
+    exact: Array | None
+    is_wrong: bool
+
+
 class Fit(NamedTuple):
-    """A guess that fits the answer. It is `sure` if stopping early could hardly have produced that."""
+    """A `guess` that fits the answer. It is `sure` if stopping early could hardly have produced that."""
 
     text: str
     distance: float
-    n_fitted: int
     sure: bool
+    guess: Guess
 
 
-def best_fit(asked: Neighbour, failed: Evidence, lam: float, tol: float, exact: Array | None) -> Fit | None:
-    """The simplest guess that fits far better than the problem asked.
+def best_fit(failed: Failed) -> Fit | None:
+    """The simplest guess that fits far better than the problem asked."""
+    return _Search(failed).best(guesses(failed.asked, failed.lam, failed.tol, failed.exact))
 
-    `failed` is the evidence on the answer to that problem, and `exact` is its true solution, if one is known.
+
+def predicted_fit(failed: Failed, mistake: Guess) -> Fit | None:
+    """The fit of a mistake that was found on another case, if it explains this answer too.
+
+    A fitted number may depend on the case, as (n − 1)/n does. So if it does not serve as it is, it is fitted
+    again, provided that enough features are left to bear that out.
     """
-    search = _Search(asked, failed, lam, tol, exact)
-    best = None
-    for guess in guesses(asked, lam, tol, exact):
-        evidence = search.examine(guess)
-        if evidence is None:
-            continue
-        sure = search.is_sure(guess, evidence)
-        if best is not None and not search.improves_on(best, guess, evidence, sure):
-            continue
-        if search.fits_other_answers_too(guess, evidence):
-            continue
-        text = describe(guess.scaling, guess.problem, lam, evidence, tol)
-        best = Fit(text, evidence.distance, guess.n_fitted, sure)
-        if sure and evidence.passes(tol) and evidence.distance / failed.distance <= _CHANCE:
-            break
-    return best
+    asked, _, lam, tol, exact, _ = failed
+    search = _Search(failed)
+    for guess in mistake.on(asked):
+        evidence = guess.problem.examine(guess.scaling.lam * lam, tol, coef=guess.coef)
+        is_far_nearer = evidence.distance < min(_SHARE_TO_MENTION * failed.evidence.distance, NEAR)
+        if evidence.passes(tol) or (is_far_nearer and not search.fits_other_answers_too(guess, evidence)):
+            text = describe(guess.scaling, guess.problem, lam, evidence, tol)
+            return Fit(text, evidence.distance, sure=True, guess=mistake)
 
-
-def fit_of_zero(asked: Neighbour, failed: Evidence, lam: float, tol: float) -> Fit | None:
-    """What can be said of an answer of all zeros, which solves every guess that has a large enough λ."""
-    lambda_max = asked.certifier.lambda_max(asked.data, **asked.checked_options)
-    if not lambda_max > lam:
+    if not 0 < mistake.n_fitted < search.n_features:
         return None
-    evidence = asked.examine(lambda_max, tol)
-    if not evidence.passes(tol):
+    fit = search.best(guess for guess in guesses(asked, lam, tol, exact) if guess.name == mistake.name)
+    return fit._replace(guess=mistake) if fit and fit.sure else None
+
+
+def describe_zero(failed: Failed) -> str | None:
+    """What can be said of an answer of all zeros, which solves every guess that has a large enough λ."""
+    asked = failed.asked
+    lambda_max = asked.certifier.lambda_max(asked.data, **asked.checked_options)
+    if not lambda_max > failed.lam:
+        return None
+    evidence = asked.examine(lambda_max, failed.tol)
+    if not evidence.passes(failed.tol):
         return None
     text = f"every coefficient is 0, which is {evidence.quality} only from λ = {lambda_max:.6g}"
-    if lam:
-        text += f", or {format_distinct(lambda_max / lam, 1, 4)} times the λ given"
-    if failed.cause:
-        text += f"; it may be {failed.cause}"
-    sure = failed.distance >= NEAR or lambda_max > (1 + NEAR) * lam
-    return Fit(text, evidence.distance, n_fitted=1, sure=sure)
+    if failed.lam:
+        text += f", or {format_distinct(lambda_max / failed.lam, 1, 4)} times the λ given"
+    if failed.evidence.cause:
+        text += f"; it may be {failed.evidence.cause}"
+    return text
 
 
 class _Search:
     """The tests that a guess must pass, for one failing answer."""
 
-    def __init__(
-        self, asked: Neighbour, failed: Evidence, lam: float, tol: float, exact: Array | None
-    ) -> None:
-        self.asked = asked
-        self.failed = failed
-        self.lam = lam
-        self.tol = tol
-        self.exact = exact
+    def __init__(self, failed: Failed) -> None:
+        self.asked, self.failed, self.lam, self.tol, self.exact, self.is_wrong = failed
+        asked = self.asked
         self.n_features = _count_independent_features(asked)
 
         # Without `implied`, or with one feature, a gap may be the square of an error.
@@ -116,8 +133,26 @@ class _Search:
         self.power = 1 if is_first_order else 2
 
         # At a small λ every gap is small, and it is the implied λ that shows the problem asked to be far off.
-        self.is_far_off = _misfit(asked, 1, lam) > _FAR_MISFIT
-        self.has_constraint = bool(asked.examine(lam, tol, coef=0 * asked.coef).broken)
+        self.is_far_off = _misfit(asked, 1, self.lam) > _FAR_MISFIT
+        self.has_constraint = bool(asked.examine(self.lam, self.tol, coef=0 * asked.coef).broken)
+
+    def best(self, candidates: Iterable[Guess]) -> Fit | None:
+        """The best of some guesses, which come with the simplest first."""
+        best = None
+        for guess in candidates:
+            evidence = self.examine(guess)
+            if evidence is None:
+                continue
+            sure = self.is_sure(guess, evidence)
+            if best is not None and not self.improves_on(best, guess, evidence, sure):
+                continue
+            if self.fits_other_answers_too(guess, evidence):
+                continue
+            text = describe(guess.scaling, guess.problem, self.lam, evidence, self.tol)
+            best = Fit(text, evidence.distance, sure, guess)
+            if sure and evidence.passes(self.tol) and evidence.distance / self.failed.distance <= _CHANCE:
+                break
+        return best
 
     def examine(self, guess: Guess) -> Evidence | None:
         """The evidence on the answer under this guess, or None if the guess is not worth a mention."""
@@ -146,7 +181,7 @@ class _Search:
             n_spare = min(n_spare, 1)
         if share < _share_needed(n_spare, guess.n_fitted) ** self.power:
             return True
-        if self.failed.distance < NEAR:
+        if not self.is_wrong:
             return False
         if evidence.passes(self.tol) and not is_on_the_way:
             return True
@@ -156,7 +191,7 @@ class _Search:
         """Whether to prefer this guess. Simpler guesses come first, so a later one must be clearly better."""
         if sure != best.sure:
             return sure
-        if guess.n_fitted > best.n_fitted:
+        if guess.n_fitted > best.guess.n_fitted:
             share = _share_needed(self._count_spare(guess), guess.n_fitted)
         elif guess.n_fitted:
             share = _SHARE_TO_MENTION

@@ -8,11 +8,47 @@ from dataclasses import replace
 import numpy as np
 
 from sparseda.core.data import Array
+from sparseda.core.errors import NoSolutionError, SolverError
+from sparseda.core.types import Labels, Matrix
 from sparseda.validation.certificates.declaration import Neighbour
+from sparseda.validation.certificates.evidence import NEAR, Evidence
 from sparseda.validation.certificates.verdict import Certificate, format_distinct
 
 # Columns are copies if their fingerprints agree to this many digits, which chance does not reach.
 _FINGERPRINT_DIGITS = 8
+
+# The minimum is proved to within this gap, which is far finer than the excess that makes an answer wrong.
+_TOL_OF_MINIMUM = 1e-8
+
+
+def solution_by_fast(asked: Neighbour, lam: float, X: Matrix, y: Labels) -> Array | None:
+    """Its coefficients, if it finds any, for as many directions as the answer has. They are not trusted."""
+    try:
+        solution = asked.formulation.witness("fast").solve(X, y, lam, **asked.options)
+    except (NoSolutionError, SolverError):
+        return None
+    return solution.coef[: len(asked.coef)]
+
+
+def by_true_excess(
+    certificate: Certificate, evidence: Evidence, asked: Neighbour, X: Matrix, y: Labels
+) -> Certificate:
+    """An answer that is "wrong" by its gap, lowered to "inexact" if its objective is near the minimum.
+
+    A gap is only a bound, and at a small λ it can be thousands of times the true excess. The minimum is that
+    of a solution whose own certificate proves it.
+    """
+    if evidence.scale is None or max(evidence.broken.values(), default=0) >= NEAR:
+        return certificate
+    exact = solution_by_fast(asked, certificate.lam, X, y)
+    if exact is None:
+        return certificate
+    on_exact = asked.examine(certificate.lam, _TOL_OF_MINIMUM, coef=exact)
+    excess = (evidence.objective - on_exact.objective) / evidence.scale
+    if on_exact.verdict(_TOL_OF_MINIMUM) != "optimal" or not excess < NEAR:
+        return certificate
+    note = f"the gap is only a bound: the true excess over the minimum is {max(excess, 0):.2g}"
+    return replace(certificate, verdict="inexact", notes=(*certificate.notes, note))
 
 
 def compared_with_solution(certificate: Certificate, asked: Neighbour, exact: Array) -> Certificate:

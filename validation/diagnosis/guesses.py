@@ -20,7 +20,7 @@ from sparseda.core.data import Array
 from sparseda.core.formulations import FORMULATIONS
 from sparseda.validation.certificates.declaration import Neighbour, Neighbours
 from sparseda.validation.certificates.evidence import NEAR, Evidence
-from sparseda.validation.certificates.verdict import format_distinct
+from sparseda.validation.certificates.verdict import format_distinct, without_numbers
 from sparseda.validation.diagnosis.scalings import Scaling, peer_conventions, usual_slips
 
 # A fitted factor on λ that is under this is round-off, and stands for no penalty at all.
@@ -53,6 +53,31 @@ class Guess(NamedTuple):
     def n_fitted(self) -> int:
         """How many of its numbers were fitted to the answer."""
         return self.problem.n_fitted + self.scaling.n_fitted
+
+    @property
+    def name(self) -> tuple[object, ...]:
+        """What tells this mistake from others, whatever the case and the numbers that were fitted to it."""
+        scaling = self.scaling
+        reason = without_numbers(scaling.reason) if scaling.n_fitted else scaling.reason
+        return _problem_name(self.problem), reason, scaling.lam != 1, scaling.coef != 1, scaling.n_fitted
+
+    def on(self, asked: Neighbour) -> Iterator["Guess"]:
+        """The same mistake on another case. Numbers that were fitted keep their values."""
+        own = self.problem
+        problems = [
+            each for each in (asked, *_neighbours(asked)) if _problem_name(each) == _problem_name(own)
+        ]
+        if own.n_fitted and not problems:  # The fit was of an option, or of a statement's ridge.
+            problems = [replace(own, data=asked.data, coef=asked.coef)]
+        scalings = [self.scaling]
+        if not self.scaling.n_fitted:
+            scalings = [Scaling(), *peer_conventions(asked), *usual_slips(asked)]
+        candidates = (Guess(problem, scaling) for problem in problems for scaling in scalings)
+        return (guess for guess in candidates if guess.name == self.name)
+
+
+def _problem_name(problem: Neighbour) -> str:
+    return without_numbers(problem.text) if problem.n_fitted else problem.text
 
 
 def guesses(asked: Neighbour, lam: float, tol: float, exact: Array | None) -> Iterator[Guess]:

@@ -4,6 +4,7 @@ An adapter takes λ and gives coefficients on its peer's own scale. A convention
 """
 
 from pathlib import Path
+from typing import Any
 
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import Name, formulation
@@ -22,9 +23,24 @@ PEERS = {
     "glmnet": {"dsda": "glmnet.R:default", "mgsda": "glmnet.R:grouped"},
     "glmnet-tight": {"dsda": "glmnet.R:tight", "mgsda": "glmnet.R:grouped_tight"},
     "pamr": {"pam": "pamr.R:default"},
-    "tulip": {"dsda": "tulip.R:direct", "sos": "tulip.R:scoring"},
+    "tulip": {
+        "dsda": "tulip.R:direct",
+        "sos": "tulip.R:scoring",
+        "fsda": "tulip.R:normalised",
+        "msda": "tulip.R:multiclass",
+    },
     "sparselda": {"sos": "sparselda.R:default"},
     "msda": {"msda": "msda.R:default"},
+    "accsda": {"sos": "accsda.R:default"},
+    "mgsda": {"mgsda": "mgsda.R:default"},
+    "penalizedlda": {"plda": "penalizedlda.R:default"},
+}
+
+# What an audit must be told of a peer, which `--peer` supplies unless a flag says otherwise.
+OPTIONS: dict[str, dict[str, Any]] = {
+    "accsda": {"ridge": 0.1},
+    "mgsda": {"standardize": True},
+    "penalizedlda": {"rounds": 20},
 }
 
 
@@ -35,6 +51,7 @@ def adapter(peer: str, name: Name, timeout: float = 60.0) -> tuple[Command, str]
     ----------
     peer : str
         One of `PEERS`, such as "glmnet". The package must be installed by the time that the audit runs.
+        Pass the audit its `OPTIONS` too, if it has any.
     name : str
         The formulation that it is to solve.
     timeout : float, default=60.0

@@ -1,8 +1,10 @@
 """celer's `Lasso`."""
 
-from celer import Lasso
+import celer
 
-from sparseda.validation.peers.lasso import dsda
+from sparseda.validation.peers.lasso import Lasso, dsda
 
-default = dsda(Lasso)
-tight = dsda(Lasso, tol=1e-14)
+_LASSO = Lasso(celer.Lasso, patient_max_iter=100)  # Its default is ample, as it counts working sets.
+
+default = dsda(_LASSO)
+tight = dsda(_LASSO, tol=1e-14)

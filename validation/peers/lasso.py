@@ -1,36 +1,54 @@
 """DSDA and MGSDA by any lasso with scikit-learn's interface.
 
 Both are penalised regressions of coded classes on X. Such a lasso minimises RSS/(2n) + α·penalty, so its α is
-the papers' λ/(2n). The candidates here take α, and the audit's convention converts.
+the papers' λ/(2n). The candidates here take α, and the audit's convention converts. They take the lasso's
+`tol` too, so that an audit can tighten it.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparseda.core.data import Array
 
 
-def dsda(lasso: Callable[..., Any], **settings: float) -> Callable[[Array, Array, float], dict[str, Array]]:
-    """A candidate that fits `lasso(alpha, **settings)` to the two classes coded as −n/n₁ and n/n₂."""
+class Lasso(NamedTuple):
+    """An estimator's class, and the `max_iter` that it is allowed at a tolerance under its default."""
 
-    def solve(X: Array, y: Array, alpha: float) -> dict[str, Array]:
-        _decline_zero(alpha)
+    estimator: Callable[..., Any]
+    patient_max_iter: int
+
+    @property
+    def default_tol(self) -> float:
+        """The estimator's own."""
+        return self.estimator().tol
+
+    def fit(self, X: Array, response: Array, alpha: float, tol: float) -> Any:
+        """The fitted estimator."""
+        if alpha == 0:
+            raise NotImplementedError("the lasso solvers are not meant for alpha = 0")
+        limits = {"max_iter": self.patient_max_iter} if tol < self.default_tol else {}
+        return self.estimator(alpha=alpha, tol=tol, **limits).fit(X, response)
+
+
+def dsda(lasso: Lasso, tol: float | None = None) -> Callable[..., dict[str, Array]]:
+    """A candidate that fits the lasso to the two classes coded as −n/n₁ and n/n₂."""
+
+    def solve(X: Array, y: Array, alpha: float, tol: float = tol or lasso.default_tol) -> dict[str, Array]:
         codes = len(y) / np.bincount(y) * [-1, 1]
-        model = lasso(alpha=alpha, **settings).fit(X, codes[y])
+        model = lasso.fit(X, codes[y], alpha, tol)
         return {"coef": model.coef_, "intercept": model.intercept_}
 
     return solve
 
 
-def mgsda(lasso: Callable[..., Any], **settings: float) -> Callable[[Array, Array, float], Array]:
-    """A candidate that fits the multi-task `lasso(alpha, **settings)` to one basis of class scores."""
+def mgsda(lasso: Lasso, tol: float | None = None) -> Callable[..., dict[str, Array]]:
+    """A candidate that fits the multi-task lasso to one basis of class scores."""
 
-    def solve(X: Array, y: Array, alpha: float) -> Array:
-        _decline_zero(alpha)
-        model = lasso(alpha=alpha, **settings).fit(X, _class_scores(y))
-        return model.coef_
+    def solve(X: Array, y: Array, alpha: float, tol: float = tol or lasso.default_tol) -> dict[str, Array]:
+        model = lasso.fit(X, _class_scores(y), alpha, tol)
+        return {"coef": model.coef_, "intercept": model.intercept_}
 
     return solve
 
@@ -41,8 +59,3 @@ def _class_scores(y: Array) -> Array:
     design = np.column_stack([np.ones(len(y)), indicators[:, 1:]])
     orthonormal, _ = np.linalg.qr(design)
     return len(y) ** 0.5 * orthonormal[:, 1:]  # The first column is the constant.
-
-
-def _decline_zero(alpha: float) -> None:
-    if alpha == 0:
-        raise NotImplementedError("the lasso solvers are not meant for alpha = 0")

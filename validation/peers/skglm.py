@@ -1,8 +1,10 @@
 """skglm's `Lasso`."""
 
-from skglm import Lasso
+import skglm
 
-from sparseda.validation.peers.lasso import dsda
+from sparseda.validation.peers.lasso import Lasso, dsda
 
-default = dsda(Lasso)
-tight = dsda(Lasso, tol=1e-12)
+_LASSO = Lasso(skglm.Lasso, patient_max_iter=50)  # Its default is ample, as it counts working sets.
+
+default = dsda(_LASSO)
+tight = dsda(_LASSO, tol=1e-12)

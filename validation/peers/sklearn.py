@@ -1,15 +1,18 @@
 """scikit-learn's `Lasso`, `MultiTaskLasso` and `NearestCentroid`."""
 
-from sklearn.linear_model import Lasso, MultiTaskLasso
+from sklearn import linear_model
 from sklearn.neighbors import NearestCentroid
 
 from sparseda.core.data import Array
-from sparseda.validation.peers.lasso import dsda, mgsda
+from sparseda.validation.peers.lasso import Lasso, dsda, mgsda
 
-default = dsda(Lasso)
-tight = dsda(Lasso, tol=1e-12, max_iter=1_000_000)
-grouped = mgsda(MultiTaskLasso)
-grouped_tight = mgsda(MultiTaskLasso, tol=1e-12, max_iter=1_000_000)
+_LASSO = Lasso(linear_model.Lasso, patient_max_iter=1_000_000)
+_MULTI_TASK_LASSO = Lasso(linear_model.MultiTaskLasso, patient_max_iter=1_000_000)
+
+default = dsda(_LASSO)
+tight = dsda(_LASSO, tol=1e-12)
+grouped = mgsda(_MULTI_TASK_LASSO)
+grouped_tight = mgsda(_MULTI_TASK_LASSO, tol=1e-12)
 
 
 def centroids(X: Array, y: Array, lam: float) -> Array:

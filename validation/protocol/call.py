@@ -18,12 +18,18 @@ import numpy as np
 
 from sparseda.core.data import Array, is_sparse
 from sparseda.core.errors import NoSolutionError
-from sparseda.validation.certificates.answers import ABOUT, CLAIMS, PARTS, claims, unpack
+from sparseda.validation.certificates.answers import CLAIMS, PARTS, claims, unpack
 
 # The arrays of one solution by name: "coef", and perhaps others such as "intercept".
 Answer = dict[str, Array]
 
 Status = Literal["answered", "declined", "refused", "raised", "unreadable", "hung", "crashed"]
+
+# A solver's parameters by name, each with its default if that is a float. `ANY` stands for all others.
+Parameters = dict[str, float | None]
+ANY = "..."
+
+_MOST_FRAMES = 8  # of a traceback, the innermost, which is as many as a report has room for
 
 # These signal a fault in a program even when its own `raise` statement raises them.
 _PROGRAMMING_ERRORS = (
@@ -80,39 +86,52 @@ def call(
     except UnreadableError as error:
         return Reply("unreadable", message=str(error))
     except (Exception, SystemExit) as error:
-        return Reply("refused" if _is_deliberate(error) else "raised", message=describe(error))
+        message = "\n".join([describe(error), *_frames(error)])
+        return Reply("refused" if _is_deliberate(error) else "raised", message=message)
 
     changed = [name for name in originals if not np.array_equal(originals[name], copies[name])]
     return Reply("answered", answers, changed=" and ".join(changed))
 
 
 def parts(answer: Any) -> Answer:
-    """Copies of the arrays in an answer, which is an array, a mapping or an object like a `Solution`."""
-    given = unpack(answer.toarray() if is_sparse(answer) else answer)
-    unknown = [name for name in given if name not in (*PARTS, *ABOUT)]
-    if unknown:
-        keys = ", ".join([*PARTS, *CLAIMS])
-        raise UnreadableError(f"{unknown[0]!r:.60} is never checked; an answer's keys are: {keys}")
-    found = {name: given.get(name) for name in PARTS}
+    """Copies of the arrays in an answer, which is an array, a mapping or an object like a `Solution`.
+
+    A mapping may hold anything else, such as a solver's status. What is not numbers becomes an empty array.
+    """
+    given = unpack(answer.toarray() if is_sparse(answer) else answer) | claims(answer)
+    arrays = {str(name): _numbers(value) for name, value in given.items() if value is not None}
+    unreadable = {name for name, array in arrays.items() if array is None}
+    if "coef" not in arrays or unreadable.intersection([*PARTS, *CLAIMS, "lam"]):
+        raise UnreadableError(
+            f"expected real coefficients, or a mapping with 'coef', but got {answer!r:.200}"
+        )
+    return {name: np.zeros(0) if array is None else array for name, array in arrays.items()}
+
+
+def _numbers(value: Any) -> Array | None:
     try:
-        if found["coef"] is not None and not np.iscomplexobj(found["coef"]):
-            found |= claims(answer)
-            return {name: np.array(part, np.float64) for name, part in found.items() if part is not None}
+        return None if np.iscomplexobj(value) else np.array(value, np.float64)
     except (TypeError, ValueError, OverflowError):
-        pass
-    raise UnreadableError(f"expected real coefficients, or a mapping with 'coef', but got {answer!r:.200}")
+        return None
+
+
+def parameters_of(function: Callable[..., object]) -> Parameters | None:
+    """Its parameters, or None for a compiled function that has no signature."""
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):
+        return None
+    found: Parameters = {}
+    for name, parameter in signature.parameters.items():
+        default = parameter.default if isinstance(parameter.default, float) else None
+        found[ANY if parameter.kind is parameter.VAR_KEYWORD else name] = default
+    return found
 
 
 def taken(function: Callable[..., object], options: Mapping[str, Any]) -> dict[str, Any]:
     """Those of `options` that `function` has a parameter for."""
-    if not options:
-        return {}
-    try:
-        parameters = inspect.signature(function).parameters
-    except ValueError:  # A compiled function may have no signature.
-        return {}
-    takes_any_keyword = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    return {name: value for name, value in options.items() if takes_any_keyword or name in parameters}
+    parameters = (parameters_of(function) or {}) if options else {}
+    return {name: value for name, value in options.items() if ANY in parameters or name in parameters}
 
 
 def describe(error: BaseException) -> str:
@@ -125,6 +144,14 @@ def describe(error: BaseException) -> str:
     own_frames = [frame for frame in frames if not frame.filename.startswith(installed)]
     deepest = (own_frames or frames)[-1]
     return f"{text} ({Path(deepest.filename).name}, line {deepest.lineno})"
+
+
+def _frames(error: BaseException) -> list[str]:
+    """A line for each call that the error passed through, the innermost last."""
+    frames = traceback.extract_tb(error.__traceback__)[1:][-_MOST_FRAMES:]
+    return [
+        f"  {Path(each.filename).name}, line {each.lineno}, in {each.name}: {each.line}" for each in frames
+    ]
 
 
 def _is_deliberate(error: BaseException) -> bool:

@@ -11,13 +11,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from queue import Empty
-from typing import Self
+from typing import NamedTuple, Self
 
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.core.options import nonnegative
 from sparseda.validation.protocol import wire
-from sparseda.validation.protocol.call import Reply
+from sparseda.validation.protocol.call import Parameters, Reply
 from sparseda.validation.protocol.child import Child
 
 _LEAST_STARTUP_SECONDS = 30  # Loading libraries may take longer than a solve.
@@ -25,6 +25,15 @@ _GRACE_SECONDS = 1  # the time that a process has to exit by itself before it is
 
 # "module:function", "file.py:function" or "file.R:function"
 _FUNCTION = re.compile(r"(?P<place>[\w.]+|.+\.(?:py|R|r)):(?P<name>[\w.]+)")
+
+_R_WORKER = str(Path(__file__).with_name("worker.R"))
+
+
+class RFunction(NamedTuple):
+    """Where a solver in R is defined."""
+
+    file: str
+    name: str
 
 
 class Command:
@@ -61,6 +70,19 @@ class Command:
         self.folder: str | None = None  # where it starts, if not in the current folder
         self.timeout = min(nonnegative(timeout, "timeout", positive=True), threading.TIMEOUT_MAX)
         self._child: Child | None = None
+        self._greeting: wire.Greeting | None = None
+
+    @property
+    def parameters(self) -> Parameters | None:
+        """The solver's parameters, if its process lists them when it starts. To ask may start the process."""
+        if self._greeting is None:
+            self._start()
+        return self._greeting.parameters if self._greeting else None
+
+    @property
+    def r_function(self) -> RFunction | None:
+        """The file and the name of the solver, if it was given as an R function."""
+        return RFunction(*self.argv[2:]) if self.argv[1:2] == [_R_WORKER] else None
 
     def __getstate__(self) -> dict[str, object]:
         """A copy starts a process of its own, in this one's folder."""
@@ -128,13 +150,15 @@ class Command:
         self._child = child
 
         received = self._receive(child, max(self.timeout, _LEAST_STARTUP_SECONDS))
-        if isinstance(received, str) and wire.is_ready(received):
+        greeting = wire.read_greeting(received) if isinstance(received, str) else None
+        if greeting is not None:
+            self._greeting = greeting
             child.take_noise()  # What it printed while loading belongs to no request.
             return child
         self._stop(grace=0)
         happened = received.message if isinstance(received, Reply) else f"it sent {received.strip():.200}"
-        greeting = f"{wire.MARK} {json.dumps(wire.READY)}"
-        raise InputError(f"the candidate did not start with `{greeting}`: {happened}")
+        expected = f"{wire.MARK} {json.dumps(wire.READY)}"
+        raise InputError(f"the candidate did not start with `{expected}`: {happened}")
 
     def _receive(self, child: Child, timeout: float) -> str | Reply:
         """The text of the next reply. If none comes, the process is ended and a `Reply` says why."""
@@ -179,7 +203,7 @@ def _worker_command(place: str, name: str) -> list[str]:
         raise InputError(f"there is no file {place!r}")
     if place.endswith((".R", ".r")):
         rscript = os.environ.get("SPARSEDA_RSCRIPT") or "Rscript"
-        return [rscript, str(Path(__file__).with_name("worker.R")), place, name]
+        return [rscript, _R_WORKER, place, name]
     # -u turns buffering off, and -P keeps files in the current folder from shadowing our imports.
     return [sys.executable, "-u", "-P", "-m", f"{__package__}.worker", place, name]
 

@@ -1,4 +1,4 @@
-"""The text that passes between an audit and a solver's process. docs/protocol.md describes it in full.
+"""The text that passes between an audit and a solver's process. docs/appendix/formats.md has it all.
 
 A request is lines of words, which any language can read:
 
@@ -17,7 +17,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.validation.protocol.call import Reply, UnreadableError, parts
+from sparseda.validation.protocol.call import Parameters, Reply, UnreadableError, parts
 
 MARK = "sparseda:"
 READY = {"ready": 1}  # what a process sends first; the number is the protocol's version
@@ -32,18 +32,30 @@ class Request(NamedTuple):
     options: dict[str, object]
 
 
-def is_ready(text: str) -> bool:
-    """Whether this is the JSON with which a process starts."""
+class Greeting(NamedTuple):
+    """What a process says when it starts. It need not list its solver's parameters."""
+
+    parameters: Parameters | None
+
+
+def read_greeting(text: str) -> Greeting | None:
+    """The greeting in this JSON, or None if it is none."""
     try:
-        return json.loads(text) == READY
+        fields = json.loads(text)
     except ValueError:
-        return False
+        return None
+    if not isinstance(fields, dict) or fields.get("ready") != READY["ready"]:
+        return None
+    listed = fields.get("parameters")
+    if not isinstance(listed, dict):
+        return Greeting(None)
+    return Greeting({name: value if isinstance(value, float) else None for name, value in listed.items()})
 
 
 def write_request(name: str, X: Array, y: Array, lam: float | Array, options: Mapping[str, object]) -> str:
     """The text of a request. Python prints a float with enough digits to read it back exactly."""
     kind = "path" if np.ndim(lam) else "solve"
-    settings = [f"{key}={value}" for key, value in options.items() if value is not None]
+    settings = [f"{key}={_word(value)}" for key, value in options.items() if value is not None]
     header = [kind, name, *X.shape, *settings]
     lines = [header, np.atleast_1d(lam).tolist(), y.tolist(), *X.tolist()]
     return "".join(" ".join(map(str, line)) + "\n" for line in lines)
@@ -55,15 +67,16 @@ def read_request(stream: TextIO) -> Request | None:
     if not header:
         return None
     kind, _name, n_rows, _n_columns, *settings = header
-    lams = _read_numbers(stream)
+    lam_words = stream.readline().split()
     y = _read_numbers(stream).astype(np.intp)
     X = np.array([_read_numbers(stream) for _ in range(int(n_rows))])
 
     options = {}
     for setting in settings:
         key, value = setting.split("=")
-        options[key] = _number_or_word(value)
-    return Request(X, y, lams if kind == "path" else float(lams[0]), options)
+        options[key] = number_or_word(value)
+    # One value is a float, unless it is a number of features.
+    return Request(X, y, np.array(lam_words, float) if kind == "path" else json.loads(lam_words[0]), options)
 
 
 def write_reply(reply: Reply) -> dict[str, object]:
@@ -100,7 +113,12 @@ def _read_numbers(stream: TextIO) -> Array:
     return np.array(stream.readline().split(), dtype=np.float64)
 
 
-def _number_or_word(text: str) -> object:
+def _word(value: object) -> str:
+    return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+def number_or_word(text: str) -> object:
+    """The value of an option: a number, `true` or `false` as JSON has them, or else the word itself."""
     try:
         return json.loads(text)
     except ValueError:

@@ -8,6 +8,7 @@ import faulthandler
 import json
 import os
 import sys
+import traceback
 from functools import reduce
 from importlib import import_module, util
 from pathlib import Path
@@ -15,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from sparseda.validation.protocol import wire
-from sparseda.validation.protocol.call import call
+from sparseda.validation.protocol.call import call, parameters_of
 
 # The file descriptors of the standard streams.
 _STDIN = 0
@@ -53,6 +54,22 @@ def _run_file(path: str, keep: bool) -> ModuleType:
     return module
 
 
+def _load_or_exit(place: str, name: str) -> Any:
+    """The solver. If it cannot be loaded, the process says why and ends at once.
+
+    A normal exit would close the replies first, and could then take so long that the audit kills it.
+    """
+    try:
+        function = load(place, name)
+        if callable(function):
+            return function
+        print(f"{name} is not a function", file=sys.stderr)
+    except (Exception, SystemExit):
+        traceback.print_exc()
+    sys.stderr.flush()
+    os._exit(1)
+
+
 def serve(place: str, name: str) -> None:
     """Answer requests until the input ends."""
     # The protocol keeps private copies of the standard streams. The solver then reads an empty input, and
@@ -67,10 +84,9 @@ def serve(place: str, name: str) -> None:
         sys.dont_write_bytecode = True  # An audit leaves no __pycache__ in the user's folder.
         sys.argv = [place]
 
-        function = load(place, name)
-        if not callable(function):
-            sys.exit(f"{name} is not a function")
-        print(wire.MARK, json.dumps(wire.READY), file=replies, flush=True)
+        function = _load_or_exit(place, name)
+        greeting = {**wire.READY, "parameters": parameters_of(function)}
+        print(wire.MARK, json.dumps(greeting), file=replies, flush=True)
         while True:
             request = wire.read_request(requests)
             if request is None:

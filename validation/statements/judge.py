@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from sparseda.core.data import Array
 from sparseda.core.errors import InputError, NoSolutionError, SolverError
 from sparseda.validation.certificates.declaration import Certifier, Layout
-from sparseda.validation.certificates.evidence import Answer, Evidence
+from sparseda.validation.certificates.evidence import CLEARLY_SELECTED, Answer, Evidence
 from sparseda.validation.certificates.moments import EPS, Moments
 from sparseda.validation.statements.mistakes import Mistakes, other_centring, other_order
 from sparseda.validation.statements.path_end import ROUGH
@@ -43,7 +42,8 @@ class SolverCertificate:
             mistakes=(mistakes.no_intercept, other_centring, other_order),
             layout=self.layout,
             rough_lambda_max=self.rough_lambda_max,
-            can_judge=self.can_judge,
+            obstacle=self.obstacle,
+            rule=None,
             with_ridge=mistakes.with_ridge,
         )
 
@@ -57,13 +57,14 @@ class SolverCertificate:
         X, y = data.rows()
         return self.solver.find_lambda_max(X, y, options, ROUGH)
 
-    def can_judge(self, data: Moments, lam: float, **options: Any) -> bool:
-        """Whether the statement accepts this input, and Clarabel finds its optimum."""
+    def obstacle(self, data: Moments, lam: float, **options: Any) -> str | None:
+        """Why the statement declines this input or Clarabel finds no optimum, or None if there is one."""
         X, y = data.rows()
         try:
-            return self.solver.solved(X, y, lam, options).has_optimum
-        except SolverError:
-            return False
+            self.solver.solved(X, y, lam, options).optimum()
+        except (NoSolutionError, SolverError) as error:
+            return str(error)
+        return None
 
     def layout(self, data: Moments, lam: float, **options: Any) -> Layout:
         """The layout of the answer variable. A fault in the statement is raised from here."""
@@ -71,14 +72,14 @@ class SolverCertificate:
         return self.solver.solved(X, y, lam, options).layout
 
     def examine(self, data: Moments, lam: float, answer: Answer, tol: float, **options: Any) -> Evidence:
-        """The evidence on the coefficients.
+        """The evidence on the coefficients, and on any other variables that the answer holds.
 
         `layout` has already raised any fault on the problem asked. So one that is met here is on a
         neighbouring problem, and only rules that out.
         """
         try:
             with np.errstate(all="ignore"):
-                evidence = self._examine(data, lam, answer["coef"], tol, options)
+                evidence = self._examine(data, lam, answer, tol, options)
         except NoSolutionError as error:
             evidence = Evidence(
                 np.inf, broken={"existence": np.inf}, cause=f"no answer can be right: {error}"
@@ -88,24 +89,30 @@ class SolverCertificate:
         return replace(evidence, notes=(_RESTS_ON_A_SOLVER,))
 
     def _examine(
-        self, data: Moments, lam: float, coef: Array, tol: float, options: dict[str, Any]
+        self, data: Moments, lam: float, answer: Answer, tol: float, options: dict[str, Any]
     ) -> Evidence:
+        coef = answer["coef"]
         X, y = data.rows()
         solved = self.solver.solved(X, y, lam, options)
         optimum = solved.optimum()
         if coef.shape != solved.layout.shape:
             return Evidence(np.inf, broken={"shape": np.inf})
 
-        answer = coef.T if solved.layout.transposed else coef
-        trial = Trial(self.solver.stated(X, y, lam, options), optimum.values, answer, tol, _noise(data))
+        stated = self.solver.stated(X, y, lam, options)
+        given = [(stated.answer, coef.T if solved.layout.transposed else coef)]
+        given += [(each, answer[name]) for name, each in stated.others_by_name.items() if name in answer]
+        trial = Trial(stated, optimum.values, given, tol, _noise(data))
         evidence = trial.evidence()
         has_every_size = trial.cost_at_zero > 0 and not trial.constraints
-        if evidence.passes(tol) or has_every_size:
-            return evidence
+        if not (evidence.passes(tol) or has_every_size):
+            sizes_before = trial.sizes
+            self._include_typical_sizes(trial, data, lam, options)
+            if not np.array_equal(sizes_before, trial.sizes):
+                evidence = trial.evidence()
 
-        sizes_before = trial.sizes
-        self._include_typical_sizes(trial, data, lam, options)
-        return evidence if np.array_equal(sizes_before, trial.sizes) else trial.evidence()
+        # An interior-point method selects all that any minimiser does, and leaves traces of the rest.
+        effects = np.abs(optimum.solution.coef) * data.spread
+        return replace(evidence, zeros=effects < CLEARLY_SELECTED * effects.max())
 
     def _include_typical_sizes(
         self, trial: Trial, data: Moments, lam: float, options: dict[str, Any]

@@ -144,7 +144,8 @@ def run_or_raise(problem: cp.Problem) -> cp.Problem:
 
 
 def _solve(stated: Stated, lam: float) -> Solved:
-    layout = Layout(stated.coef_shape, stated.features_first)
+    variables = tuple((name, variable.shape) for name, variable in stated.others_by_name.items())
+    layout = Layout(stated.coef_shape, stated.features_first, variables)
     try:
         objective = float(run_or_raise(stated.problem).value)
     except (NoSolutionError, SolverError) as error:

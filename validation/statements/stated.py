@@ -10,6 +10,7 @@ import numpy as np
 
 from sparseda.core.data import Array, SparseArray
 from sparseda.core.errors import InputError, SolverError
+from sparseda.validation.certificates.answers import ABOUT, CLAIMS
 from sparseda.validation.protocol.call import describe
 
 _HOW_TO_DECLINE = "If it is not meant for such input, have it raise NotImplementedError"
@@ -66,6 +67,19 @@ class Stated:
     def coef_shape(self) -> tuple[int, ...]:
         """The answer's shape with the features last, as all generic code has it."""
         return self.answer.shape[::-1] if self.features_first else self.answer.shape
+
+    @property
+    def others_by_name(self) -> dict[str, cp.Variable]:
+        """The other variables that an answer may hold: those with names, and the intercept.
+
+        If just one of them has at most an entry for each class, that is the intercept, whatever its name.
+        """
+        others = [variable for variable in self.variables if variable is not self.answer]
+        named = {variable.name(): variable for variable in others if variable.name() != f"var{variable.id}"}
+        small = [variable for variable in others if variable.size <= self._n_classes]
+        if len(small) == 1:
+            named.setdefault("intercept", small[0])
+        return {name: variable for name, variable in named.items() if name not in ("coef", *ABOUT, *CLAIMS)}
 
     def assign(self, values: list[Array]) -> None:
         """Give each variable its value, or the nearest that its attributes allow."""

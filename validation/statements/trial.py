@@ -46,15 +46,24 @@ class _Sized(NamedTuple):
 
 
 class Trial:
-    """An `answer` in a problem whose variables are optimal at the values `optimum`.
+    """An answer in a problem whose variables are optimal at the values `optimum`.
 
+    The answer is `given` as pairs of a variable and its value: the coefficients, and any others that it has.
     `noise` is the relative error that rounding may leave in a sum over the data.
     """
 
-    def __init__(self, stated: Stated, optimum: list[Array], answer: Array, tol: float, noise: float) -> None:
+    def __init__(
+        self,
+        stated: Stated,
+        optimum: list[Array],
+        given: list[tuple[cp.Variable, Array]],
+        tol: float,
+        noise: float,
+    ) -> None:
         self.stated = stated
         self.optimum = optimum
-        self.answer = answer
+        self.given = given
+        self._given_ids = {id(variable) for variable, _ in given}
         self.tol = tol
         self.noise = noise
 
@@ -100,10 +109,11 @@ class Trial:
         violation_at_optimum = np.nan_to_num(self._point().violations, posinf=0).max(initial=0)
 
         # The optimum's other variables often serve this answer too, well within `tol`. That saves a solve.
-        stated.answer.project_and_assign(self.answer)
+        for variable, value in self.given:
+            variable.project_and_assign(value)
         point = self._point()
         they_serve = point.worst_violation <= self.tol / 100 and self._gap(point.cost) <= self.tol / 1000
-        needs_solve = len(stated.variables) > 1 and not they_serve
+        needs_solve = len(stated.variables) > len(self._given_ids) and not they_serve
         if needs_solve:
             point = self._minimised(point)
 
@@ -124,10 +134,11 @@ class Trial:
             is_stated = index < len(self.stated.problem.constraints)
             evidence.require(f"constraint {index}" if is_stated else "domain", violation, self.tol, noise)
 
-        # The variable's attributes, such as `nonneg`, are constraints too.
-        outside = np.abs(self.stated.answer.project(self.answer) - self.answer).max()
-        if outside:
-            evidence.require("domain", outside / np.abs(self.answer).max(), self.tol, self.noise)
+        # A variable's attributes, such as `nonneg`, are constraints too.
+        for variable, value in self.given:
+            outside = np.abs(variable.project(value) - value).max()
+            if outside:
+                evidence.require("domain", outside / np.abs(value).max(), self.tol, self.noise)
         if not np.isfinite(point.cost):
             evidence.broken.setdefault("domain", np.inf)
 
@@ -139,7 +150,7 @@ class Trial:
         if guess.violations[~involves_others].max(initial=0) > NEAR:  # it is wrong, whatever the others are
             return _Point(guess.cost, np.where(involves_others, 0, guess.violations))
 
-        fixed_answer = {id(self.stated.answer): cp.Constant(self.stated.answer.value)}
+        fixed_answer = {id(variable): cp.Constant(variable.value) for variable, _ in self.given}
         cost = self.stated.cost.tree_copy(fixed_answer)
         constraints = [
             _Sized(self.constraints[index].tree_copy(fixed_answer), self._constraint_sizes[index])
@@ -193,7 +204,7 @@ class Trial:
         return np.nan_to_num(sides, posinf=0)
 
     def _is_on_answer_alone(self, constraint: cp.Constraint) -> bool:
-        return all(variable is self.stated.answer for variable in constraint.variables())
+        return all(id(variable) in self._given_ids for variable in constraint.variables())
 
 
 def _relaxed(constraints: list[_Sized], violation: cp.Variable | float) -> list[cp.Constraint]:

@@ -13,11 +13,15 @@ from sparseda.core import formulations
 from sparseda.core.errors import InputError
 from sparseda.core.formulations import Formulation, Name
 from sparseda.validation.strategies.case import Case
-from sparseda.validation.strategies.drafts import draw_draft, seeded_drafts
+from sparseda.validation.strategies.drafts import draw_draft, seeded_drafts, with_first_columns
 from sparseda.validation.strategies.families import FAMILIES, OWN, Family
 from sparseda.validation.strategies.placement import make_well_posed, place_lam
 
 __all__ = ["FAMILIES", "Case", "applicable", "paths", "problems"]
+
+# A limit on the columns is drawn from up to this many. It seldom binds, but lets a failure shrink below its
+# family's least width.
+_MOST_COLUMNS = 2**20
 
 
 def problems(name: Name, families: Iterable[str] | None = None, **options: Any) -> st.SearchStrategy[Case]:
@@ -179,10 +183,12 @@ def _strategy(
     def cases(draw: st.DrawFn) -> Case:
         family = draw(st.sampled_from(names))
         draft = draw_draft(lambda n: draw(st.integers(0, n - 1)), formulation, family, path)
+        if families is None:  # Named families keep their shapes.
+            draft = with_first_columns(draft, draw(st.integers(1, _MOST_COLUMNS)))
         return _finish(formulation, draft, options)
 
     return cases()
 
 
 def _finish(formulation: Formulation, draft: Case, options: Mapping[str, Any]) -> Case:
-    return place_lam(formulation, make_well_posed(formulation, draft, options), options)
+    return place_lam(formulation, make_well_posed(formulation, draft, options), options).case

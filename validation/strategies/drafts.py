@@ -9,6 +9,7 @@ The order of the choices and of the random draws is part of what a seed means, a
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -87,6 +88,12 @@ def draw_draft(
     high, low = family.bands[band]
     share = high * (low / high) ** (step / _BAND_STEPS) if high else 0
     return Case(X, y, _draw_grid(choose, rng, family, share) if path else share, family_name)
+
+
+def with_first_columns(draft: Case, n_columns: int) -> Case:
+    """The draft with no more columns than this, unless its classes would then not differ."""
+    X = draft.X[:, :n_columns].copy()
+    return replace(draft, X=X) if is_informative(X, draft.y) else draft
 
 
 def is_informative(X: Array, y: Array) -> bool:

@@ -36,6 +36,13 @@ class _Threshold(NamedTuple):
     upper: float
 
 
+class Placed(NamedTuple):
+    """A draft's case. If the certificate could not judge the λ that was drawn, `why_lam_rose` says why."""
+
+    case: Case
+    why_lam_rose: str | None
+
+
 def make_well_posed(
     formulation: Formulation,
     draft: Case,
@@ -52,7 +59,7 @@ def make_well_posed(
     return draft
 
 
-def place_lam(formulation: Formulation, draft: Case, options: Mapping[str, Any]) -> Case:
+def place_lam(formulation: Formulation, draft: Case, options: Mapping[str, Any]) -> Placed:
     """The case of a draft: the same data, with each share of the range turned into a λ."""
     threshold = _threshold(formulation, draft.X, draft.y, options)
     lambda_max = certificates.lambda_max(formulation, draft.X, draft.y, rough=True, **options)
@@ -62,15 +69,21 @@ def place_lam(formulation: Formulation, draft: Case, options: Mapping[str, Any])
 
     # If the certificate cannot judge the least λ, the range starts higher.
     family = FAMILIES[draft.family]
+    first_obstacle = None
     for least in (threshold.upper, lambda_max / 10, lambda_max / 2, lambda_max / 1.2, lambda_max):
         if family.solvable:
             lams = _between(least, lambda_max, draft.lams)
         else:
             lams = threshold.lower * draft.lams / max(draft.lams.max(), 1)
         lams = _shortened(lams, draft.lams, least)
-        if family.may_refuse or certificates.can_judge(formulation, draft.X, draft.y, lams.min(), **options):
+        case = replace(draft, lam=lams if draft.is_path else float(lams[0]))
+        if family.may_refuse:
             break
-    return replace(draft, lam=lams if draft.is_path else float(lams[0]))
+        obstacle = certificates.obstacle(formulation, draft.X, draft.y, lams.min(), **options)
+        if obstacle is None:
+            return Placed(case, first_obstacle)
+        first_obstacle = first_obstacle or obstacle
+    return Placed(case, None)
 
 
 def is_fair(formulation: Formulation, case: Case, options: Mapping[str, Any]) -> bool:

@@ -1,0 +1,77 @@
+"""Whether default audits call right solvers wrong, and how well they name mistakes that are new to them.
+
+`PYTHONPATH=tests python -m benchmarks.accusations peers|honest|blind` prints the manual's figures.
+"""
+
+import time
+from collections import Counter
+from functools import partial
+from importlib import import_module
+
+import click
+
+from sparseda import validation
+
+PEERS = [("dsda", "glmnet"), ("dsda", "sklearn"), ("mgsda", "sklearn"), ("dsda", "celer"), ("dsda", "skglm")]
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.option("--seeds", default=20, show_default=True)
+@click.argument("only", nargs=-1)
+def peers(seeds: int, only: tuple[str, ...]) -> None:
+    """Audit each lasso package at its defaults."""
+    for name, peer in PEERS:
+        if only and peer not in only:
+            continue
+        command, convention = validation.peers.adapter(peer, name)
+        with command:
+            audit = partial(validation.audit, name, command, convention=convention, patience=0)
+            _print_findings(f"{peer} for {name.upper()}", audit, seeds)
+
+
+@main.command()
+@click.option("--seeds", default=1, show_default=True)
+@click.option("--cases", default=5, show_default=True)
+@click.option("--tol", default=1e-4, show_default=True, help="The solvers' own tolerance.")
+def honest(seeds: int, cases: int, tol: float) -> None:
+    """Audit the tests' own iterative solvers, which form a p × p matrix and so are spared the widest data."""
+    for key, solve in import_module("support.iterative_solvers").HONEST.items():
+        name = key.split("_")[0]
+        families = set(validation.strategies.applicable(name)) - {"large_p", "large_support", "no_solution"}
+        audit = partial(
+            validation.audit, name, partial(solve, tol=tol), families=families, cases=cases, patience=0
+        )
+        _print_findings(key, audit, seeds)
+
+
+@main.command()
+def blind() -> None:
+    """Print each planted mistake beside the causes that its audit gives."""
+    for key, (formulation, solve, truth) in import_module("support.blind_mistakes").BLIND.items():
+        report = validation.audit(formulation, solve)
+        print(f"{key}: {report.finding}\n  truth: {truth}")
+        for cause in report.causes:
+            print(
+                f"  {cause.count} {cause.kind} in {', '.join(cause.families):.60}: {cause.summary}",
+                flush=True,
+            )
+
+
+def _print_findings(title: str, audit: partial[validation.Report], seeds: int) -> None:
+    start = time.perf_counter()
+    findings: Counter[str] = Counter()
+    for seed in range(seeds):
+        report = audit(seed=seed)
+        findings[report.finding] += 1
+        if report.finding == "wrong":
+            print(f"  seed {seed}: {report!r} {[cause.families for cause in report.causes]}", flush=True)
+    print(f"{title}: {dict(findings)} ({time.perf_counter() - start:.0f} s)", flush=True)
+
+
+if __name__ == "__main__":
+    main()
