@@ -1,6 +1,6 @@
 """Held-out accuracy, balanced accuracy and log-loss of every classifier at its defaults.
 
-`python -m benchmarks.accuracy [NAME ...]` prints the table in docs/classifiers.md. It needs
+`python -m benchmarks.accuracy [NAME ...]` prints the table in docs/appendix/accuracy.md. It needs
 SPARSEDA_TEST_DATA. With `--each`, it prints a row for every real set too.
 """
 

@@ -1,4 +1,4 @@
-"""Simulations behind docs/assessment.md and docs/preparing.md: `python -m benchmarks.honesty`."""
+"""Simulations behind the manual's accuracy.md and docs/studies.md: `python -m benchmarks.honesty`."""
 
 from dataclasses import replace
 from itertools import product

@@ -1,6 +1,6 @@
 """How long proofs take, and how many of an audit's cases they cover.
 
-`python -m benchmarks.proofs` prints the tables in docs/proofs.md. It needs SPARSEDA_TEST_DATA.
+`python -m benchmarks.proofs` prints the tables in docs/appendix/proofs.md. It needs SPARSEDA_TEST_DATA.
 """
 
 import time

@@ -1,4 +1,4 @@
-"""Write the results into docs/speed.md, with their figure: `python -m benchmarks.report`."""
+"""Write the results into docs/appendix/speed.md, with their figure: `python -m benchmarks.report`."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -13,8 +13,8 @@ from benchmarks.timing import Check, Timing
 from sparseda.io.atomic import atomic
 
 RESULTS = Path(__file__).with_name("results.json")
-PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
-FIGURE = "figures/speed.svg"
+PAGE = Path(__file__).parents[1] / "docs" / "appendix" / "speed.md"
+FIGURE = "../figures/speed.svg"
 MARK = "<!-- The rest is written by benchmarks/report.py. -->"
 
 _TITLES = {

@@ -1,4 +1,4 @@
-"""Run the benchmarks: `python -m benchmarks.run`, from the top of the checkout. See docs/speed.md."""
+"""Run the benchmarks: `python -m benchmarks.run`, from the top of the checkout. See the manual's Speed."""
 
 import json
 import os

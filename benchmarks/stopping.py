@@ -1,6 +1,6 @@
 """What stopping early costs: a default fit beside one that tunes over the whole default grid.
 
-`python -m benchmarks.stopping` prints the table in docs/classifiers.md. It needs SPARSEDA_TEST_DATA.
+`python -m benchmarks.stopping` prints the table in docs/appendix/accuracy.md. It needs SPARSEDA_TEST_DATA.
 """
 
 from collections.abc import Iterable, Iterator

@@ -1,14 +1,15 @@
 """Rewrite the generated parts of the manual: `python docs/refresh.py`.
 
-They are each formulation's cvxpy statement, from reference/; the table of them all, from their pages; and
-the table of their options, from their rows.
+They are each formulation's symbols and cvxpy statement, and the tables that have a row for every formulation.
 """
 
 import re
 from pathlib import Path
 
 from sparseda.core.formulations import FORMULATIONS
+from sparseda.core.notation import glossary
 from sparseda.core.pages import mathematics, objective, statement
+from sparseda.validation.certificates import certifier
 
 DOCS = Path(__file__).parent
 COLUMNS = ["Problem", "Classes", "Assumes", "Equals", "Use it for"]
@@ -35,13 +36,45 @@ def options() -> str:
     return "\n".join(["| formulation | options, with their defaults |", "|---|---|", *rows])
 
 
+def checked_parts() -> str:
+    rows = [
+        "| | `coef` | other parts that an answer may hold | its minimiser can be proved |",
+        "|---|---|---|---|",
+    ]
+    for name, row in FORMULATIONS.items():
+        shape = "(p,)" if row.two_class else "(K, p)" if row.family == "centroid" else "(K − 1, p)"
+        parts = ", ".join(f"`{part}`" for part in certifier(row).parts(3, 1))
+        rows.append(f"| {name.upper()} | {shape} | {parts} | {'yes' if row.has_proof else 'no'} |")
+    return "\n".join(rows)
+
+
+def fold_exponents() -> str:
+    names: dict[float, list[str]] = {}
+    for name, row in FORMULATIONS.items():
+        names.setdefault(row.fold(row.defaults) if callable(row.fold) else row.fold, []).append(name.upper())
+    rows = [f"| {exponent:g} | {', '.join(names[exponent])} |" for exponent in sorted(names)]
+    return "\n".join(["| a | formulations |", "|---|---|", *rows])
+
+
+def symbols(name: str) -> str:
+    opening = (
+        "These symbols are from [the notation](notation.md), which also defines the norms and other terms:"
+    )
+    return "\n".join([opening, "", *(f"- {term.symbol}: {term.meaning}" for term in glossary([name]))])
+
+
 def refreshed() -> dict[Path, str]:
     """What each page that has a generated part should hold."""
-    parts = {DOCS / "side-by-side.md": table(), DOCS / "api.md": options()}
+    parts = {
+        DOCS / "side-by-side.md": table(),
+        DOCS / "api.md": options(),
+        DOCS / "appendix" / "certificates.md": checked_parts(),
+        DOCS / "appendix" / "fitting.md": fold_exponents(),
+    }
     for name in FORMULATIONS:
-        link = f"From [`reference/{name}.py`](../../reference/{name}.py):"
+        link = f"This is the problem in cvxpy, from [`reference/{name}.py`](../../reference/{name}.py):"
         parts[DOCS.parent / "sparseda" / "pages" / f"{name}.md"] = (
-            f"{link}\n\n<!-- generated -->\n```python\n{statement(name)}\n```"
+            f"{symbols(name)}\n\n{link}\n\n<!-- generated -->\n```python\n{statement(name)}\n```"
         )
     pages = {}
     for page, part in parts.items():

@@ -1,4 +1,4 @@
-"""ℓ₁ Fisher's discriminant analysis: the least within-class variance at a fixed separation (Wu et al. 2008).
+"""ℓ₁ Fisher's discriminant analysis: the least within-class variance at a fixed separation (Wu et al. 2009).
 
 Equation numbers are those of Mai & Zou (2012).
 """

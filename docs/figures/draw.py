@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from sklearn.preprocessing import scale
 
-from sparseda import fast, io, reference
+from sparseda import DSDA, PAM, SOS, fast, io, plots, reference
 from sparseda.validation import theorems
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Nothing is told by colour alone.
@@ -239,9 +239,34 @@ def ahp_gamma():
     return figure
 
 
+def first():
+    data = io.load("breast_cancer")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), width_ratios=[3, 2])
+    model = DSDA(n_features=5).fit(data.X, data.y)
+    plots.coefficient_paths(model, left, names=data.feature_names, top=5)
+    scores = model.transform(data.X)[:, 0]
+    for label, color, hatch in zip(model.classes_, (BLUE, RED), ("", "//"), strict=True):
+        bins = np.linspace(scores.min(), scores.max(), 35)
+        right.hist(scores[data.y == label], bins, color=color, alpha=0.6, hatch=hatch, label=label)
+    right.set(xlabel="the weighted sum of five features", ylabel="tumours")
+    right.legend()
+    return figure
+
+
+def four_plots():
+    wine = io.load("wine")
+    sos = SOS(cv=5).fit(wine.X, wine.y)
+    figure, axes = plt.subplots(2, 2, figsize=(14, 9))
+    plots.coefficient_paths(sos, axes[0, 0], names=wine.feature_names)
+    plots.cv_curve(sos, axes[0, 1])
+    plots.centroids(PAM(lam=2, standardize=True).fit(wine.X, wine.y), axes[1, 0], names=wine.feature_names)
+    plots.samples(sos, wine.X, wine.y, axes[1, 1])
+    return figure
+
+
 FIGURES = {
     f.__name__.replace("_", "-"): f
-    for f in (geometry, lambda_map, one_path, shrinkage, sos_circle, ahp_gamma)
+    for f in (first, four_plots, geometry, lambda_map, one_path, shrinkage, sos_circle, ahp_gamma)
 }
 
 

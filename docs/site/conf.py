@@ -20,7 +20,7 @@ project = "sparseda"
 release = sparseda.__version__
 extensions = ["myst_parser", "pages", "mathematics"]
 root_doc = "docs/index"
-include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "sparseda/pages/*.md", "sparseda/lessons/**.md"]
+include_patterns = ["*.md", "api/*.md", "docs/**.md", "sparseda/pages/*.md", "sparseda/lessons/**.md"]
 exclude_patterns = [".*", "build", "tests"]
 smartquotes = False  # it would turn a flag's two hyphens into a dash
 

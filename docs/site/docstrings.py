@@ -1,4 +1,4 @@
-"""The signature and docstring of each function and class that docs/api.md lists, as MyST Markdown.
+"""A page for each class and module that docs/api.md lists, from the signatures and docstrings.
 
 A docstring has NumPy's sections, but the text in them is Markdown, which autodoc would read as
 reStructuredText. So each section is turned into Markdown here, and put into the page as text.
@@ -7,9 +7,8 @@ reStructuredText. So each section is turned into Markdown here, and put into the
 import inspect
 import re
 import textwrap
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from itertools import groupby
 from types import FunctionType
 
 import sparseda
@@ -26,20 +25,27 @@ FUNCTION_FENCE = "`" * 4
 CLASS_FENCE = "`" * 5
 
 
-def section(page: str) -> str:
-    """The Markdown for the names in the first column of the page's tables, by package."""
-    objects = _listed_objects(page)
-    classes = [each for each in objects.values() if inspect.isclass(each)]
-    parts = ["\n## Docstrings"]
-    for package, names in groupby(sorted(objects, key=lambda name: (_package(name), name)), _package):
-        parts.append(f"### {package}")
-        for name in names:
-            listed = objects[name]
-            if inspect.isclass(listed):
-                parts.append(_class_entry(name, listed, classes))
-            else:
-                parts.append(_directive("function", name + _signature(listed), _docstring(listed)))
-    return "\n\n".join(parts) + "\n"
+def pages(api_page: str) -> dict[str, str]:
+    """MyST Markdown by the name of each class, and of each module with functions."""
+    objects = _listed_objects(api_page)
+    classes = {each: name for name, each in objects.items() if inspect.isclass(each)}
+    entries: dict[str, list[str]] = {}
+    for name, listed in sorted(objects.items()):
+        if inspect.isclass(listed):
+            entries[name] = [_class_entry(name, listed, classes)]
+        else:
+            entry = _directive("function", name + _signature(listed), _docstring(listed))
+            entries.setdefault(name.rpartition(".")[0], []).append(entry)
+    return {title: "\n\n".join([f"# {title}", *parts]) + "\n" for title, parts in entries.items()}
+
+
+def with_links(api_page: str) -> str:
+    """The page, with each name in a first column as a link. DSDA stands for any formulation."""
+
+    def link(name: re.Match[str]) -> str:
+        return f"{{py:obj}}`{name[1]} <sparseda.{name[1].replace('NAME.', 'dsda.')}>`"
+
+    return re.sub(r"(?m)^\| `.*? \|", lambda cell: re.sub(r"`([\w.]+)`", link, cell[0]), api_page)
 
 
 def _listed_objects(page: str) -> dict[str, Callable[..., object]]:
@@ -60,33 +66,31 @@ def _listed_objects(page: str) -> dict[str, Callable[..., object]]:
     return objects
 
 
-def _package(name: str) -> str:
-    """The package that a name is listed under: sparseda itself, or one directly inside it."""
-    parents = name.split(".")[:-1]
-    return ".".join(parents[:2])
-
-
-def _class_entry(name: str, cls: type, listed_classes: Collection[type]) -> str:
+def _class_entry(name: str, cls: type, listed_classes: Mapping[type, str]) -> str:
+    """A member of a listed base class gets its first line here, and a link to the rest."""
     parts = [_docstring(cls)]
-    for key, member in _members(cls, listed_classes).items():
+    for key, (owner, member) in _members(cls).items():
+        body = _docstring(member)
+        bases = [base for base in cls.__mro__[1:] if base in listed_classes and issubclass(base, owner)]
+        if bases:
+            body = f"{body.splitlines()[0]} See {{py:obj}}`{listed_classes[bases[0]]}.{key}`."
         if isinstance(member, property | cached_property):
-            parts.append(_directive("property", key, _docstring(member)))
+            parts.append(_directive("property", key, body))
         elif isinstance(member, FunctionType | classmethod):
-            parts.append(_directive("method", key + _signature(member), _docstring(member)))
+            parts.append(_directive("method", key + _signature(member), body))
     signature = _signature(cls.__init__) if inspect.isfunction(cls.__init__) else ""
     return _directive("class", name + signature, "\n\n".join(parts), CLASS_FENCE)
 
 
-def _members(cls: type, listed_classes: Collection[type]) -> dict[str, object]:
-    """Our documented public members, inherited or not, less those that a listed base class shows."""
-    shown_elsewhere = {base for other in cls.__mro__[1:] if other in listed_classes for base in other.__mro__}
-    members: dict[str, object] = {}
+def _members(cls: type) -> dict[str, tuple[type, object]]:
+    """Our documented public members, inherited or not, each with the class that defines it."""
+    members: dict[str, tuple[type, object]] = {}
     for owner in cls.__mro__:
-        if owner in shown_elsewhere or not owner.__module__.startswith("sparseda"):
+        if not owner.__module__.startswith("sparseda"):
             continue
         for key, member in vars(owner).items():
             if not key.startswith("_") and member.__doc__:
-                members.setdefault(key, member)
+                members.setdefault(key, (owner, member))
     return members
 
 

@@ -1,6 +1,7 @@
 """What the site adds to the Markdown: the sidebar, the lessons' output, the docstrings and the explorer."""
 
 import re
+import shutil
 from pathlib import Path
 
 import docstrings
@@ -10,6 +11,7 @@ from sphinx.application import Sphinx
 from sparseda import explorer, io, lessons
 from sparseda.core.formulations import FORMULATIONS
 
+API = "api"  # Sphinx reads only files, so the API's pages stand in this folder of the checkout while it runs.
 LESSONS = "sparseda/lessons/"
 EXPLORED = {
     "two-classes": ("breast_cancer", ["dsda", "fsda", "sos", "lpd", "pam"]),
@@ -18,9 +20,17 @@ EXPLORED = {
 
 
 def setup(app: Sphinx) -> None:
+    app.connect("builder-inited", _write_api)
     app.connect("env-get-outdated", lambda app, env, *_: env.found_docs)  # any page may depend on the code
     app.connect("source-read", _complete)
     app.connect("build-finished", _finish)
+
+
+def _write_api(app: Sphinx) -> None:
+    folder = app.srcdir / API
+    folder.mkdir(exist_ok=True)
+    for title, text in docstrings.pages((app.srcdir / "docs" / "api.md").read_text(encoding="utf-8")).items():
+        (folder / f"{title}.md").write_text(text, encoding="utf-8")
 
 
 def _complete(app: Sphinx, name: str, source: list[str]) -> None:
@@ -40,7 +50,11 @@ def _complete(app: Sphinx, name: str, source: list[str]) -> None:
     elif name == "docs/lessons":
         text += _toctree([f"/{LESSONS}{lesson}" for lesson in lessons.names()])
     elif name == "docs/api":
-        text += docstrings.section(text)
+        titles = docstrings.pages(text)
+        text = docstrings.with_links(text)
+        text += _toctree([f"{title.removeprefix('sparseda.')} </{API}/{title}>" for title in titles])
+    elif name == "docs/appendix/index":
+        text += _toctree(re.findall(r"(?m)^- \[.*?\]\((.*?\.md)\)", text))
     text = re.sub(r"(?m)^<!-- site: (.*) -->$", r"\1", text)
     source[0] = _without_links_to_folders(text, folder)
 
@@ -78,11 +92,12 @@ def _toctree(entries: list[str], caption: str = "") -> str:
 
 def _finish(app: Sphinx, error: Exception | None) -> None:
     """Write the explorer's pages, and a first page that leads to the manual's."""
+    shutil.rmtree(app.srcdir / API)
     if error:
         return
     (app.outdir / "explorer").mkdir(exist_ok=True)
     for page, (data, names) in EXPLORED.items():
-        html = explorer.page(io.load(data), data, names)
+        html = explorer.page(io.load(data), data, names, manual="../docs/explorer.html")
         (app.outdir / "explorer" / f"{page}.html").write_text(html, encoding="utf-8")
     forward = '<!doctype html><meta http-equiv="refresh" content="0; url=docs/index.html">'
     (app.outdir / "index.html").write_text(forward, encoding="utf-8")

@@ -32,14 +32,10 @@ def arguments(call):
     return [arg.id for arg in node.args], {k.arg: ast.literal_eval(k.value) for k in node.keywords if k.arg}
 
 
-def test_each_entry_exists_with_that_signature():
+def test_each_entry_exists_and_leaves_its_signature_to_the_docstring():
     for entry in {entry.replace("NAME.", f"{name}.") for entry in ENTRIES for name in FORMULATIONS}:
-        thing = resolve(entry.split("(")[0])
-        if "(" in entry:
-            positional, defaults = arguments(entry)
-            actual = {k: p.default for k, p in inspect.signature(thing).parameters.items() if k != "self"}
-            assert list(actual)[: len(positional)] == positional, entry
-            assert defaults.items() <= actual.items(), entry
+        assert "(" not in entry
+        resolve(entry)
 
 
 def test_listed_attributes_exist():

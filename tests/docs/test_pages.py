@@ -15,7 +15,6 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
@@ -31,8 +30,7 @@ CHECKED_ELSEWHERE = {"run by .ci/run", "benchmark", "generated"}
 NOT_PROGRAMS = {"text", "math", "json", "csv", "toml"}
 NEEDS = {
     "named_sets": r"\b(prostate|srbct)\b(?!\.)",
-    "real": r"\bcolon\.npz",
-    "rscript": r"\bRscript\b|peers[.:](glmnet|pamr)",
+    "rscript": r"\bRscript\b|\.R:|--peer (glmnet|pamr)|peers[.:](glmnet|pamr)",
 }
 
 
@@ -111,8 +109,6 @@ def test_slow_blocks_run(page, run, request, monkeypatch):
     code = "".join(block.code for block in chosen)
     if re.search(NEEDS["named_sets"], code):
         request.getfixturevalue("named_sets")
-    if re.search(NEEDS["real"], code):
-        np.savez("colon.npz", **request.getfixturevalue("real")("colon"))
     if re.search(NEEDS["rscript"], code):
         monkeypatch.setenv(
             "PATH", f"{os.environ['PATH']}{os.pathsep}{Path(request.getfixturevalue('rscript')).parent}"

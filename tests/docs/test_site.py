@@ -50,7 +50,7 @@ def test_the_first_page_leads_to_the_explorer(site, tab):
         ("sparseda/pages/ahp", ".equation math"),
         ("sparseda/lessons/5-centroids", ".output img"),
         ("docs/side-by-side", "td sub"),
-        ("docs/api", "[id='sparseda.fast.dsda.path']"),
+        ("api/sparseda.fast.dsda", "[id='sparseda.fast.dsda.path']"),
     ],
 )
 def test_a_page_has_its_generated_part_and_fits_a_phone(page, part, site, tab):
@@ -59,10 +59,20 @@ def test_a_page_has_its_generated_part_and_fits_a_phone(page, part, site, tab):
     assert tab.evaluate("document.documentElement.scrollWidth") <= 390
 
 
+def test_no_equation_has_a_scrollbar_on_a_laptop(site, tab):
+    tab.set_viewport_size({"width": 1280, "height": 720})
+    scrolls = """(all) => all.filter((each) => each.scrollWidth > each.clientWidth
+        || (each.scrollHeight > each.clientHeight && getComputedStyle(each).overflowY != "hidden")).length"""
+    for page in (site / "sparseda" / "pages").glob("*.html"):
+        tab.goto(page.as_uri())
+        assert tab.eval_on_selector_all(".equation", scrolls) == 0, page.name
+
+
 def test_search_finds_prose_and_docstrings(site, tab):
     for words, title in (
         ("Cauchy", "Solutions to lesson 6"),
         ("held_out_proba", "sparseda.classifiers"),
+        ("DSDA.fit", "sparseda.DSDA.fit"),
     ):
         tab.goto(f"{(site / 'search.html').as_uri()}?q={words}")
         tab.locator("#search-results a", has_text=title).first.wait_for()

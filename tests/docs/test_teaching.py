@@ -1,5 +1,6 @@
 """The generated parts of the manual are current, and the figures can be redrawn."""
 
+import re
 import runpy
 from pathlib import Path
 from xml.etree import ElementTree
@@ -18,8 +19,17 @@ DOCS = Path(__file__).parents[2] / "docs"
 def test_excerpts_and_table_are_current():
     pages = runpy.run_path(str(DOCS / "refresh.py"))["refreshed"]()
     stale = [page.name for page, text in pages.items() if page.read_text(encoding="utf-8") != text]
-    assert len(pages) == len(FORMULATIONS) + 2
+    assert len(pages) == len(FORMULATIONS) + 4
     assert not stale, "run: python docs/refresh.py"
+
+
+def test_a_table_that_is_about_all_formulations_leaves_none_out():
+    text = "\n\n".join(page.read_text(encoding="utf-8") for page in DOCS.rglob("*.md"))
+    tables = re.findall(r"(?m)^<!-- all formulations -->\n((?:\|.*\n)+)", text)
+    assert len(tables) == 2
+    for table in tables:
+        first_cells = " ".join(line.split("|")[1] for line in table.lower().splitlines())
+        assert set(FORMULATIONS) <= set(re.findall(r"\w+", first_cells))
 
 
 def test_markdown_does_not_take_subscripts_for_emphasis():

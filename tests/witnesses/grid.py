@@ -1,6 +1,6 @@
 """The grid of evidence: `fast` against `reference`, for each formulation, family and value of `polish`.
 
-`PYTHONPATH=tests python -m witnesses.grid [EXAMPLES]` runs it all and writes the tables in docs/evidence.md.
+`PYTHONPATH=tests python -m witnesses.grid [EXAMPLES]` runs it all and writes the tables in the manual.
 """
 
 import re
@@ -18,7 +18,7 @@ from witness import certified, distance, has_polish, solver
 from sparseda import FORMULATIONS, NoSolutionError, SolverError, validation
 from sparseda.validation.strategies import FAMILIES, applicable, series
 
-PAGE = Path(__file__).parents[2] / "docs" / "evidence.md"
+PAGE = Path(__file__).parents[2] / "docs" / "appendix" / "evidence.md"
 EXAMPLES = 20
 OBJECTIVE, COEF = 1e-10, 1e-8
 ZERO = 1e-10  # the least scale of an objective: one of 0 may come out as 1e-30
