@@ -76,7 +76,10 @@ def chosen_families(
 )
 @reader_flags
 @click.option(
-    "--cases", type=int, help="Cases per family.  [default: 20, or 10 paths; fewer for a statement]"
+    "--cases",
+    type=int,
+    help="Cases drawn from each family. Half are tried again in another form, and a family that nearly fails "
+    "gets a second round.  [default: 20, or 10 paths; fewer for a statement]",
 )
 @click.option(
     "--jobs", "n_jobs", type=int, help="Solvers to run at once; -1 for one on each core.  [default: 1]"

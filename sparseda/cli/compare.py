@@ -132,6 +132,10 @@ def _print_links(comparison: Comparison) -> None:
     if comparison.alike:
         groups = "; ".join(" = ".join(group).upper() for group in comparison.alike)
         click.echo(f"\nThe same features: {printable(groups)}")
+        grouped = {name for group in comparison.alike for name in group}
+        apart = [each.name.upper() for each in comparison.rows if each.features and each.name not in grouped]
+        if apart:
+            click.echo(f"A different list from every other method: {printable(', '.join(apart))}")
     if comparison.theorems:
         click.echo("\nOne formulation's cvxpy solution, mapped, against the other's own:")
         rows = [
@@ -155,9 +159,10 @@ def _print_verdicts(comparison: Comparison) -> None:
     if not comparison.ok:
         return
     if any(measurement.fast_seconds is not None for measurement in comparison.rows):
-        click.secho("The two packages agree, and every answer is certified.", fg="green")
+        verdict = "For each method cvxpy and the fast solver agree, and every answer is certified."
     else:  # Only users' statements were solved, and they have no fast solver.
-        click.secho("Every answer is certified.", fg="green")
+        verdict = "Every answer is certified."
+    click.secho(verdict, fg="green")
 
 
 def _format_error(value: float | None) -> str:

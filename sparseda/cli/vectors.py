@@ -81,6 +81,5 @@ def command(
     )
     click.echo(f"Wrote {written.n_cases} proved cases: {', '.join(map(str, written.files))}", err=True)
     if written.left_out:
-        click.echo(
-            f"These families have no case that is small and proved: {', '.join(written.left_out)}", err=True
-        )
+        left_out = ", ".join(written.left_out)
+        click.echo(f"A kit holds only small, proved cases, so use an audit for: {left_out}", err=True)

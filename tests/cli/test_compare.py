@@ -114,7 +114,7 @@ def test_a_wrong_answer_fails(saved, monkeypatch, package, part):
     result = compare(saved(*sample()), "-m", "dsda")
     assert result.exit_code == 1
     assert "FAILED DSDA" in result.stdout
-    assert "packages agree" not in result.stdout
+    assert "fast solver agree" not in result.stdout
 
 
 def test_an_open_certificate_has_its_own_exit_code(saved, monkeypatch):
@@ -186,6 +186,11 @@ def test_matching_by_size_shows_which_formulations_select_alike():
     assert found["ok"]
     assert [row["features"] for row in found["formulations"]] == [5] * 5
     assert found["alike"] == [["dsda", "fsda"], ["pam", "alp", "ahp"]]
+
+
+def test_a_method_that_selects_other_features_is_named():
+    printed = compare("--size", "6", "-m", "dsda", "-m", "fsda", "-m", "lpd").stdout
+    assert "The same features: DSDA = FSDA\nA different list from every other method: LPD\n" in printed
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def observed(observations: Observations) -> Iterator[str]:
         yield f"Digits: {median} are right in the median case, and {worst} in the worst."
     if observations.n_proved:
         wrong_lists = f"{observations.n_wrong_lists} of {_cases(observations.n_proved)}"
-        yield f"Features: the list is wrong in {wrong_lists} that were set beside the exact minimiser."
+        yield f"Features: the list is wrong in {wrong_lists} that were sampled and solved exactly."
     if observations.lacks_zeros:
         yield (
             f"Missing zeros: in {_cases(observations.n_with_missing_zeros)} it returns non-zeros where the "
