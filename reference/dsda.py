@@ -28,7 +28,7 @@ def statement(X: np.ndarray, y: np.ndarray, lam: float) -> cp.Problem:
     beta0 = cp.Variable(name="beta0")
     beta = cp.Variable(p, name="beta")
     loss = cp.sum_squares(response - beta0 - X @ beta)
-    return cp.Problem(cp.Minimize(loss + lam * cp.norm1(beta)))  # eq. 3, unexpanded
+    return cp.Problem(cp.Minimize(loss + lam * cp.norm1(beta)))  # Mai & Zou, eq. 3
 
 
 # --- End of the statement ---

@@ -78,7 +78,8 @@ def labelled(data: str, **reading: Any) -> io.Dataset:
     batches = [name for name in dataset.ignored if name in dataset.batches]
     if batches:
         click.echo(
-            f"Taken for batches: {listing(batches)}. --keep NAME makes a column of numbers a feature.",
+            f"Taken for batches: {listing(batches)}. A batch is adjusted for only if a note says so, or on "
+            "request. If such a column is really a measurement, --keep NAME makes it a feature.",
             err=True,
         )
     report_unlabelled(dataset)

@@ -66,7 +66,7 @@ class _Quoted(click.Command):
     help="The format of the report's plots.",
 )
 @click.option("--top", type=click.IntRange(0), default=20, help="The number of features to print.")
-@click.option("--adjust", metavar="COLUMN", multiple=True, help="Take a covariate out of the features.")
+@click.option("--adjust", metavar="COLUMN", multiple=True, help="Correct the features for a covariate.")
 @click.option("--force", metavar="COLUMN", multiple=True, help="The same, and also keep it in the model.")
 @click.option("--levels", metavar="COLUMN", multiple=True, help="This covariate's numbers are only codes.")
 @click.option("--numeric", metavar="COLUMN", multiple=True, help="This covariate's numbers are amounts.")

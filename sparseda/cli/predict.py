@@ -50,7 +50,7 @@ def command(model_file: str, data: str, out: Path | None, anyway: bool, reading:
     names = list(getattr(first_step, "feature_names_in_", getattr(first_step, "column_labels_", [])))
     covariates = list(model.covariates_)
     if covariates:
-        click.echo(f"The model needs each sample's {listing(covariates)}, from --labels or DATA.", err=True)
+        click.echo(f"Reading each sample's {listing(covariates)} too, as the model uses that.", err=True)
     dataset = io.read(data, features=names, covariates=covariates, missing=True, **reading)
     report_unlabelled(dataset)
     samples = sample_names(dataset)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 
 import click
@@ -98,7 +99,9 @@ def _code_tables(formulations: list[Formulation], width: int) -> Iterator[str]:
         column_width = (width + len(SEPARATOR)) // len(group) - len(SEPARATOR)
         titles = [each.name if each.function else f"reference/{each.name}.py" for each in group]
         header = [side_by_side.prose(title, column_width, bold=True) for title in titles]
-        body = [side_by_side.code(statement(each), column_width) for each in group]
+        # Code that stands alone is left for the terminal to fold, so that it still runs when it is pasted.
+        code_width = column_width if len(group) > 1 else sys.maxsize
+        body = [side_by_side.code(statement(each), code_width) for each in group]
         yield side_by_side.ruled_table([header, body], [column_width] * len(group))
 
 

@@ -28,7 +28,7 @@ RIDGE_OF_SUM = replace(RIDGE_OF_MEAN, fold=1)
 
 RIDGE_OF_COVARIANCE = replace(
     RIDGE_OF_MEAN,
-    help="what is added to Σ̂'s diagonal; unless it is given, a classifier takes one where p ≥ n",
+    help="what is added to Σ̂'s diagonal; if it is left out and p ≥ n, a classifier chooses it",
 )
 
 PENALTY_WEIGHTS = Option(

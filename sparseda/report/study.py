@@ -163,7 +163,7 @@ class Study:
             return f"{reached} No feature of the model is above that, so frequency alone supports none."
         return (
             f"{reached} Above that: {n_above:,} of the model's {len(frequencies):,} features. "
-            f"Pure noise has any above it in up to 1 study of {shuffles + 1}."
+            f"With no signal at all, at most 1 study in {shuffles + 1} would have such a feature."
         )
 
     @property

@@ -45,12 +45,18 @@ def test_three_stand_side_by_side():
 @pytest.mark.parametrize("width", [24, 40, 80, 120, 200])
 def test_any_width_loses_nothing(width):
     output = show(width=width).output
-    assert max(map(display_width, output.splitlines())) <= width
+    whole_lines_of_code = {line for name in FORMULATIONS for line in statement(name).splitlines()}
+    assert max(map(display_width, set(output.splitlines()) - whole_lines_of_code)) <= width
     columns = [[line.split("│")[i] for line in output.splitlines() if line.count("│") >= i] for i in range(9)]
     text = [squeezed("".join(column)) for column in columns]
     for name in FORMULATIONS:
         for part in [*mathematics(name).values(), statement(name)]:
             assert any(squeezed(part) in column for column in text), (name, part)
+
+
+@pytest.mark.parametrize("name", FORMULATIONS)
+def test_code_that_stands_alone_can_be_pasted(name):
+    assert statement(name).strip() in show(name, width=80).output
 
 
 @pytest.mark.parametrize("name", FORMULATIONS)

@@ -190,7 +190,8 @@ def test_the_commands_say_what_was_left_out(capsys):
     in_columns(SHEET.assign(status=SHEET.status.drop("s1")))
     labelled("data", label="status", only_labelled=True)
     said = capsys.readouterr().err
-    assert "Taken for batches: 'Batch_ID'. --keep NAME" in said
+    assert "Taken for batches: 'Batch_ID'." in said
+    assert "--keep NAME" in said
     assert "1 of 8 samples: 's1'" in said
 
 

@@ -58,7 +58,9 @@ def test_a_peer_passes_under_its_convention_and_is_told_of_it_without(
 def test_glmnet_at_its_default_tolerance_selects_wrong_genes(prostate, golden):
     stored = golden("glmnet_dsda_prostate_defaultpath")
     certificates = judged("dsda", prostate, stored["lambda_seed"], stored["beta_default"])
-    wrong = [len(c.wrongly_in) + len(c.wrongly_out) for c in certificates]
+    # The first λ is λ_max rounded down, where the exact minimiser has a coefficient of the size of rounding.
+    assert (certificates[0].verdict, certificates[0].wrongly_out) == ("optimal", (2618,))
+    wrong = [len(c.wrongly_in) + len(c.wrongly_out) for c in certificates[1:]]
     assert (np.count_nonzero(wrong), max(wrong)) == (35, 15)
     assert all(c.verdict == "inexact" and "stopped early" in c.diagnosis for c in certificates if not c.ok)
     least = [solution.objective for solution in fast.dsda.path(*prostate, stored["lambda_seed"])]

@@ -37,12 +37,19 @@ sparseda_answers <- function(answer, case) {
 sparseda_fault <- function(answer, exact, case, tolerance, exact_zeros) {
   coef <- if (is.list(answer)) answer[["coef"]] else answer
   coef <- if (is.null(coef)) matrix(0, 0, 0) else as.matrix(coef)
-  if (!identical(dim(coef), dim(exact))) coef <- t(coef)
-  if (!identical(dim(coef), dim(exact))) {
+  layouts <- Filter(function(layout) identical(dim(layout), dim(exact)), list(coef, t(coef)))
+  if (length(layouts) == 0) {
     return(sprintf("the coefficients are not a %d by %d matrix, or its transpose", nrow(exact), ncol(exact)))
   }
   if (!is.numeric(coef) || !all(is.finite(coef))) return("some coefficients are not finite numbers")
 
+  # A square matrix does not show whether its features are in rows or in columns, so either may be right.
+  faults <- lapply(layouts, sparseda_difference, exact, case, tolerance, exact_zeros)
+  faults[[which.min(lengths(faults))]]
+}
+
+# The same, for coefficients that are laid out as `exact` is.
+sparseda_difference <- function(coef, exact, case, tolerance, exact_zeros) {
   errors <- if (case$is_direction) sparseda_direction_errors(coef, exact, case) else sparseda_centroid_error(coef, exact)
   if (!isTRUE(max(errors) <= tolerance)) {
     worst <- order(errors, decreasing = TRUE, na.last = FALSE)[1]

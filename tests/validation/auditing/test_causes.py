@@ -292,7 +292,7 @@ def test_what_a_statement_declines_is_said_not_to_be_judged():
             cp.Minimize(cp.sum_squares(codes - (X - X.mean(axis=0)) @ beta) + lam * cp.norm1(beta))
         )
 
-    report = audit(lasso, fast.dsda.solve, families=["unequal", "wide", "small_lam"], cases=4)
+    report = audit(lasso, fast.dsda.solve, families=["unequal", "wide", "small_lam"], cases=10)
     lines = [line for line in str(report).splitlines() if line.startswith("Not judged")]
     assert report.ok
     assert any("wide" in line and "needs more rows than columns" in line for line in lines)

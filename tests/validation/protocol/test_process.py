@@ -160,7 +160,8 @@ def test_an_r_function(tmp_path, rscript):
         np.testing.assert_array_equal(reply.answers[0]["theta"], [0.25, np.nan])
         assert reply.answers[0]["intercept"] == 7
         assert reply.noise == "no newline"
-        assert (ask(command, 3.0).status, ask(command, 4.0).message) == ("declined", "four lines")
+        assert ask(command, 3.0).status == "declined"
+        assert ask(command, 4.0).message == "four\nlines\n  in solver(X, y, lam)"
         deliberate = [lam for lam in range(4, 11) if ask(command, float(lam)).status == "refused"]
         assert deliberate == [4, 9]
     with Command(f"{file}:path") as command:
