@@ -22,15 +22,19 @@ def main() -> None:
 
 @main.command()
 @click.option("--seeds", default=20, show_default=True)
+@click.option("--skip", multiple=True, metavar="FAMILY", help="Leave out a family of input.")
 @click.argument("only", nargs=-1)
-def peers(seeds: int, only: tuple[str, ...]) -> None:
+def peers(seeds: int, skip: tuple[str, ...], only: tuple[str, ...]) -> None:
     """Audit each lasso package at its defaults."""
     for name, peer in PEERS:
         if only and peer not in only:
             continue
         command, convention = validation.peers.adapter(peer, name)
+        families = [family for family in validation.strategies.applicable(name) if family not in skip]
         with command:
-            audit = partial(validation.audit, name, command, convention=convention, patience=0)
+            audit = partial(
+                validation.audit, name, command, families=families, convention=convention, patience=0
+            )
             _print_findings(f"{peer} for {name.upper()}", audit, seeds)
 
 
