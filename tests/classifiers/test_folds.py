@@ -117,6 +117,7 @@ def test_two_dask_workers_tune_mgsda_alike_and_each_gets_x_once_for_a_stretch():
         joblib.parallel_config(backend="dask"),
     ):
         client.register_plugin(Ledger())
+        client.amm.stop()  # Otherwise Dask drops a worker's copy between slow tasks, and fetches it again.
         model = MGSDA(n_lams=100).fit(X, y)
         ledgers = list(client.run(lambda dask_worker: (dask_worker.ran, dask_worker.received)).values())
     assert len(ledgers) == 2

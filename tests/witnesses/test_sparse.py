@@ -118,10 +118,11 @@ def test_no_dense_copy_is_made(name):
     fast, kind = solver("fast", name), getattr(sparseda, name.upper())
     lam, options = 0.7 * fast.lambda_max(S, y), {"cut": 1.5} if name == "tlda" else {}
     fast.solve(S, y, lam, **options)  # compiling takes memory too
+    ratio = 0.9 if name == "dalass" else 0.5  # At half of its λ_max, DALASS selects hundreds of features.
     tracemalloc.start()
     try:
         assert certify(name, S, y, lam, fast.solve(S, y, lam, **options), **options).ok
-        assert len(kind(cv=2, n_lams=3, ratio=0.5, n_jobs=1, **options).fit(S, y).predict(S)) == 3000
+        assert len(kind(cv=2, n_lams=3, ratio=ratio, n_jobs=1, **options).fit(S, y).predict(S)) == 3000
         assert tracemalloc.get_traced_memory()[1] < 3000 * 20_000
     finally:
         tracemalloc.stop()

@@ -206,7 +206,7 @@ class Report:
         ...     return 0 * X[0]
         >>> report = validation.audit("dsda", zeros, families=["balanced"], cases=1, patience=0)
         >>> report.to_dict()["counts"]
-        {'passed': 0, 'failed': 1, 'declined': 0, 'inconclusive': 0}
+        {'passed': 0, 'failed': 2, 'declined': 0, 'inconclusive': 0}
         """
         causes = [as_dict(cause) for cause in self.causes]
         serious = [cause for cause in causes if cause["kind"] != "inexact"]

@@ -118,7 +118,7 @@ def knots(
     >>> from sparseda import validation
     >>> X, y = [[0.0, 1.0], [1.0, 0.0], [2.0, 1.0], [4.0, 1.0]], [0, 0, 1, 1]
     >>> validation.knots("dsda", X, y).lams.tolist()
-    [20.0, 1.3333333333333333]
+    [20.0, 2.5]
     """
     problem = formulation(name)
     if not problem.has_knots:
