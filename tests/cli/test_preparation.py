@@ -177,7 +177,7 @@ def test_a_batch_is_adjusted_for_only_if_it_goes_with_the_class():
     assert "so it is adjusted for" in run(command).stderr
     assert load_model("m").covariates_ == {"plate": ["1", "2"]}
     assert len(run("predict m data.csv --labels sheet.csv --label status").stdout.splitlines()) == 61
-    assert "needs each sample's 'plate'" in run("predict m data.csv", 2).stderr
+    assert "Reading each sample's 'plate'" in run("predict m data.csv", 2).stderr
     assert "Nothing allows for that" in run(f"{command} --batch none").stderr
     assert load_model("m").covariates_ == {}
     run(f"{command} --batch lane")

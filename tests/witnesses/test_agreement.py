@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from witness import PACKAGES, certified, distance, each_name, examples, solver
+from witness import PACKAGES, distance, each_name, examples, solver
 from witnesses.grid import evidence
 
 from sparseda import FORMULATIONS
+from sparseda.validation import certify
 from sparseda.validation.strategies import applicable, paths, problems
 
 # Families whose minimiser may not be unique or well conditioned. At λ_max, rounding can leave 1e-16 for 0.
@@ -45,7 +46,14 @@ def test_the_packages_agree_under_each_option(name, options, count):
 @given(data=st.data())
 def test_every_fast_answer_is_certified(name, data):
     case = data.draw(problems(name, solvable(name)))
-    certified(name, case.X, case.y, solver("fast", name).solve(case.X, case.y, case.lam), 1e-10)
+    solution = solver("fast", name).solve(case.X, case.y, case.lam)
+    certificate = certify(name, case.X, case.y, case.lam, solution, tol=1e-10, diagnose=False)
+    if name == "plda" and certificate.verdict == "inconclusive":
+        # A later direction can rest on a part of the class means that is too near rounding to certify.
+        assert certificate.gap <= 1e-10
+        assert distance(solution.coef, solver("reference", name).solve(case.X, case.y, case.lam).coef) <= 1e-6
+    else:
+        assert certificate.ok, str(certificate)
 
 
 @each_name
