@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from flint import ctx
 
 from sparseda.core.data import Array
 from sparseda.core.types import Labels, Matrix
@@ -11,7 +10,13 @@ from sparseda.validation.certificates.declaration import Neighbour
 from sparseda.validation.certificates.evidence import NEAR, Evidence
 from sparseda.validation.certificates.verdict import Certificate
 from sparseda.validation.proofs.checking.minimiser import Minimiser
-from sparseda.validation.proofs.checking.numbers import PRECISION, NotProvedError, rational, rationals, zeros
+from sparseda.validation.proofs.checking.numbers import (
+    NotProvedError,
+    high_precision,
+    rational,
+    rationals,
+    zeros,
+)
 from sparseda.validation.proofs.checking.quadratic import WorkingSet
 from sparseda.validation.proofs.proof import Proof
 from sparseda.validation.proofs.proving import prove_exactly
@@ -93,7 +98,7 @@ def _settled(certificate: Certificate, evidence: Evidence, coef: Array, minimise
     best = zeros(len(features), B.shape[1])
     best[np.searchsorted(features, minimiser.features)] = minimiser.values
     lam = rational(certificate.lam)
-    with ctx.workprec(PRECISION):
+    with high_precision():
         try:
             working_set = WorkingSet(problem, features)
         except NotProvedError:

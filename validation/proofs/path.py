@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import ctx, fmpq
+from flint import fmpq
 
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError, SolverError
@@ -22,9 +22,9 @@ from sparseda.validation.certificates import options_by_position
 from sparseda.validation.proofs.checking.data import ExactData
 from sparseda.validation.proofs.checking.numbers import (
     ONE,
-    PRECISION,
     ZERO,
     NotProvedError,
+    high_precision,
     nearest_float,
     rational,
     rationals,
@@ -135,7 +135,7 @@ def knots(
     solver = problem.witness("fast")
     high_lam = 2 * solver.lambda_max(data.X, data.y, **options) or 1.0
     hint = Hint(solver.solve(data.X, data.y, high_lam, **options).coef[:, None])
-    with ctx.workprec(PRECISION):
+    with high_precision():
         try:
             top = _top_segment(*lasso.start(quadratic, hint), rational(high_lam))
         except NotProvedError as error:

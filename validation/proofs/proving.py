@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from flint import ctx
 
 from sparseda.core.data import Array, Data, refuse_constant, scan, unscanned
 from sparseda.core.errors import InputError, NoSolutionError, SolverError
@@ -15,11 +14,11 @@ from sparseda.validation.certificates import options_by_position
 from sparseda.validation.proofs.checking.data import ExactData, column_ranges
 from sparseda.validation.proofs.checking.minimiser import Minimiser
 from sparseda.validation.proofs.checking.numbers import (
-    PRECISION,
     NotProvedError,
     ends,
     float_above,
     float_below,
+    high_precision,
     nearest_float,
     rational,
     require,
@@ -108,7 +107,7 @@ def prove_exactly(
     try:
         covered = ", ".join(each.name.upper() for each in FORMULATIONS.values() if each.has_proof)
         require(problem.has_proof, f"proofs cover only {covered}")
-        with ctx.workprec(PRECISION):
+        with high_precision():
             statement = problem.witness("validation.proofs")
             minimiser = statement.minimiser(exact, rational(lam), find_hint, **checked_options)
             return _rounded(problem.name, lam, minimiser, shape), minimiser

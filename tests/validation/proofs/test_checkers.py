@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import threading
 from contextlib import suppress
 from fractions import Fraction
 
@@ -207,3 +208,23 @@ def test_a_wrong_hint_never_proves_a_false_answer(name, seed, fault, data):
         return
     assert proof.proved, proof.reason
     assert_array_equal(proof.coef, right.coef)
+
+
+def test_one_threads_proof_does_not_lower_the_precision_of_anothers():
+    usual = ctx.prec
+    is_inside, first_has_left, seen = threading.Event(), threading.Event(), []
+
+    def second_proof():
+        with numbers.high_precision():
+            is_inside.set()
+            first_has_left.wait()
+            seen.append(ctx.prec)
+
+    second = threading.Thread(target=second_proof)
+    with numbers.high_precision():
+        second.start()
+        is_inside.wait(0.2)  # The second gets in only if nothing makes it wait.
+    first_has_left.set()
+    second.join()
+    assert seen == [numbers.PRECISION]
+    assert ctx.prec == usual

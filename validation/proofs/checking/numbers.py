@@ -5,9 +5,12 @@ balls is true only if it holds at all their points, so `a < b` and `a >= b` can 
 """
 
 import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
-from flint import arb, arb_mat, fmpq, fmpq_mat
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
 from sparseda.core.data import Array
 
@@ -16,6 +19,15 @@ Number = fmpq | arb
 PRECISION = 256  # bits in a ball, which leaves float64's 53 even after a condition number of 1e40
 ZERO = fmpq(0)
 ONE = fmpq(1)
+
+_precision_lock = threading.RLock()
+
+
+@contextmanager
+def high_precision() -> Iterator[None]:
+    """Give balls `PRECISION` bits. python-flint has one precision for the process, so threads take turns."""
+    with _precision_lock, ctx.workprec(PRECISION):
+        yield
 
 
 class NotProvedError(Exception):
