@@ -211,7 +211,7 @@ def test_a_wrong_hint_never_proves_a_false_answer(name, seed, fault, data):
 
 
 def test_one_threads_proof_does_not_lower_the_precision_of_anothers():
-    usual = ctx.prec
+    ctx.prec = usual = 53  # The fixture restores the precision afterwards.
     is_inside, first_has_left, seen = threading.Event(), threading.Event(), []
 
     def second_proof():
