@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from sparseda.report import tables
-from sparseda.report.study import Study
 
 
 class Comparison(NamedTuple):
@@ -15,11 +14,9 @@ class Comparison(NamedTuple):
     worse: list[str]
 
 
-def compare(study: Study) -> Comparison | None:
-    """The verdicts of the table of performance, or None if the study's method has no rival."""
-    if len(study.assessments) < 2:
-        return None
-    header, *rows = tables.performance(study)
+def compare(performance: tables.Rows) -> Comparison:
+    """The verdicts in a table of several methods' performance."""
+    header, *rows = performance
     methods = [dict(zip(header, row, strict=True)) for row in rows]
     best = next(method for method in methods if method["verdict"] == tables.LOWEST_ERROR)
     return Comparison(

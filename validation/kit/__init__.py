@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparseda.core.errors import InputError
-from sparseda.core.formulations import FORMULATIONS, Name
+from sparseda.core.formulations import Name
 from sparseda.core.options import count
 from sparseda.io.atomic import atomic
 from sparseda.validation.auditing.judge import Judge
@@ -21,7 +21,7 @@ from sparseda.validation.auditing.r_source import r_arguments, r_numbers, r_scal
 from sparseda.validation.auditing.workers import case_of
 from sparseda.validation.certificates import certifier
 from sparseda.validation.proofs.proof import Proof
-from sparseda.validation.proofs.proving import MAX_FEATURES, prove_exactly
+from sparseda.validation.proofs.proving import MAX_FEATURES, coverage, prove_exactly
 from sparseda.validation.standardizing import column_deviations
 from sparseda.validation.strategies import FAMILIES, Case
 from sparseda.validation.strategies.drafts import seeded_drafts
@@ -59,8 +59,7 @@ def write(
     judge = Judge(name, _UNUSED_TOL, convention, options)
     formulation = judge.formulation
     if not formulation.has_proof:
-        covered = ", ".join(each.name.upper() for each in FORMULATIONS.values() if each.has_proof)
-        raise InputError(f"a kit holds proved answers, and proofs cover only {covered}")
+        raise InputError(f"a kit holds proved answers, and {coverage()}")
     helper = folder / _HELPER
     data = folder / f"sparseda-{formulation.name}.R"
     test = folder / f"test-sparseda-{formulation.name}.R"

@@ -205,7 +205,7 @@ def _top_segment(working_set: WorkingSet, beta: Array, lam: fmpq) -> _Segment:
         if segment.high is None and not len(missing):
             return segment
         working_set = segment.working_set.grown(missing)
-        beta = np.append(beta, zeros(len(working_set.features) - len(beta)))
+        beta = working_set.padded(beta)
         lam *= 2
 
 

@@ -105,14 +105,19 @@ def prove_exactly(
         return given or _as_hint(_solve_with_fast(problem, data, lam, options), shape)
 
     try:
-        covered = ", ".join(each.name.upper() for each in FORMULATIONS.values() if each.has_proof)
-        require(problem.has_proof, f"proofs cover only {covered}")
+        require(problem.has_proof, coverage())
         with high_precision():
             statement = problem.witness("validation.proofs")
             minimiser = statement.minimiser(exact, rational(lam), find_hint, **checked_options)
             return _rounded(problem.name, lam, minimiser, shape), minimiser
     except NotProvedError as error:
         return Proof(problem.name, lam, proved=False, reason=str(error)), None
+
+
+def coverage() -> str:
+    """Which formulations can be proved, in words for a message."""
+    covered = ", ".join(each.name.upper() for each in FORMULATIONS.values() if each.has_proof)
+    return f"proofs cover only {covered}"
 
 
 def checked_data(X: Matrix, y: Labels, problem: Formulation) -> Data:

@@ -23,6 +23,7 @@ from sparseda.validation.proofs.checking.numbers import (
     rationals,
     require,
     square_root,
+    zeros,
 )
 
 MOST_IN_WORKING_SET = 1500  # features, whose H takes some seconds to form
@@ -90,6 +91,10 @@ class WorkingSet:
         """The working set with the first few of some more features at its end."""
         n_new = LEAST_GROWTH + len(self.features) // 4
         return WorkingSet(self.problem, np.concatenate([self.features, missing[:n_new]]))
+
+    def padded(self, vector: Array) -> Array:
+        """A vector from before the working set grew, with a 0 for each feature that has come in since."""
+        return np.concatenate([vector, zeros(len(self.features) - len(vector))])
 
     def gradient(self, B: Array, scales: list[Number]) -> Array:
         """g on the working set, with these scales in C."""

@@ -37,9 +37,8 @@ def minimise(problem: Quadratic, lam: fmpq, hint: Hint) -> Candidate:
         if not len(missing):
             return candidate
         working_set = candidate.working_set.grown(missing)
-        padding = zeros(len(working_set.features) - len(candidate.beta))
         candidate = Candidate(
-            working_set, np.append(candidate.beta, padding), np.append(candidate.u, padding)
+            working_set, working_set.padded(candidate.beta), working_set.padded(candidate.u)
         )
 
 

@@ -45,7 +45,7 @@ def minimise(problem: Quadratic, lam: fmpq, hint: Hint) -> Candidate:
         )
         if entering is None:
             return Candidate(working_set, selected, a[penalised])
-        a = np.concatenate([a, balls(zeros(len(working_set.features) - len(a)))])
+        a = balls(working_set.padded(a))
         a[entering] = arb(0)
         selected = np.append(selected, entering)
     raise NotProvedError("Newton's method did not converge from the hint")

@@ -56,7 +56,7 @@ def minimise(working_set: WorkingSet, beta: Array, lam: fmpq, scale: fmpq) -> Ca
         if not len(missing):
             return Candidate(working_set, beta, nu)
         working_set = working_set.grown(missing)
-        beta = np.concatenate([beta, zeros(len(working_set.features) - len(beta))])
+        beta = working_set.padded(beta)
 
 
 def stationarity_matrix(working_set: WorkingSet, active: Array) -> Array:
