@@ -1,7 +1,7 @@
 """How far along a path to tune: the next stretch of λ to solve, given the held-out log-loss so far.
 
-While models are cheap, tuning goes on until the loss has been clearly worse than its best for a while. Once
-they have many features, or λ is past the end of the grid, it goes on only while the loss clearly improves.
+Tuning goes on until the loss is clearly worse than its best. A small model must stay so for a while. Once
+models are expensive, or λ is past the end of the grid, it goes on only while the loss clearly improves.
 "Clearly" means by more than the standard error of the paired difference over the held-out rows.
 """
 
@@ -20,8 +20,11 @@ PATIENCE = 0.08
 # standard error to be worth more features.
 LEAST_GAIN = 0.1
 MOST_STRETCHES = 25  # in a grid. A stretch is then half a while, which is as finely as tuning need stop.
+# One feature can move the loss of a small model, which may then recover. With more features than this, the
+# loss is smooth in λ, and one clearly worse value is enough.
+SMALL_MODEL = 300
 # Features of mere noise can flood in, and the work grows as the cube of their number. So a stretch ends with
-# the first expensive model, and after that once the model has grown by this factor.
+# the first model that is not both small and cheap, and after that once the model has grown by this factor.
 MOST_GROWTH = 1.25
 
 
@@ -68,6 +71,8 @@ class Plan(NamedTuple):
             n_needed = int(self._has_improved(losses, min(n_since_growth, self.patience)))
         elif n_solved >= self.n_grid:
             n_needed = int(self._has_improved(losses, self.patience))
+        elif sizes[-1] > SMALL_MODEL:
+            n_needed = 0 if self._count_clearly_worse(losses) else self.patience
         else:  # Tuning cannot stop any sooner than this.
             n_needed = self.patience - self._count_clearly_worse(losses)
         if not n_needed:
@@ -78,7 +83,8 @@ class Plan(NamedTuple):
         """The size past which a stretch of tuning is cut short, when the last model had `last_size`."""
         if self.many_features == np.inf:
             return None
-        return int(max(self.many_features, MOST_GROWTH * last_size))
+        first_limit = min(SMALL_MODEL, self.many_features)
+        return int(max(first_limit, MOST_GROWTH * last_size))
 
     def _count_clearly_worse(self, losses: Losses) -> int:
         """How many of the last values of λ in a row, up to `patience`, are clearly worse than the best."""
