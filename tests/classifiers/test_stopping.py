@@ -41,6 +41,9 @@ def losses(means, noise=0.01):
         pytest.param(np.r_[0.5, np.full(8, 0.6)], 10, 10, 8, id="worse, but not clearly"),
         pytest.param(np.r_[0.5, np.full(8, 0.6), 0.5, 0.6], 0.01, 10, 7, id="a run that was broken"),
         pytest.param(np.full(30, 0.5), 0.01, 10, 8, id="level"),
+        pytest.param(np.r_[0.5, 0.6], 0.01, 400, 0, id="one worse and large"),
+        pytest.param(np.r_[0.5, 0.6], 10, 400, 8, id="large and worse, but not clearly"),
+        pytest.param(np.r_[0.5, 0.6, 0.5], 0.01, 400, 8, id="large and recovered"),
         pytest.param(np.full(30, 0.5), 0.01, 2000, 0, id="level and expensive"),
         pytest.param(np.linspace(1, 0.5, 30), 0.01, 2000, 4, id="improving and expensive"),
         pytest.param(np.r_[np.linspace(1, 0.5, 30), 0.51], 0.01, 2000, 0, id="past the best and expensive"),
@@ -54,6 +57,14 @@ def test_the_length_of_the_next_stretch(means, noise, size, n_next):
     plan = Plan.open_ended(GRID, most_stretches=25, many_features=1000)
     found = plan.next_for_tuning(losses(means, noise), np.full(len(means), size))
     assert_array_equal(found, plan.lams[len(means) : len(means) + n_next])
+
+
+@pytest.mark.parametrize(
+    ("many_features", "last_size", "limit"),
+    [(1000, 10, 300), (200, 10, 200), (1000, 400, 500), (np.inf, 400, None)],
+)
+def test_the_size_at_which_a_stretch_is_cut_short(many_features, last_size, limit):
+    assert Plan.open_ended(GRID, 25, many_features).size_limit(last_size) == limit
 
 
 def test_a_clear_gain_that_is_tiny_beside_the_loss_does_not_extend_the_grid():
