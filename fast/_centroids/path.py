@@ -18,7 +18,7 @@ from sparseda.core.types import Matrix, Numbers
 from sparseda.fast._centroids.shrinker import LEAST_BLOCK, Shrinker
 from sparseda.fast._common import grid
 from sparseda.fast._common.cached import cached_property
-from sparseda.fast._data import sparse
+from sparseda.fast._data import dense, sparse
 
 _LEAST_SPARSE_BLOCK = 1024  # Each slice of a sparse X has a large overhead, so its blocks are wider.
 
@@ -79,7 +79,7 @@ class CentroidPath(Path):
         if samples.shape[1] != n_features:
             raise InputError(f"X has {samples.shape[1]} columns, but the path has {n_features} features")
         n_rows = samples.shape[0] if rows is None else len(rows)
-        project = sparse.project if is_sparse(samples) else _project_dense
+        project = sparse.project if is_sparse(samples) else dense.project
         least_features = _LEAST_SPARSE_BLOCK if is_sparse(samples) else LEAST_BLOCK
 
         lams, given_order = grid.descending(self.lams)
@@ -114,11 +114,3 @@ def centroid_path(shrinker: Shrinker, lams: Numbers | None, n_lams: int, ratio: 
     if ratio is None:
         ratio = shrinker.default_ratio
     return CentroidPath(shrinker, grid.geometric(shrinker.lambda_max(), n_lams, ratio))
-
-
-def _project_dense(X: Array, rows: Array | None, features: Array, center: Array, weights: Array) -> Array:
-    """`weights @ (X[rows, features] − center).T`, on all the rows if `rows` is None."""
-    copied = X[:, features] if rows is None else X[rows[:, None], features]
-    centred = copied.astype(np.float64, copy=False)
-    centred -= center
-    return weights @ centred.T

@@ -149,6 +149,23 @@ class Dense:
         return bool(np.bincount(self._rows).max() > 1)
 
 
+def project(X: Array, rows: Array | None, features: Array, center: Array, weights: Array) -> Array:
+    """`weights @ (X[rows, features] − center).T`, on all the rows if `rows` is None."""
+    if rows is None:
+        centred = X[:, features].astype(np.float64, copy=False)
+        centred -= center
+        return weights @ centred.T
+
+    # NumPy picks rows and columns together at a third of the kernel's speed.
+    rows = np.arange(len(X))[rows]  # The kernel checks no index, and takes no negative one.
+    one_class = np.zeros(len(rows), dtype=np.intp)
+    no_scale = np.ones(len(features))
+    no_shifts = np.zeros((len(features), 1))
+    centred = np.empty((len(features), len(rows)))
+    _gather(X, rows, one_class, features, center, no_scale, no_shifts, centred)
+    return weights @ centred
+
+
 @ordered_kernel
 def _gather(
     X: Array,

@@ -95,6 +95,17 @@ def test_a_path_equals_its_single_solves_in_the_order_given(name, options):
     assert_array_equal(path.predict(new), (2 * np.log(fit.priors) - distances).argmax(axis=2))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_scores_of_some_rows_follow_numpys_indexing(dtype):
+    X, y = sample((6, 7), 40)
+    X = X.astype(dtype)
+    path = fast.pam.path(X, y, n_lams=5)
+    rows = np.array([3, -1, 3, 0])
+    assert_allclose(path.scores(X, rows), path.scores(X)[:, rows], atol=1e-12)
+    with pytest.raises(IndexError):
+        path.scores(X, np.array([13]))
+
+
 @variants
 def test_a_long_path_stores_no_more_than_a_few_vectors(name, options):
     X, y = sample((40, 60), 2000)
