@@ -36,13 +36,13 @@ from sparseda.io.atomic import atomic
 
 JOBS: dict[str, tuple[Callable[[str, float], jobs.Results], tuple[str, ...]]] = {
     "path": (jobs.path, shapes.TWO_CLASS),
-    "tuning": (
-        jobs.tuning,
-        (*shapes.TWO_CLASS, "5000x5000-weak", "700x2000-2", "600x15000-2", *shapes.FRESH_TWO_CLASS),
-    ),
+    "tuning": (jobs.tuning, (*shapes.TWO_CLASS, *shapes.TUNING_TWO_CLASS, *shapes.FRESH_TWO_CLASS)),
     "centroids": (jobs.centroids, shapes.ANY_CLASSES),
     "grouped": (grouped.path, (*shapes.MANY_CLASSES, *shapes.UNSEEN)),
-    "grouped-tuning": (grouped.tuning, (*shapes.MANY_CLASSES, *shapes.UNSEEN, *shapes.FRESH_MANY_CLASSES)),
+    "grouped-tuning": (
+        grouped.tuning,
+        (*shapes.MANY_CLASSES, *shapes.UNSEEN, *shapes.TUNING_MANY_CLASSES, *shapes.FRESH_MANY_CLASSES),
+    ),
     "scoring": (jobs.scoring, ("srbct",)),
     "msda": (jobs.msda, ("srbct",)),
     "lpd": (jobs.lpd, ("prostate",)),
