@@ -29,8 +29,10 @@ from sparseda.validation.certificates.declaration import Neighbour
 from sparseda.validation.certificates.evidence import NEGLIGIBLE_CHANGE, Answer, Evidence
 from sparseda.validation.certificates.moments import Moments
 from sparseda.validation.certificates.verdict import Certificate, format_distinct
-from sparseda.validation.diagnosis import diagnosed, likeliest_mistake
-from sparseda.validation.diagnosis.differences import by_true_excess
+from sparseda.validation.diagnosis import diagnosed
+from sparseda.validation.diagnosis.best_fit import Failed
+from sparseda.validation.diagnosis.differences import by_true_excess, solution_by_fast
+from sparseda.validation.diagnosis.exhibit import Exhibit
 from sparseda.validation.diagnosis.guesses import Guess
 from sparseda.validation.standardizing import divided
 
@@ -130,15 +132,19 @@ def certify_answer(question: Question, lam: float, answer: object, effort: Effor
 
 
 @np.errstate(all="ignore")
-def suspect(question: Question, lam: float, answer: object, among: Sequence[Guess] | None) -> Guess | None:
-    """The mistake that explains a failing answer best: one `among` some, or any guess if those are None."""
+def exhibit_of(question: Question, lam: float, answer: object) -> Exhibit | None:
+    """A failing answer beside the true solution, or None if there is no mistake to seek in it."""
     try:
         asked, _, _, certificate = _examine(question, lam, answer, seek_excess=True)
     except (answers.MalformedError, SolverError):
         return None
     if certificate.verdict not in ("inexact", "wrong") or _is_huge(asked):
         return None
-    return likeliest_mistake(certificate, asked, question.X, question.y, among)
+    lam = certificate.lam
+    tol = certificate.tol
+    exact = solution_by_fast(asked, lam, question.X, question.y)
+    failed = Failed(asked, asked.examine(lam, tol), lam, tol, exact, is_wrong=certificate.verdict == "wrong")
+    return Exhibit(failed, np.asarray(question.X), np.asarray(question.y))
 
 
 def _examine(question: Question, given_lam: float, answer: object, seek_excess: bool) -> _Examined:

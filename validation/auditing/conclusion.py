@@ -11,42 +11,35 @@ With none of it, the solver is right but inexact, and the report gives the toler
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
+
+import numpy as np
 
 from sparseda.validation.auditing.causes import Cause
 from sparseda.validation.auditing.counterexample import Counterexample, origin_of
 from sparseda.validation.auditing.groups import Group, cause_of
+from sparseda.validation.auditing.inquiry import PLAIN, FreshCases, Inquiry
 from sparseda.validation.auditing.judge import Candidate, Judge
 from sparseda.validation.auditing.outcome import Failure, Outcome
 from sparseda.validation.auditing.report import Report
 from sparseda.validation.auditing.shrink import shrink
+from sparseda.validation.auditing.symptoms import Syndrome
+from sparseda.validation.auditing.witness import Mistake, Witness, witness_of
 from sparseda.validation.diagnosis import sufficient
 from sparseda.validation.diagnosis.guesses import Guess
 from sparseda.validation.strategies import FAMILIES, Case
 
-# The families with few columns and nothing special, where no iteration limit should bite. Unequal classes
-# come first, since several mistakes look the same with equal ones.
-_PLAIN = ("unequal", "balanced")
-
-_MOST_DIAGNOSES = 15  # A search of all the guesses is slow, so only this many groups get one.
-_FRESH_CASES = 20  # the most on which one prediction is tried
-_DECISIVE = 3  # A prediction stands once it has held this often, and falls once it has failed this often.
-
 _CONVERGED_ELSEWHERE = "it has converged to something else"
 
-# An endless series of cases of one family, which the audit has not yet used.
-FreshCases = Callable[[str], Iterator[Case]]
 
-
-class _Explanation(NamedTuple):
-    """A failure with its diagnosis. Groups with the same `key` have one cause."""
+class _Finding(NamedTuple):
+    """A failure with its diagnosis, and what that rests on. Groups with the same `key` have one cause."""
 
     key: object
     failure: Failure
-    mistake: Guess | None = None
+    explanation: Mistake | Syndrome | None = None
 
 
 def conclude(
@@ -54,25 +47,22 @@ def conclude(
 ) -> None:
     """Give the report its causes. Their cases are shrunk for about `seconds` in all."""
     judge = report.judge
-    inquiry = _Inquiry(judge, candidate, fresh_cases)
-    explanations: dict[object, _Explanation] = {}
+    groups = sorted(groups, key=_order_of_inquiry)
+    findings: dict[object, _Finding] = {}
     counts: dict[object, Counter[str]] = {}
-    for group in sorted(groups, key=_order_of_inquiry):
-        # A fault that needs special input shows in the worst case of its family.
-        is_special = not group.is_serious and group.family not in _PLAIN
-        explanation = inquiry.explain(group.worst if is_special else group.clearest)
-        explanations.setdefault(explanation.key, explanation)
-        counts.setdefault(explanation.key, Counter())[group.family] += group.count
+    for group, finding in zip(groups, _findings(judge, candidate, groups, fresh_cases), strict=True):
+        findings.setdefault(finding.key, finding)
+        counts.setdefault(finding.key, Counter())[group.family] += group.count
 
-        outcome = explanation.failure.outcome
+        outcome = finding.failure.outcome
         report.tightened |= bool(outcome.tightening)
         if outcome.gap_stays and not outcome.is_serious:
             report.stuck.append(group.family)
 
-    has_wrong_answers = any(each.failure.outcome.kind == "wrong" for each in explanations.values())
-    for key, (_, failure, mistake) in explanations.items():
-        mistakes = [] if mistake is None else [mistake]
-        case, outcome = shrink(judge, candidate, failure, mistakes, seconds / len(explanations))
+    has_wrong_answers = any(each.failure.outcome.kind == "wrong" for each in findings.values())
+    for key, (_, failure, explanation) in findings.items():
+        diagnose = partial(_diagnosed, judge, candidate, explanation)
+        case, outcome = shrink(judge, candidate, failure, diagnose, seconds / len(findings))
         if key == _CONVERGED_ELSEWHERE:
             outcome = _with_diagnosis(outcome, "wrong", f"{_CONVERGED_ELSEWHERE}: {outcome.tightening}")
         elif key == "inexact" and has_wrong_answers and not outcome.tightening:
@@ -94,79 +84,71 @@ def _order_of_inquiry(group: Group) -> tuple[bool, bool, int, float]:
     Among serious groups the plainest come first. Among inexact ones the plain do, and then the worst.
     """
     place = list(FAMILIES).index(group.family) if group.is_serious else 0
-    if group.family in _PLAIN:
-        place = _PLAIN.index(group.family) - len(_PLAIN)
+    if group.family in PLAIN:
+        place = PLAIN.index(group.family) - len(PLAIN)
     return not group.clearest.outcome.has_features, not group.is_serious, place, -group.worst.outcome.gap
 
 
-@dataclass
-class _Inquiry:
-    """Explains failures one by one, and remembers what fresh cases have confirmed."""
+@np.errstate(all="ignore")  # A mistake that is only tried may divide by 0, or overflow.
+def _findings(
+    judge: Judge, candidate: Candidate, groups: list[Group], fresh_cases: FreshCases
+) -> list[_Finding]:
+    """The finding on one failure of each group."""
+    failures = [_representative(group) for group in groups]
+    witnesses = {
+        place: witness_of(judge, candidate, case, outcome)
+        for place, (case, outcome) in enumerate(failures)
+        if not outcome.explained
+    }
+    inquiry = Inquiry(judge, candidate, fresh_cases, list(witnesses.values()))
+    explanations = inquiry.explanations()
 
-    judge: Judge
-    candidate: Candidate
-    fresh_cases: FreshCases
-    mistakes: list[Guess] = field(default_factory=list)
-    has_converged_elsewhere: bool = False
-    n_diagnoses: int = 0
+    @cache
+    def has_converged_elsewhere() -> bool:
+        stuck = [each for each in inquiry.witnesses if each.outcome.gap_stays and each.case.family in PLAIN]
+        unexplained = [each for each in stuck if each not in explanations]
+        return any(inquiry.is_borne_out(lambda fresh: fresh.outcome.gap_stays, each) for each in unexplained)
 
-    def explain(self, failure: Failure) -> _Explanation:
-        """The cause of one failure."""
-        case, outcome = failure
-        if outcome.explained:
-            return _Explanation(cause_of(outcome), failure)
+    def finding_on(witness: Witness) -> _Finding:
+        explanation = explanations.get(witness)
+        outcome = _diagnosed(judge, candidate, explanation, witness.case, witness.outcome)
+        failure = Failure(witness.case, outcome)
+        if explanation is not None:
+            return _Finding(explanation.name, failure, explanation)
+        if outcome.gap_stays and not outcome.explained and has_converged_elsewhere():
+            return _Finding(_CONVERGED_ELSEWHERE, failure)
+        return _Finding(cause_of(outcome) if outcome.is_serious or outcome.explained else "inexact", failure)
 
-        outcome = self.judge.tightened(self.candidate, case, outcome)
-        mistake = self._find_mistake(case, outcome)
-        outcome = self.judge.diagnose(self.candidate, case, outcome, [] if mistake is None else [mistake])
-        failure = Failure(case, outcome)
-        if mistake is not None:
-            return _Explanation(mistake.name, failure, mistake)
-        if outcome.gap_stays and not outcome.explained and self._has_converged_elsewhere(case.family):
-            return _Explanation(_CONVERGED_ELSEWHERE, failure)
-        return _Explanation(
-            cause_of(outcome) if outcome.is_serious or outcome.explained else "inexact", failure
-        )
+    return [
+        finding_on(witnesses[place]) if place in witnesses else _Finding(cause_of(failure.outcome), failure)
+        for place, failure in enumerate(failures)
+    ]
 
-    def _find_mistake(self, case: Case, outcome: Outcome) -> Guess | None:
-        """A mistake that is confirmed already and explains this answer, or else a new one that is."""
-        known = self.judge.suspect(case, outcome, among=self.mistakes) if self.mistakes else None
-        if known is not None or not outcome.most_accurate.failed or self.n_diagnoses >= _MOST_DIAGNOSES:
-            return known
-        self.n_diagnoses += 1
-        suspect = self.judge.suspect(case, outcome, among=None)
-        if suspect is None:
-            return None
 
-        def predicts(fresh_case: Case, fresh_outcome: Outcome) -> bool:
-            return self.judge.suspect(fresh_case, fresh_outcome, among=[suspect]) is not None
+def _representative(group: Group) -> Failure:
+    """A fault that needs special input shows in the worst case of its family."""
+    is_special = not group.is_serious and group.family not in PLAIN
+    return group.worst if is_special else group.clearest
 
-        if not self._is_borne_out(predicts, case.family):
-            return None
-        self.mistakes.append(suspect)
-        return suspect
 
-    def _has_converged_elsewhere(self, family: str) -> bool:
-        if not self.has_converged_elsewhere and family in _PLAIN:
-            self.has_converged_elsewhere = self._is_borne_out(lambda _, outcome: outcome.gap_stays, family)
-        return self.has_converged_elsewhere
-
-    def _is_borne_out(self, prediction: Callable[[Case, Outcome], bool], family: str) -> bool:
-        """Whether a prediction holds in a family's fresh failures. A fault may not show in every case."""
-        held: Counter[bool] = Counter()
-        for case in islice(self.fresh_cases(family), _FRESH_CASES):
-            outcome = self.judge.run(self.candidate, case)
-            if outcome.kind in ("hung", "crashed"):
-                break
-            if outcome.explained:  # It has passed, or has failed in some plainer way.
-                continue
-            outcome = self.judge.tightened(self.candidate, case, outcome)
-            if not outcome.most_accurate.has_features and outcome.most_accurate.failed:
-                continue  # An empty answer fits any mistake that raises λ enough.
-            held[prediction(case, outcome)] += 1
-            if max(held.values()) == _DECISIVE:
-                break
-        return held[True] == _DECISIVE or (held[True] > 1 and not held[False])
+@np.errstate(all="ignore")
+def _diagnosed(
+    judge: Judge, candidate: Candidate, explanation: Mistake | Syndrome | None, case: Case, outcome: Outcome
+) -> Outcome:
+    """The outcome with the explanation as its diagnosis, if that holds here. No other mistake is sought."""
+    if isinstance(explanation, Guess):
+        return judge.diagnose(candidate, case, outcome, [explanation])
+    outcome = judge.diagnose(candidate, case, outcome, [])
+    if explanation is None:
+        return outcome
+    witness = Witness(judge, candidate, case, outcome)
+    if witness.exhibit is None:
+        return outcome
+    if isinstance(explanation, Syndrome):
+        text = explanation.name if explanation.shows_in(witness) else None
+    else:
+        text = explanation.describe(witness.exhibit)
+    return outcome if text is None else _with_diagnosis(outcome, "wrong", text)
 
 
 def _passing_tolerance(report: Report, worst: list[Failure]) -> float:

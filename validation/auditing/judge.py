@@ -24,10 +24,11 @@ from sparseda.core.options import nonnegative
 from sparseda.validation import conventions, judging
 from sparseda.validation.auditing.outcome import Failure, Notes, Outcome
 from sparseda.validation.auditing.tightening import tighter_settings
-from sparseda.validation.certificates import obstacle
+from sparseda.validation.certificates import lambda_max, obstacle
 from sparseda.validation.certificates.answers import MisspeltError
 from sparseda.validation.certificates.evidence import CLEARLY_SELECTED
 from sparseda.validation.certificates.verdict import Certificate
+from sparseda.validation.diagnosis.exhibit import Exhibit
 from sparseda.validation.diagnosis.guesses import Guess
 from sparseda.validation.judging import Effort, Question, certify_answer
 from sparseda.validation.oracle import ask
@@ -121,12 +122,12 @@ class Judge:
             previous_gap = retry.gap
         return outcome
 
-    def suspect(self, case: Case, outcome: Outcome, among: Sequence[Guess] | None) -> Guess | None:
-        """The mistake that explains the most accurate answer: one `among` some, or else any that we know."""
+    def exhibit(self, case: Case, outcome: Outcome) -> Exhibit | None:
+        """The most accurate answer beside the true solution, if that answer fails."""
         accurate = outcome.most_accurate
         if accurate.certificate is None:
             return None
-        return judging.suspect(self._question(case), self._lam(case, accurate), accurate.answer, among)
+        return judging.exhibit_of(self._question(case), self._lam(case, accurate), accurate.answer)
 
     def diagnose(
         self, candidate: Candidate, case: Case, outcome: Outcome, mistakes: Sequence[Guess] | None = None
@@ -166,6 +167,11 @@ class Judge:
         if not self.options.get("standardize"):
             return case
         return replace(case, X=case.X / column_deviations(case.X, self.options.get("ddof", 1)))
+
+    def lambda_max(self, case: Case) -> float:
+        """The top of the range of λ for the case as the candidate solves it, roughly."""
+        X = self.as_solved(case).X
+        return lambda_max(self.formulation, X, case.y, rough=True, **self.problem_options)
 
     def candidate_lam(self, case: Case) -> float | Array:
         """The case's λ, which is on the papers' scale, on the candidate's scale."""

@@ -6,18 +6,16 @@ proposals start again. That ends when none fails so, or the time or the allowanc
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.validation import certificates
 from sparseda.validation.auditing.groups import cause_of
 from sparseda.validation.auditing.invariance import sorted_by_class
 from sparseda.validation.auditing.judge import Candidate, Judge
-from sparseda.validation.auditing.outcome import Failure
-from sparseda.validation.diagnosis.guesses import Guess
+from sparseda.validation.auditing.outcome import Failure, Outcome
 from sparseda.validation.strategies import Case
 from sparseda.validation.strategies.drafts import is_informative
 from sparseda.validation.strategies.placement import is_fair
@@ -33,11 +31,14 @@ _PIECES = (2, 4, 8, 16, 32)  # A proposal leaves out one of this many runs of co
 _MOST_DIGITS_OF_X = 4  # With more significant digits than these, rounding makes nothing easier to read.
 _MOST_DIGITS_OF_LAM = 3
 
+# Gives the outcome of a failing case its diagnosis.
+Diagnose = Callable[[Case, Outcome], Outcome]
+
 
 def shrink(
-    judge: Judge, candidate: Candidate, failure: Failure, mistakes: Sequence[Guess], seconds: float
+    judge: Judge, candidate: Candidate, failure: Failure, diagnose: Diagnose, seconds: float
 ) -> Failure:
-    """The simplest failure found in about `seconds` with the same diagnosis among the `mistakes`."""
+    """The simplest failure found in about `seconds` to which `diagnose` gives the same cause."""
     deadline = time.monotonic() + seconds
     if failure.outcome.kind == "hung":  # Each try would cost the whole time limit.
         return failure
@@ -45,7 +46,7 @@ def shrink(
         note = "The same input passed when tried again: the solver is random, or keeps state between calls."
         return Failure(failure.case, replace(failure.outcome, message=f"{failure.outcome.message}\n{note}"))
 
-    shrinker = _Shrinker(judge, candidate, failure, mistakes, deadline)
+    shrinker = _Shrinker(judge, candidate, failure, diagnose, deadline)
     while True:
         simpler = shrinker.simpler_failure(failure.case)
         if simpler is None:
@@ -61,12 +62,12 @@ class _Shrinker:
         judge: Judge,
         candidate: Candidate,
         original: Failure,
-        mistakes: Sequence[Guess],
+        diagnose: Diagnose,
         deadline: float,
     ) -> None:
         self.judge = judge
         self.candidate = candidate
-        self.mistakes = mistakes
+        self.diagnose = diagnose
         self.deadline = deadline
         self.needs_features = original.outcome.has_features  # An empty answer would show less.
         self.cause = cause_of(original.outcome)
@@ -87,7 +88,7 @@ class _Shrinker:
                 continue
             if self.needs_features and not outcome.has_features:
                 continue
-            outcome = self.judge.diagnose(self.candidate, proposal, outcome, self.mistakes)
+            outcome = self.diagnose(proposal, outcome)
             if cause_of(outcome) == self.cause:
                 return Failure(proposal, outcome)
         return None
@@ -100,7 +101,7 @@ def _special_traits(judge: Judge, case: Case) -> set[str]:
     """
     n_rows, n_columns = case.X.shape
     class_sizes = np.bincount(case.y)
-    lambda_max = _lambda_max(judge, case)
+    lambda_max = judge.lambda_max(case)
     varies = np.ptp(case.X, axis=0) > 0
     varies_within = np.any([np.ptp(case.X[case.y == k], axis=0) for k in range(len(class_sizes))], axis=0)
     mean_ranges = np.sort(np.ptp(class_means(case.X, case.y), axis=0))
@@ -122,11 +123,6 @@ def _special_traits(judge: Judge, case: Case) -> set[str]:
     return {trait for trait, is_present in traits.items() if is_present}
 
 
-def _lambda_max(judge: Judge, case: Case) -> float:
-    X = judge.as_solved(case).X
-    return certificates.lambda_max(judge.formulation, X, case.y, rough=True, **judge.problem_options)
-
-
 def _proposals(judge: Judge, case: Case) -> Iterator[Case]:
     """Simpler cases that are still fair to the solver, the boldest first."""
 
@@ -135,12 +131,12 @@ def _proposals(judge: Judge, case: Case) -> Iterator[Case]:
             return False
         return is_fair(judge.formulation, judge.as_solved(proposal), judge.problem_options)
 
-    lambda_max = _lambda_max(judge, case)
+    lambda_max = judge.lambda_max(case)
     for simpler in filter(is_usable, _simplifications(case)):
         yield simpler
         # With less data λ_max moves, and the fault may need λ to keep its place on the path.
         if simpler.X.size < case.X.size and lambda_max > 0:
-            ratio = _lambda_max(judge, simpler) / lambda_max
+            ratio = judge.lambda_max(simpler) / lambda_max
             moved = replace(simpler, lam=case.lam * ratio)
             if ratio > 0 and ratio != 1 and is_usable(moved):
                 yield moved

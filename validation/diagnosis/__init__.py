@@ -9,7 +9,8 @@ The causes are tried in this order:
 5. The solver stopped early, or used only the first columns.
 
 A guess may come from a solver, but it counts only once a certificate has confirmed it. An audit confirms it
-on fresh cases as well, and then asks for a diagnosis among those `mistakes` alone.
+on fresh cases as well, and then asks for a diagnosis among those `mistakes` alone. An audit also tries the
+imitations of `faults.py` and the patterns of `patterns.py`, which one answer could not confirm.
 """
 
 import math
@@ -25,7 +26,7 @@ from sparseda.validation.certificates.declaration import Neighbour
 from sparseda.validation.certificates.evidence import NEAR, NEGLIGIBLE_CHANGE, Evidence
 from sparseda.validation.certificates.verdict import Certificate
 from sparseda.validation.diagnosis.best_fit import Failed, Fit, best_fit, describe_zero, predicted_fit
-from sparseda.validation.diagnosis.differences import compared_with_solution, solution_by_fast
+from sparseda.validation.diagnosis.differences import compared_with_solution
 from sparseda.validation.diagnosis.guesses import Guess
 
 
@@ -72,16 +73,9 @@ def diagnosed(
     return _with_likeliest_cause(certificate, evidence, failed, mistakes)
 
 
-def likeliest_mistake(
-    certificate: Certificate, asked: Neighbour, X: Matrix, y: Labels, mistakes: Sequence[Guess] | None
-) -> Guess | None:
-    """The first of the `mistakes` that explains the coefficients, or with None the best of all guesses."""
-    lam = certificate.lam
-    tol = certificate.tol
-    exact = solution_by_fast(asked, lam, X, y)
-    fit = _fit(
-        Failed(asked, asked.examine(lam, tol), lam, tol, exact, certificate.verdict == "wrong"), mistakes
-    )
+def likeliest_guess(failed: Failed, among: Sequence[Guess] | None) -> Guess | None:
+    """The first guess `among` some that explains the coefficients, or with None the best of all guesses."""
+    fit = _fit(failed, among)
     return fit.guess if fit else None
 
 

@@ -126,7 +126,7 @@ class _Search:
     def __init__(self, failed: Failed) -> None:
         self.asked, self.failed, self.lam, self.tol, self.exact, self.is_wrong = failed
         asked = self.asked
-        self.n_features = _count_independent_features(asked)
+        self.n_features = count_independent_features(asked)
 
         # Without `implied`, or with one feature, a gap may be the square of an error.
         is_first_order = asked.certifier.implied is not None and self.n_features > 1
@@ -239,7 +239,7 @@ def _share_needed(n_spare: int, n_fitted: int) -> float:
     return min(_CHANCE ** (1 / n_spare), most)
 
 
-def _count_independent_features(asked: Neighbour) -> int:
+def count_independent_features(asked: Neighbour) -> int:
     """How many features carry weight in the answer, with copies counted once."""
     data = asked.data
     effects = asked.effects

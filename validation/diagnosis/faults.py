@@ -1,0 +1,65 @@
+"""The catalogue of imitations, and a fault as it is carried from one case to another."""
+
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from itertools import chain, dropwhile, takewhile
+from typing import NamedTuple
+
+from sparseda.validation.diagnosis.answer_faults import answer_faults
+from sparseda.validation.diagnosis.constant_faults import fitted_constants, scale_faults
+from sparseda.validation.diagnosis.data_faults import data_faults
+from sparseda.validation.diagnosis.exhibit import Exhibit
+from sparseda.validation.diagnosis.imitation import Imitation, Imitations, Numbers
+
+
+class Fault(NamedTuple):
+    """The `name` of an imitation that has reproduced an answer, and the `numbers` with which it did.
+
+    A number may depend on the case, as a ridge of 1/√n does. But an early stop can resemble some ridge on
+    each case. So the fault `may_refit` its numbers only if the solver is known to be wrong.
+    """
+
+    name: str
+    numbers: Numbers
+    may_refit: bool
+
+    def describe(self, exhibit: Exhibit) -> str | None:
+        """The fault in words, if it reproduces this answer too."""
+        if not exhibit.differs_clearly:
+            return None
+        for imitation in _with_name(self.name, exhibit):
+            if imitation.reproduces(exhibit, self.numbers):
+                return imitation.text.format(*self.numbers)
+            numbers = imitation.fit(exhibit) if self.numbers and self.may_refit else None
+            if numbers is not None:
+                return imitation.text.format(*numbers)
+        return None
+
+
+def faults_among(imitations: Iterable[Imitation], exhibit: Exhibit, may_refit: bool) -> Iterator[Fault]:
+    """The faults of those imitations that reproduce the answer."""
+    for imitation in imitations:
+        numbers = imitation.fit(exhibit)
+        if numbers is not None:
+            yield Fault(imitation.name, numbers, may_refit)
+
+
+def simple_imitations(exhibit: Exhibit) -> Imitations:
+    """Those that change only λ or the solution."""
+    yield from answer_faults(exhibit)
+    yield from scale_faults(exhibit)
+
+
+def further_imitations(exhibit: Exhibit) -> Imitations:
+    """Those that change the data or the problem. The ones with numbers to fit come last."""
+    yield from data_faults(exhibit)
+    # This is imported on use, because it loads cvxpy.
+    edits = list(import_module("sparseda.validation.statements.edits").edited_statements(exhibit))
+    yield from sorted([*fitted_constants(exhibit), *edits], key=lambda imitation: imitation.n_fitted)
+
+
+def _with_name(name: str, exhibit: Exhibit) -> Imitations:
+    """Variants of one fault may share a name, and then they follow one another."""
+    imitations = chain(simple_imitations(exhibit), further_imitations(exhibit))
+    from_the_first = dropwhile(lambda imitation: imitation.name != name, imitations)
+    return takewhile(lambda imitation: imitation.name == name, from_the_first)

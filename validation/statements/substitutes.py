@@ -1,0 +1,80 @@
+"""The functions that authors write in place of the one that a statement has."""
+
+from collections.abc import Callable
+
+import cvxpy as cp
+import numpy as np
+
+from sparseda.validation.statements.expressions import Node, function_name
+
+# By its description, each function that makes a substitute from an atom.
+Substitutes = dict[str, Callable[[Node], Node]]
+
+_NORMS = ("norm1", "norm2", "norm_inf", "sum_squares")
+_ELEMENTWISE = ("abs", "square", "huber", "pos")
+
+
+def substitutes(atom: Node) -> Substitutes:
+    """Other penalties or losses of the same argument, each with the atom's shape."""
+    name = function_name(atom)
+    found: Substitutes = {}
+    if name in _NORMS:
+        found |= _other_norms()
+    if name in _ELEMENTWISE:
+        found |= _other_elementwise_functions()
+    if name == "logistic":
+        found |= _other_losses_of_a_margin()
+    if name == "pos":  # Its argument is 1 less the margin.
+        found["the logistic loss"] = lambda atom: cp.logistic(atom.args[0] - 1)
+        found["its argument, with no cut at 0"] = lambda atom: atom.args[0]
+    if name in (*_NORMS, "abs") and atom.args[0].ndim == 2:
+        found["a group penalty on each column"] = lambda atom: _by_groups(atom, axis=0)
+        found["a group penalty on each row"] = lambda atom: _by_groups(atom, axis=1)
+    return found
+
+
+def _other_norms() -> Substitutes:
+    def sum_of_squares(atom: Node) -> Node:
+        return cp.sum(cp.square(atom.args[0]), axis=atom.axis)
+
+    def root_of_size(atom: Node) -> float:
+        return (atom.args[0].size / atom.size) ** 0.5
+
+    return {
+        "the ℓ₁ norm (a lasso)": lambda atom: cp.norm1(atom.args[0], axis=atom.axis),
+        "the Euclidean norm, not squared,": lambda atom: cp.pnorm(atom.args[0], 2, axis=atom.axis),
+        "the largest entry in size (ℓ∞)": lambda atom: cp.norm_inf(atom.args[0], axis=atom.axis),
+        "the sum of squares (a ridge)": sum_of_squares,
+        "half the sum of squares (a ridge)": lambda atom: sum_of_squares(atom) / 2,
+        "twice the ℓ₁ norm": lambda atom: 2 * cp.norm1(atom.args[0], axis=atom.axis),
+        "the square of the norm": cp.square,
+        "the norm times the root of its group's size": lambda atom: atom * root_of_size(atom),
+        "the norm over the root of its group's size": lambda atom: atom / root_of_size(atom),
+    }
+
+
+def _other_elementwise_functions() -> Substitutes:
+    return {
+        "the absolute value": lambda atom: cp.abs(atom.args[0]),
+        "the square": lambda atom: cp.square(atom.args[0]),
+        "half the square": lambda atom: cp.square(atom.args[0]) / 2,
+        "the positive part": lambda atom: cp.pos(atom.args[0]),
+        "the square of the positive part": lambda atom: cp.square(cp.pos(atom.args[0])),
+    }
+
+
+def _other_losses_of_a_margin() -> Substitutes:
+    """The argument of the logistic loss is minus the margin."""
+    return {
+        "the hinge loss": lambda atom: cp.pos(1 + atom.args[0]),
+        "the squared hinge loss": lambda atom: cp.square(cp.pos(1 + atom.args[0])),
+        "least squares": lambda atom: cp.square(1 + atom.args[0]),
+        "half of least squares": lambda atom: cp.square(1 + atom.args[0]) / 2,
+        "the exponential loss": lambda atom: cp.exp(atom.args[0]),
+    }
+
+
+def _by_groups(atom: Node, axis: int) -> Node:
+    """The sum of the groups' norms, shared out over the atom's entries, which the statement goes on to sum."""
+    total = cp.sum(cp.pnorm(atom.args[0], 2, axis=axis))
+    return total * np.full(atom.shape, 1 / atom.size)
