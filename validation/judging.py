@@ -21,6 +21,7 @@ from sparseda.core.data import Array, is_sparse, labels, matrix, stored
 from sparseda.core.errors import InputError, SolverError, UnboundedError
 from sparseda.core.formulations import Formulation
 from sparseda.core.types import Labels, Matrix
+from sparseda.validation import paths
 from sparseda.validation.against_proof import with_proof
 from sparseda.validation.best_known import ranked
 from sparseda.validation.certificates import answers, certifier, obstacle
@@ -121,7 +122,7 @@ def certify_answer(question: Question, lam: float, answer: object, effort: Effor
     if has_failed and is_huge:
         return certificate
     if effort.diagnose and has_failed:
-        certificate = diagnosed(certificate, evidence, asked, X, y, effort.mistakes)
+        certificate = diagnosed(certificate, evidence, asked, parts, X, y, effort.mistakes)
     elif effort.diagnose and certificate.ok and certificate.verdict == "stationary":
         certificate = ranked(certificate, asked, parts, X, y)
 
@@ -289,7 +290,11 @@ def _certify_ray(question: Question, lam: float, ray: object) -> Certificate:
 
 def certify_path(question: Question, lams: Array, path: object, effort: Effort) -> Certificate:
     """The certificate of a path's worst answer, which alone is diagnosed or proved, with all in `path`."""
-    given = _answers_along(path, len(lams))
+    readings = _readings(path, len(lams))
+    return paths.best_reading([_certify_reading(question, lams, given, effort) for given in readings])
+
+
+def _certify_reading(question: Question, lams: Array, given: Sequence[object], effort: Effort) -> Certificate:
     lams_of_answers = lams_along(lams, given)
     if lams_of_answers is None:
         text = f"{len(given)} answers came for {len(lams)} values of λ"
@@ -325,13 +330,14 @@ def lams_along(lams: Array, given: Sequence[object]) -> Array | None:
     return np.full(len(given), lams[-1]) if has_own_grid else None
 
 
-def _answers_along(path: Any, n_lams: int) -> list[object]:
-    """A path's answers, one by one. An array may have λ on its last axis, as glmnet's does."""
+def _readings(path: Any, n_lams: int) -> list[list[object]]:
+    """The path's answers one by one, in each way that it can be read."""
     if is_sparse(path):
         path = path.toarray()
-    if isinstance(path, np.ndarray) and path.shape[-1:] == (n_lams,) and len(path) != n_lams:
-        path = np.moveaxis(path, -1, 0)
-    return list(path) if np.iterable(path) else []
+    readings = paths.readings({"coef": path}, n_lams) if isinstance(path, np.ndarray) and path.ndim > 1 else []
+    if readings:
+        return [[answer["coef"] for answer in reading] for reading in readings]
+    return [list(path) if np.iterable(path) else []]
 
 
 def _badness(certificate: Certificate) -> tuple[bool, bool, bool, bool, float, float]:

@@ -16,6 +16,7 @@ from sparseda.cli.options import Numbers, formulation_options, named, standardiz
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError
 from sparseda.io.files import locate
+from sparseda.validation import paths
 from sparseda.validation.certificates.answers import layout
 from sparseda.validation.certificates.moments import moments
 from sparseda.validation.certificates.verdict import Certificate
@@ -73,12 +74,16 @@ def command(
         raise click.UsageError("give --lam, since ANSWER has no array called `lam`")
     form = layout(formulation, moments(dataset.X, y, formulation), values[0], options)
     shape = form.shape[::-1] if form.transposed else form.shape
-    answers = [as_answer(**_oriented(each, shape)) for each in _along_path(parts, len(values), shape)]
-    lam, given = (values, answers) if len(values) > 1 else (values[0], answers[0])
 
     # The remaining flags are arguments of `certify`. Those that were not given keep its defaults.
     settings = {key: value for key, value in flags.items() if value is not None}
-    certificate = certify(formulation, dataset.X, y, lam, given, **settings, **options)
+
+    def certify_reading(reading: paths.Reading) -> Certificate:
+        answers = [as_answer(**_oriented(each, shape)) for each in reading]
+        lam, given = (values, answers) if len(values) > 1 else (values[0], answers[0])
+        return certify(formulation, dataset.X, y, lam, given, **settings, **options)
+
+    certificate = paths.best_reading([certify_reading(each) for each in _readings(parts, len(values), shape)])
     click.echo(_as_json(certificate, feature_names) if as_json else certificate.explain(feature_names))
 
     if certificate.ok:
@@ -86,22 +91,17 @@ def command(
     sys.exit(EXIT_CODES["inconclusive" if certificate.verdict == "inconclusive" else "failed"])
 
 
-def _along_path(parts: dict[str, Array], n_lams: int, shape: tuple[int, ...]) -> list[dict[str, Array]]:
-    """The arrays at each λ. One that has no axis for λ, such as `lambda_max`, goes with all."""
+def _readings(parts: dict[str, Array], n_lams: int, shape: tuple[int, ...]) -> list[paths.Reading]:
+    """The arrays at each λ, in each way that they can be read."""
     if n_lams == 1:
-        return [parts]
+        return [[parts]]
     coef = parts["coef"]
-    if n_lams not in (coef.shape[:1] + coef.shape[-1:]) or coef.size != n_lams * np.prod(shape):
+    readings = paths.readings(parts, n_lams)
+    if not readings or coef.size != n_lams * np.prod(shape):
         raise InputError(
             f"the coefficients have shape {coef.shape}, which is not {n_lams} answers of shape {shape}"
         )
-
-    def at(array: Array, index: int) -> Array:
-        if array.shape[:1] == (n_lams,):
-            return array[index]
-        return array[..., index] if array.shape[-1:] == (n_lams,) else array
-
-    return [{key: at(part, index) for key, part in parts.items()} for index in range(n_lams)]
+    return readings
 
 
 def _oriented(parts: dict[str, Array], shape: tuple[int, ...]) -> dict[str, Array]:

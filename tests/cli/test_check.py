@@ -138,3 +138,14 @@ def test_a_path_is_checked_whole(check):
     np.savez("own.npz", coef=coefs, lam=path.lams)
     assert "3 of 3" in run("check dsda data.csv own.npz --label kind").output
     assert "give --lam" in run("check dsda data.csv rows.csv --label kind", code=2).output
+
+
+@pytest.mark.parametrize("lam_axis", [0, -1])
+def test_a_path_with_as_many_values_of_lambda_as_features(check, lam_axis):
+    X, y = sample(p=12)
+    path = fast.dsda.path(X, y, n_lams=12)
+    coefs = np.stack([solution.coef for solution in path], axis=lam_axis)
+    np.savez("square.npz", coef=coefs, intercept=[solution.intercept for solution in path])
+    first, *others = path.lams.tolist()
+    result = check("dsda", X, y, first, "square.npz", "--lam", ",".join(map(repr, others)))
+    assert (result.exit_code, "12 of 12 answers pass" in result.output) == (0, True), result.output

@@ -84,7 +84,8 @@ def audit(
     exact_zeros : bool, default=False
         Whether to fail an answer that is not exactly 0 where the solution is.
     by_size : bool, default=False
-        Whether the solver takes a number of features in place of λ. Its answer must then hold "lam".
+        Whether the solver takes a number of features in place of λ. Its answer must then hold "lam", and
+        have that many features, unless a change of 10% in that λ would reach the number.
     patience : float, optional
         The seconds to go on for once the solver is worse than inexact, apart from a case in progress.
         By default 8, or 30 for a statement.

@@ -25,8 +25,8 @@ class Cause:
     Attributes
     ----------
     kind : str
-        One of "wrong", "inexact", "raised", "unreadable", "changed its input", "lacks zeros", "hung" and
-        "crashed".
+        One of "wrong", "inexact", "raised", "unreadable", "changed its input", "lacks zeros",
+        "missed the size", "hung" and "crashed".
     count : int
         The number of its cases.
     summary : str

@@ -5,9 +5,9 @@ cases. Confirmed mistakes then compete: a failure goes to the one, of those that
 the most. Where none does, or one explains only some failures of its family, their symptoms are named instead.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from operator import methodcaller
 
 from sparseda.validation.auditing.judge import Candidate, Judge
@@ -53,20 +53,16 @@ class Inquiry:
 
         mistakes = list(self._family_of)
         if len(mistakes) > 1:
-            mistakes.sort(key=lambda mistake: -_count_explained(mistake, self._all_witnesses))
-        partial = [mistake for mistake in mistakes if self._is_partial(mistake)]
-        whole = [mistake for mistake in mistakes if mistake not in partial]
-        syndrome = self._syndrome(whole)
+            mistakes.sort(key=self._count_explained, reverse=True)
+        # Beside a sound mistake, the few failures that are left come from hard input, and share nothing.
+        syndrome = self._syndrome() if all(map(self._is_partial, mistakes)) else None
 
         found: dict[Witness, Mistake | Syndrome] = {}
         for witness in self.witnesses:
-            explanation: Mistake | Syndrome | None = next(filter(witness.is_explained_by, whole), None)
-            if explanation is None and syndrome is not None and syndrome.shows_in(witness):
-                explanation = syndrome
-            if explanation is None:
-                explanation = next(filter(witness.is_explained_by, partial), None)
-            if explanation is not None:
-                found[witness] = explanation
+            if syndrome is not None and syndrome.shows_in(witness):
+                found[witness] = syndrome
+            elif mistake := next(filter(witness.is_explained_by, mistakes), None):
+                found[witness] = mistake
         return found
 
     def is_borne_out(self, prediction: Callable[[Witness], bool], witness: Witness) -> bool:
@@ -83,9 +79,9 @@ class Inquiry:
     def _wrong_answers(self) -> list[Witness]:
         return [witness for witness in self.witnesses if witness.outcome.is_serious]
 
-    @property
-    def _all_witnesses(self) -> list[Witness]:
-        return [*(witness for fresh in self._fresh.values() for witness in fresh), *self.witnesses]
+    def _count_explained(self, mistake: Mistake) -> int:
+        witnesses = chain(self.witnesses, *self._fresh.values())
+        return sum(witness.is_explained_by(mistake) for witness in witnesses)
 
     def _is_explained(self, witness: Witness) -> bool:
         return any(map(witness.is_explained_by, self._family_of))
@@ -135,18 +131,13 @@ class Inquiry:
         fresh = self._fresh_failures(self._family_of[mistake])
         return sum(_is_telling(each) and not self._is_explained(each) for each in fresh) > 1
 
-    def _syndrome(self, mistakes: Sequence[Mistake]) -> Syndrome | None:
-        """What the failures that these mistakes leave have in common, if any of those is a wrong answer."""
-
-        def is_left(witness: Witness) -> bool:
-            has_features = witness.clear_exhibit is not None and witness.outcome.most_accurate.has_features
-            return has_features and not any(map(witness.is_explained_by, mistakes))
-
-        first = next(filter(is_left, self._wrong_answers), None)
+    def _syndrome(self) -> Syndrome | None:
+        """What the failures have in common, if any is a wrong answer."""
+        first = next(filter(_can_show_symptoms, self._wrong_answers), None)
         if first is None:
             return None
-        left = filter(is_left, [*self._fresh_failures(first.case.family), *self.witnesses])
-        return shared_syndrome(list(islice(left, _WITNESSES_OF_SYMPTOMS)))
+        witnesses = filter(_can_show_symptoms, [*self._fresh_failures(first.case.family), *self.witnesses])
+        return shared_syndrome(list(islice(witnesses, _WITNESSES_OF_SYMPTOMS)))
 
     def _fresh_failures(self, family: str) -> list[Witness]:
         if family not in self._fresh:
@@ -162,14 +153,13 @@ class Inquiry:
                 continue
             witness = witness_of(self.judge, self.candidate, case, outcome)
             accurate = witness.outcome.most_accurate
-            if (
-                accurate.has_features or not accurate.failed
-            ):  # An empty answer fits any mistake that raises λ.
+            is_empty = accurate.failed and not accurate.has_features
+            if not is_empty:  # An empty answer fits any mistake that raises λ.
                 yield witness
 
 
-def _count_explained(mistake: Mistake, witnesses: Sequence[Witness]) -> int:
-    return sum(witness.is_explained_by(mistake) for witness in witnesses)
+def _can_show_symptoms(witness: Witness) -> bool:
+    return witness.clear_exhibit is not None and witness.outcome.most_accurate.has_features
 
 
 def _is_telling(witness: Witness) -> bool:

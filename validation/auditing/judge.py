@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.core.errors import InputError
+from sparseda.core.errors import InputError, NoSolutionError, SolverError
 from sparseda.core.formulations import Name, formulation
 from sparseda.core.options import nonnegative
 from sparseda.validation import conventions, judging
@@ -49,6 +49,9 @@ _CERTIFICATE_OPTIONS = ("stationary", "directions", "standardize", "ddof")
 _AUDIT_OPTIONS = ("exact_zeros", "by_size")
 
 _LEAST_FALL = 2  # A gap "stays" unless a tighter tolerance divides it by more than this.
+
+# A solver may look for a size on a grid of λ. The steps of glmnet's default grid are at most this ratio.
+_GRID_STEP = 1.1
 
 
 class Judge:
@@ -190,13 +193,30 @@ class Judge:
 
     def argument(self, case: Case) -> float | Array:
         """What the candidate gets after X and y: its λ, or the number of features that this λ selects."""
-        lam = self.candidate_lam(case)
         if not self.options.get("by_size"):
-            return lam
+            return self.candidate_lam(case)
+        return max(self._size_at(case, float(case.lam)), 1)
+
+    def _size_at(self, case: Case, lam: float) -> int:
+        """How many features the solution has at a λ on the papers' scale."""
         X = self.as_solved(case).X
-        coef = self.formulation.witness("fast").solve(X, case.y, case.lam, **self.problem_options).coef
+        coef = self.formulation.witness("fast").solve(X, case.y, lam, **self.problem_options).coef
         effects = np.abs(np.atleast_2d(coef)).max(axis=0) * X.std(axis=0)
-        return max(int(np.count_nonzero(effects > CLEARLY_SELECTED * effects.max())), 1)
+        return int(np.count_nonzero(effects > CLEARLY_SELECTED * effects.max()))
+
+    def _wrong_size(self, case: Case, coef: Array, lam: float) -> str | None:
+        """In words, how an answer at λ misses the size asked for, unless a step of a grid would reach it."""
+        asked = self.argument(case)
+        size = int(np.atleast_2d(coef).any(axis=0).sum())
+        if size == asked:
+            return None
+        try:
+            sizes = [size, self._size_at(case, lam * _GRID_STEP), self._size_at(case, lam / _GRID_STEP)]
+        except (NoSolutionError, SolverError):  # The path ends within a step.
+            return None
+        if min(sizes) <= asked <= max(sizes):
+            return None
+        return f"the answer has too {'many' if size > asked else 'few'} features: {size}, and not {asked}"
 
     def _call_once(
         self, candidate: Candidate, case: Case, tighter: Mapping[str, float], prove: bool = False
@@ -252,6 +272,10 @@ class Judge:
             quality = "nearly right" if outcome.failed else "right"
             message = f"the answer is {quality}, but the solver wrote to {reply.changed}"
             return Outcome("changed its input", message)
+        if self.options.get("by_size") and outcome.kind in ("passed", "inexact"):
+            wrong_size = self._wrong_size(case, answers[0]["coef"], certificates[0].lam)
+            if wrong_size:
+                return Outcome("missed the size", wrong_size)
         if outcome.kind != "passed":
             return outcome
         if notes.n_spurious and self.options.get("exact_zeros"):

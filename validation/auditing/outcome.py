@@ -22,9 +22,9 @@ class Notes(NamedTuple):
 class Outcome:
     """`kind` is "passed", "declined" or "inconclusive", or it names a failure.
 
-    The failures are "wrong", "inexact", "raised", "unreadable", "changed its input", "lacks zeros", "hung"
-    and "crashed". Only the first two have an `answer` and a `certificate`. On a path, those are the worst,
-    and `index` is the place of the λ that was asked for.
+    The failures are "wrong", "inexact", "raised", "unreadable", "changed its input", "lacks zeros", "missed
+    the size", "hung" and "crashed". Only the first two have an `answer` and a `certificate`. On a path, those
+    are the worst, and `index` is the place of the λ that was asked for.
     """
 
     kind: str

@@ -119,8 +119,7 @@ class Report:
     @property
     def counterexample(self) -> Counterexample | None:
         """A small case on which the solver fails: that of the first serious cause, or else of the first."""
-        serious = [cause for cause in self.causes if cause.kind != "inexact"]
-        return (serious or self.causes)[0].counterexample if self.causes else None
+        return _main_cause(self).counterexample if self.causes else None
 
     @property
     def counts(self) -> dict[str, int]:
@@ -208,8 +207,6 @@ class Report:
         >>> report.to_dict()["counts"]
         {'passed': 0, 'failed': 2, 'declined': 0, 'inconclusive': 0}
         """
-        causes = [as_dict(cause) for cause in self.causes]
-        serious = [cause for cause in causes if cause["kind"] != "inexact"]
         return {
             "formulation": self.judge.name,
             "path": self.path,
@@ -232,8 +229,8 @@ class Report:
             "declined_because": dict(self.reasons),
             "noise": {"calls": self.noisy, "first": self.noise},
             **self.observations.to_dict(),
-            "causes": causes,
-            "counterexample": (serious or causes)[0]["counterexample"] if causes else None,
+            "causes": [as_dict(cause) for cause in self.causes],
+            "counterexample": as_dict(_main_cause(self))["counterexample"] if self.causes else None,
         }
 
     def __bool__(self) -> bool:
@@ -251,10 +248,18 @@ class Report:
         return display.verdict(str(self), self.ok)
 
 
+def _serious_causes(report: Report) -> list[Cause]:
+    return [cause for cause in report.causes if cause.kind != "inexact"]
+
+
+def _main_cause(report: Report) -> Cause:
+    return (_serious_causes(report) or report.causes)[0]
+
+
 def _summary(report: Report) -> str:
     """The finding on the core, and then on the edge cases, the zeros and the solver's λ."""
     clauses = [_on_the_core(report)]
-    serious = [cause for cause in report.causes if cause.kind != "inexact"]
+    serious = _serious_causes(report)
     if serious and not serious[0].is_core:
         clauses.append(f"it fails on an edge case, in {listed(serious[0].families)}: {serious[0].summary}")
     if len(serious) > 1:

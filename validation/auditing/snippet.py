@@ -43,6 +43,9 @@ def python_snippet(judge: Judge, failure: Failure, file: str | None, is_ours: bo
     elif failure.outcome.kind == "lacks zeros":
         lines.append(f"certificate = {_assertion(judge, is_ours, lam_name, call)}")
         lines.append("assert not any(each.spurious for each in certificate.path or [certificate])")
+    elif failure.outcome.kind == "missed the size":
+        lines.append(f'coef = np.atleast_2d({call}["coef"])')
+        lines.append("assert coef.any(axis=0).sum() == lam  # which is the number of features asked for")
     else:
         lines.append(f"answer = {call}")
         lines.append(_assertion(judge, is_ours, lam_name, "answer"))

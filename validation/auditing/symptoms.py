@@ -172,5 +172,5 @@ _SYMPTOMS = (
     ],
     [_cure("it is right once the classes are equal in size", _with_equal_classes)],
     [_cure("it is right with two classes", lambda case: _with_rows(case, case.y < 2))],
-    [_cure("it is right at λ = 0, which points to the penalty or its threshold", _unpenalised)],
+    [_cure("it is right at λ = 0", _unpenalised)],
 )

@@ -14,7 +14,7 @@ imitations of `faults.py` and the patterns of `patterns.py`, which one answer co
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +23,7 @@ from sparseda.core.data import Array
 from sparseda.core.errors import NoSolutionError, SolverError
 from sparseda.core.types import Labels, Matrix
 from sparseda.validation.certificates.declaration import Neighbour
-from sparseda.validation.certificates.evidence import NEAR, NEGLIGIBLE_CHANGE, Evidence
+from sparseda.validation.certificates.evidence import NEAR, NEGLIGIBLE_CHANGE, Answer, Evidence
 from sparseda.validation.certificates.verdict import Certificate
 from sparseda.validation.diagnosis.best_fit import Failed, Fit, best_fit, describe_zero, predicted_fit
 from sparseda.validation.diagnosis.differences import compared_with_solution
@@ -34,24 +34,30 @@ def diagnosed(
     certificate: Certificate,
     evidence: Evidence,
     asked: Neighbour,
+    parts: Answer,
     X: Matrix,
     y: Labels,
     mistakes: Sequence[Guess] | None = None,
 ) -> Certificate:
     """A failing certificate with its diagnosis, and with the features compared with a true solution's.
 
-    `evidence` is on the whole answer, and `asked` is the problem with the answer's coefficients. If
-    `mistakes` are given, no other guess is tried.
+    `evidence` is on the whole answer, and `asked` is the problem with the answer's coefficients. It has
+    other `parts` too. If `mistakes` are given, no other guess is tried.
     """
     lam = certificate.lam
     tol = certificate.tol
-    has_other_parts = len(certificate.checked) > 1
-    on_coef = asked.examine(lam, tol) if has_other_parts else evidence
+    on_coef = asked.examine(lam, tol) if parts else evidence
 
     # Another part may be as far off as the coefficients are, which is a few times the root of their gap.
-    if evidence.distance > max(NEGLIGIBLE_CHANGE, on_coef.distance, 10 * on_coef.distance**0.5):
+    excused = max(NEGLIGIBLE_CHANGE, on_coef.distance, 10 * on_coef.distance**0.5)
+    if evidence.distance > excused:
         how = "pass" if on_coef.passes(tol) else f"have a gap of {on_coef.distance:.2g}"
-        return _wrong(certificate, f"the coefficients alone {how}; the fault is in what came with them")
+        text = f"the coefficients alone {how}; the fault is in what came with them"
+        for slip, intercept in _mended_intercepts(asked, parts):
+            mended = asked.examine(lam, tol, **parts | {"intercept": intercept})
+            if mended.distance <= max(tol, 2 * on_coef.distance):  # about as good as the best intercept
+                return _wrong(certificate, f"{text}: the intercept {slip}")
+        return _wrong(certificate, text)
 
     exact = None
     try:
@@ -86,6 +92,18 @@ def sufficient(distance: float, passes: Callable[[float], bool]) -> float:
         if passes(tol):
             return tol
     return 1.0
+
+
+def _mended_intercepts(asked: Neighbour, parts: Answer) -> Iterator[tuple[str, Array]]:
+    """Each usual slip in an intercept, and the answer's intercept with that slip undone."""
+    if "intercept" not in parts:
+        return
+    intercept = parts["intercept"]
+    shift = asked.coef @ asked.data.center
+    if np.shape(shift) == np.shape(intercept):
+        yield "is that of centred columns, and lacks the term −x̄ᵀβ", intercept - shift
+        yield "has x̄ᵀβ added, where it should be subtracted", intercept - 2 * shift
+    yield "has the wrong sign", -intercept
 
 
 def _fit(failed: Failed, mistakes: Sequence[Guess] | None) -> Fit | None:

@@ -13,13 +13,13 @@ import numpy as np
 from numpy.linalg import lstsq, norm
 
 from sparseda.core.data import Array
-from sparseda.core.errors import InputError, NoSolutionError, SolverError
 from sparseda.validation.diagnosis.exhibit import Exhibit
 
 Numbers = tuple[float, ...]
 
 _MOST_STEPS = 8  # A fit converges quadratically if the fault is the right one, and each step costs solves.
 _STEP_FOR_SLOPES = 1e-2  # in a number's logarithm, which moves a solution far more than its solver's error
+_STEP_FOR_LOOSENESS = 0.3  # in the same, which would spoil the first digit of a number that is reported
 _LONGEST_STEP = 2.0  # in a number's logarithm, since the solution is far from linear in it
 _SLOWEST_PROGRESS = 0.9  # A step that leaves more than this share of the misfit ends the fit.
 
@@ -59,13 +59,21 @@ class Imitation(NamedTuple):
             return exhibit.residuals(self._answer_or_nothing(tuple(np.exp(logarithms))))
 
         numbers = tuple(np.exp(_least_squares(residuals, np.log(self.starts)))) if self.starts else ()
-        return numbers if self.reproduces(exhibit, numbers) else None
+        if not self.reproduces(exhibit, numbers) or self._is_loose(exhibit, numbers):
+            return None
+        return numbers
+
+    def _is_loose(self, exhibit: Exhibit, numbers: Numbers) -> bool:
+        """Whether other numbers would serve as well, as any bound does that the answer never reaches."""
+        steps = _STEP_FOR_LOOSENESS * np.eye(len(numbers))
+        others = np.multiply(numbers, np.exp([*steps, *-steps]))
+        return any(self.reproduces(exhibit, tuple(each)) for each in others)
 
     def _answer_or_nothing(self, numbers: Numbers) -> Array:
-        """A fault may leave data that are not valid, or a problem with no solution."""
+        """A fault may leave data that are not valid, or a problem that is not convex or has no solution."""
         try:
             return self.answer(*numbers)
-        except (InputError, NoSolutionError, SolverError):
+        except Exception:  # cvxpy's errors share no other base, and none of them should end an audit.
             return np.zeros(0)
 
 

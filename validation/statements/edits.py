@@ -134,7 +134,8 @@ class _Editor:
         """Another norm or another loss."""
         for name, atoms in self.atoms.items():
             for text, substitute in substitutes(atoms[0]).items():
-                yield self._edit(f"with {text} in place of {name}", atoms, substitute)
+                other = text.format(label(atoms[0].args[0]))
+                yield self._edit(f"with {other} in place of {name}", atoms, substitute)
 
     def sizes_of_terms(self) -> Imitations:
         """A term is dropped, or has one of the usual factors."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparseda.validation.statements.expressions import Node, function_name
 
-# By its description, each function that makes a substitute from an atom.
+# By its description, each function that makes a substitute from an atom. Braces stand for the argument.
 Substitutes = dict[str, Callable[[Node], Node]]
 
 _NORMS = ("norm1", "norm2", "norm_inf", "sum_squares")
@@ -41,12 +41,12 @@ def _other_norms() -> Substitutes:
         return (atom.args[0].size / atom.size) ** 0.5
 
     return {
-        "the ℓ₁ norm (a lasso)": lambda atom: cp.norm1(atom.args[0], axis=atom.axis),
-        "the Euclidean norm, not squared,": lambda atom: cp.pnorm(atom.args[0], 2, axis=atom.axis),
-        "the largest entry in size (ℓ∞)": lambda atom: cp.norm_inf(atom.args[0], axis=atom.axis),
-        "the sum of squares (a ridge)": sum_of_squares,
-        "half the sum of squares (a ridge)": lambda atom: sum_of_squares(atom) / 2,
-        "twice the ℓ₁ norm": lambda atom: 2 * cp.norm1(atom.args[0], axis=atom.axis),
+        "norm1({}), the sum of the sizes,": lambda atom: cp.norm1(atom.args[0], axis=atom.axis),
+        "norm2({}), the Euclidean norm,": lambda atom: cp.pnorm(atom.args[0], 2, axis=atom.axis),
+        "norm_inf({}), the largest size,": lambda atom: cp.norm_inf(atom.args[0], axis=atom.axis),
+        "sum_squares({})": sum_of_squares,
+        "sum_squares({})/2": lambda atom: sum_of_squares(atom) / 2,
+        "2·norm1({})": lambda atom: 2 * cp.norm1(atom.args[0], axis=atom.axis),
         "the square of the norm": cp.square,
         "the norm times the root of its group's size": lambda atom: atom * root_of_size(atom),
         "the norm over the root of its group's size": lambda atom: atom / root_of_size(atom),
@@ -55,11 +55,11 @@ def _other_norms() -> Substitutes:
 
 def _other_elementwise_functions() -> Substitutes:
     return {
-        "the absolute value": lambda atom: cp.abs(atom.args[0]),
-        "the square": lambda atom: cp.square(atom.args[0]),
-        "half the square": lambda atom: cp.square(atom.args[0]) / 2,
-        "the positive part": lambda atom: cp.pos(atom.args[0]),
-        "the square of the positive part": lambda atom: cp.square(cp.pos(atom.args[0])),
+        "abs({})": lambda atom: cp.abs(atom.args[0]),
+        "square({})": lambda atom: cp.square(atom.args[0]),
+        "square({})/2": lambda atom: cp.square(atom.args[0]) / 2,
+        "pos({})": lambda atom: cp.pos(atom.args[0]),
+        "square(pos({}))": lambda atom: cp.square(cp.pos(atom.args[0])),
     }
 
 

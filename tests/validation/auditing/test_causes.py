@@ -17,7 +17,7 @@ from support.wrong_solvers import right
 
 from sparseda import InputError, fast
 from sparseda.validation import Command, Counterexample, audit, audit_path, certify, strategies
-from sparseda.validation.auditing import conclusion
+from sparseda.validation.auditing.inquiry import Inquiry
 
 FEW = {"families": ["balanced", "unequal", "wide"], "cases": 6}
 
@@ -71,7 +71,7 @@ def test_a_diagnosis_that_does_not_predict_fresh_cases_is_dropped(monkeypatch):
 
     one_case = {"families": [], "data": data, "cases": 1, "patience": 0}
     assert audit("dsda", solve, **one_case).finding == "inexact"
-    monkeypatch.setattr(conclusion._Inquiry, "_is_borne_out", lambda *_: True)
+    monkeypatch.setattr(Inquiry, "is_borne_out", lambda *_: True)
     assert "1.05 times" in audit("dsda", solve, **one_case).summary
 
 
@@ -257,6 +257,20 @@ def test_a_solver_that_is_asked_for_a_number_of_features():
         'must report its "lam"'
         in audit("dsda", lambda *case: solve(*case)["coef"], by_size=True, **FEW).summary
     )
+
+
+@pytest.mark.parametrize(("share", "words"), [(0.02, "too many features"), (0.98, "too few features")])
+def test_a_right_answer_of_another_size_fails(share, words):
+    def solve(X, y, n_features):
+        lam = share * fast.dsda.lambda_max(X, y)
+        return {"coef": right("dsda", X, y, lam), "lam": lam}
+
+    report = audit("dsda", solve, by_size=True, patience=0, **FEW)
+    assert (report.finding, report.causes[0].kind) == ("wrong", "missed the size")
+    assert words in report.summary
+    small = audit("dsda", solve, by_size=True, families=["unequal"], cases=6, patience=1e6).counterexample
+    with pytest.raises(AssertionError):
+        exec(small.snippet(), {"solve": solve})
 
 
 def test_shrinking_a_standardising_solver_raises_no_warning():
