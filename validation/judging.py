@@ -334,7 +334,9 @@ def _readings(path: Any, n_lams: int) -> list[list[object]]:
     """The path's answers one by one, in each way that it can be read."""
     if is_sparse(path):
         path = path.toarray()
-    readings = paths.readings({"coef": path}, n_lams) if isinstance(path, np.ndarray) and path.ndim > 1 else []
+    readings = (
+        paths.readings({"coef": path}, n_lams) if isinstance(path, np.ndarray) and path.ndim > 1 else []
+    )
     if readings:
         return [[answer["coef"] for answer in reading] for reading in readings]
     return [list(path) if np.iterable(path) else []]

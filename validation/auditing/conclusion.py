@@ -32,6 +32,7 @@ from sparseda.validation.diagnosis.guesses import Guess
 from sparseda.validation.strategies import FAMILIES, Case
 
 _CONVERGED_ELSEWHERE = "it has converged to something else"
+_VARIES = "the amount differs from case to case"
 
 
 class _Finding(NamedTuple):
@@ -40,6 +41,7 @@ class _Finding(NamedTuple):
     key: object
     failure: Failure
     explanation: Mistake | Syndrome | None = None
+    varies_by_case: bool = False  # whether the numbers in the diagnosis hold for its own case alone
 
 
 def conclude(
@@ -60,11 +62,13 @@ def conclude(
             report.stuck.append(group.family)
 
     has_wrong_answers = any(each.failure.outcome.kind == "wrong" for each in findings.values())
-    for key, (_, failure, explanation) in findings.items():
+    for key, (_, failure, explanation, varies_by_case) in findings.items():
         diagnose = partial(_diagnosed, judge, candidate, explanation)
         case, outcome = shrink(judge, candidate, failure, diagnose, seconds / len(findings))
         if key == _CONVERGED_ELSEWHERE:
             outcome = _with_diagnosis(outcome, "wrong", f"{_CONVERGED_ELSEWHERE}: {outcome.tightening}")
+        elif varies_by_case and outcome.certificate is not None:
+            outcome = _with_diagnosis(outcome, "wrong", f"{outcome.certificate.diagnosis} ({_VARIES})")
         elif key == "inexact" and has_wrong_answers and not outcome.tightening:
             outcome = _with_diagnosis(
                 outcome, "inexact", "smaller errors, from an early stop or another cause"
@@ -114,7 +118,8 @@ def _findings(
         outcome = _diagnosed(judge, candidate, explanation, witness.case, witness.outcome)
         failure = Failure(witness.case, outcome)
         if explanation is not None:
-            return _Finding(explanation.name, failure, explanation)
+            varies_by_case = not isinstance(explanation, Syndrome) and inquiry.varies_by_case(explanation)
+            return _Finding(explanation.name, failure, explanation, varies_by_case)
         if outcome.gap_stays and not outcome.explained and has_converged_elsewhere():
             return _Finding(_CONVERGED_ELSEWHERE, failure)
         return _Finding(cause_of(outcome) if outcome.is_serious or outcome.explained else "inexact", failure)
@@ -147,7 +152,8 @@ def _diagnosed(
     if isinstance(explanation, Syndrome):
         text = explanation.name if explanation.shows_in(witness) else None
     else:
-        text = explanation.describe(witness.exhibit)
+        fault = explanation.on(witness.exhibit)
+        text = fault.text if fault else None
     return outcome if text is None else _with_diagnosis(outcome, "wrong", text)
 
 

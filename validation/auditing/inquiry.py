@@ -1,8 +1,9 @@
 """Which mistake explains which failure.
 
 A mistake that fits one answer is only a suspect. It is confirmed once it has predicted the answers to fresh
-cases. Confirmed mistakes then compete: a failure goes to the one, of those that explain it, which explains
-the most. Where none does, or one explains only some failures of its family, their symptoms are named instead.
+cases. Confirmed mistakes then compete: a failure goes to the one, of those that explain it, which predicts
+the most. A mistake that explains only some failures of its family is dropped. If none is left, the failures'
+symptoms are named instead.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,8 +13,8 @@ from operator import methodcaller
 
 from sparseda.validation.auditing.judge import Candidate, Judge
 from sparseda.validation.auditing.symptoms import Syndrome, shared_syndrome
-from sparseda.validation.auditing.witness import Mistake, Witness, witness_of
-from sparseda.validation.diagnosis import likeliest_guess
+from sparseda.validation.auditing.witness import Mistake, Prediction, Witness, witness_of
+from sparseda.validation.diagnosis import likeliest_fit
 from sparseda.validation.diagnosis.faults import faults_among, further_imitations, simple_imitations
 from sparseda.validation.strategies import Case
 
@@ -22,6 +23,7 @@ from sparseda.validation.strategies import Case
 PLAIN = ("unequal", "balanced")
 
 _MOST_SEARCHES_OF_GUESSES = 15  # A search of all the guesses is slow, so only this many failures get one.
+_MOST_COSTLY_SEARCHES = 6  # the same for a statement, where each guess takes a solve
 _MOST_SEARCHES_OF_IMITATIONS = 3  # This one takes hundreds of solves.
 _FRESH_CASES = 20  # the most that are drawn from one family
 _FRESH_FAILURES = 5  # A prediction is tried on this many failures among them,
@@ -51,19 +53,17 @@ class Inquiry:
             if not self._is_explained(witness):
                 self._seek_mistake(witness)
 
-        mistakes = list(self._family_of)
-        if len(mistakes) > 1:
-            mistakes.sort(key=self._count_explained, reverse=True)
-        # Beside a sound mistake, the few failures that are left come from hard input, and share nothing.
-        syndrome = self._syndrome() if all(map(self._is_partial, mistakes)) else None
+        mistakes = self._winners()
+        if mistakes:  # The few failures that they leave come from hard input, and have nothing in common.
+            firsts = {each: next(filter(each.is_explained_by, mistakes), None) for each in self.witnesses}
+            return {witness: mistake for witness, mistake in firsts.items() if mistake is not None}
+        syndrome = self._syndrome()
+        return {each: syndrome for each in self.witnesses if syndrome is not None and syndrome.shows_in(each)}
 
-        found: dict[Witness, Mistake | Syndrome] = {}
-        for witness in self.witnesses:
-            if syndrome is not None and syndrome.shows_in(witness):
-                found[witness] = syndrome
-            elif mistake := next(filter(witness.is_explained_by, mistakes), None):
-                found[witness] = mistake
-        return found
+    def varies_by_case(self, mistake: Mistake) -> bool:
+        """Whether its numbers have to be fitted again for most of the failures that it explains."""
+        predictions = [witness.prediction_by(mistake) for witness in self._all_witnesses]
+        return predictions.count(Prediction.HOLDS_IF_REFITTED) > predictions.count(Prediction.HOLDS)
 
     def is_borne_out(self, prediction: Callable[[Witness], bool], witness: Witness) -> bool:
         """Whether what one failure suggests holds in fresh ones. A fault may not show in every case."""
@@ -79,29 +79,45 @@ class Inquiry:
     def _wrong_answers(self) -> list[Witness]:
         return [witness for witness in self.witnesses if witness.outcome.is_serious]
 
-    def _count_explained(self, mistake: Mistake) -> int:
-        witnesses = chain(self.witnesses, *self._fresh.values())
-        return sum(witness.is_explained_by(mistake) for witness in witnesses)
+    @property
+    def _all_witnesses(self) -> list[Witness]:
+        return list(chain(self.witnesses, *self._fresh.values()))
+
+    def _winners(self) -> list[Mistake]:
+        """The confirmed mistakes from the best down. Each explains failures that the better ones do not."""
+        left = self._all_witnesses
+        mistakes = [mistake for mistake in self._family_of if not self._is_partial(mistake)]
+        mistakes.sort(key=lambda mistake: sum(each.prediction_by(mistake) for each in left), reverse=True)
+        winners = []
+        for mistake in mistakes:
+            still_left = [witness for witness in left if not witness.is_explained_by(mistake)]
+            if len(left) - len(still_left) >= _DECISIVE:
+                winners.append(mistake)
+                left = still_left
+        return winners
 
     def _is_explained(self, witness: Witness) -> bool:
         return any(map(witness.is_explained_by, self._family_of))
 
     def _seek_mistake(self, witness: Witness) -> None:
-        """Confirm each suspect that fresh cases bear out, until one has predicted them all."""
+        """Confirm each suspect that fresh cases bear out, until one predicts them all as it stands."""
         family = witness.case.family
         for suspect in self._suspects(witness):
             if self.is_borne_out(methodcaller("is_explained_by", suspect), witness):
                 self._family_of[suspect] = family
-                if all(fresh.is_explained_by(suspect) for fresh in self._fresh_failures(family)):
+                predictions = {fresh.prediction_by(suspect) for fresh in self._fresh_failures(family)}
+                if predictions <= {Prediction.HOLDS}:
                     return
 
     def _suspects(self, witness: Witness) -> Iterator[Mistake]:
         """The mistakes that fit one answer, the simplest first."""
         exhibit = witness.exhibit
-        if exhibit is None or self._n_searches_of_guesses >= _MOST_SEARCHES_OF_GUESSES:
+        most = _MOST_COSTLY_SEARCHES if self.judge.formulation.costly else _MOST_SEARCHES_OF_GUESSES
+        if exhibit is None or self._n_searches_of_guesses >= most:
             return
         self._n_searches_of_guesses += 1
-        guess = likeliest_guess(exhibit.failed, among=None)
+        fit = likeliest_fit(exhibit.failed, mistakes=None)
+        guess = fit.guess if fit else None
         if guess is not None and not guess.n_fitted:
             yield guess
 
@@ -124,12 +140,17 @@ class Inquiry:
         return outcome.is_serious or (witness.case.family in PLAIN and not has_stopped_early)
 
     def _is_partial(self, mistake: Mistake) -> bool:
-        """Whether it leaves wrong answers in its own family that no mistake explains, and not just one.
+        """Whether the true mistake seems to be an unknown one, which only amounts to this one in some cases.
 
-        The true mistake is then an unknown one, which only amounts to this one in some cases.
+        It does if this one leaves wrong answers unexplained in its own family, or explains only answers that
+        have too few features to refute it.
         """
-        fresh = self._fresh_failures(self._family_of[mistake])
-        return sum(_is_telling(each) and not self._is_explained(each) for each in fresh) > 1
+        telling = [witness for witness in self._all_witnesses if _can_refute(witness, mistake)]
+        unexplained = [each for each in telling if each.outcome.is_serious and not self._is_explained(each)]
+        if any(witness.is_explained_by(mistake) for witness in telling):
+            fresh = self._fresh_failures(self._family_of[mistake])
+            unexplained = [witness for witness in unexplained if witness in fresh]
+        return len(unexplained) > 1  # One may have another cause.
 
     def _syndrome(self) -> Syndrome | None:
         """What the failures have in common, if any is a wrong answer."""
@@ -162,7 +183,7 @@ def _can_show_symptoms(witness: Witness) -> bool:
     return witness.clear_exhibit is not None and witness.outcome.most_accurate.has_features
 
 
-def _is_telling(witness: Witness) -> bool:
-    """Whether its coefficients are wrong, and are enough to have shown a mistake with a fitted number."""
+def _can_refute(witness: Witness, mistake: Mistake) -> bool:
+    """Whether the answer has more free numbers than the mistake has fitted ones."""
     exhibit = witness.clear_exhibit
-    return witness.outcome.is_serious and exhibit is not None and exhibit.n_independent > 1
+    return exhibit is not None and exhibit.n_independent > mistake.n_fitted

@@ -14,7 +14,6 @@ import numpy as np
 from numpy.linalg import norm, qr
 
 from sparseda.core.data import Array
-from sparseda.validation import certificates
 from sparseda.validation.auditing.witness import Witness, witness_of
 from sparseda.validation.diagnosis.exhibit import Exhibit
 from sparseda.validation.diagnosis.patterns import PATTERNS

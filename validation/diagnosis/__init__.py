@@ -79,10 +79,13 @@ def diagnosed(
     return _with_likeliest_cause(certificate, evidence, failed, mistakes)
 
 
-def likeliest_guess(failed: Failed, among: Sequence[Guess] | None) -> Guess | None:
-    """The first guess `among` some that explains the coefficients, or with None the best of all guesses."""
-    fit = _fit(failed, among)
-    return fit.guess if fit else None
+def likeliest_fit(failed: Failed, mistakes: Sequence[Guess] | None) -> Fit | None:
+    """The fit of the first of the `mistakes` that explains the answer, or with None of the best guess."""
+    if failed.evidence.passes(failed.tol):
+        return None
+    if mistakes is not None:
+        return next(filter(None, (predicted_fit(failed, mistake) for mistake in mistakes)), None)
+    return best_fit(failed) if failed.asked.coef.any() else None
 
 
 def sufficient(distance: float, passes: Callable[[float], bool]) -> float:
@@ -99,6 +102,8 @@ def _mended_intercepts(asked: Neighbour, parts: Answer) -> Iterator[tuple[str, A
     if "intercept" not in parts:
         return
     intercept = parts["intercept"]
+    if asked.effects.max() <= NEGLIGIBLE_CHANGE * np.abs(intercept).max():
+        return  # With no features, a slip of another kind can give the same intercept.
     shift = asked.coef @ asked.data.center
     if np.shape(shift) == np.shape(intercept):
         yield "is that of centred columns, and lacks the term −x̄ᵀβ", intercept - shift
@@ -106,20 +111,12 @@ def _mended_intercepts(asked: Neighbour, parts: Answer) -> Iterator[tuple[str, A
     yield "has the wrong sign", -intercept
 
 
-def _fit(failed: Failed, mistakes: Sequence[Guess] | None) -> Fit | None:
-    if failed.evidence.passes(failed.tol):
-        return None
-    if mistakes is not None:
-        return next(filter(None, (predicted_fit(failed, mistake) for mistake in mistakes)), None)
-    return best_fit(failed) if failed.asked.coef.any() else None
-
-
 def _with_likeliest_cause(
     certificate: Certificate, evidence: Evidence, failed: Failed, mistakes: Sequence[Guess] | None
 ) -> Certificate:
     """Causes 3 to 5. `evidence` is on the whole answer, and `failed` on its coefficients alone."""
     asked, on_coef, lam, tol, _, is_wrong = failed
-    fit = _fit(failed, mistakes)
+    fit = likeliest_fit(failed, mistakes)
     possible_cause = fit.text if fit else None
     if fit is None and not (asked.coef.any() or on_coef.passes(tol)):
         possible_cause = describe_zero(failed)

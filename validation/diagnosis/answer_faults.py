@@ -35,12 +35,7 @@ def answer_faults(exhibit: Exhibit) -> Imitations:
     for text, coef in changed:
         yield Imitation(f"it is the solution {text}", partial(np.asarray, coef))
 
-    if exhibit.asked.formulation.family == "centroid":
-        text = "it leaves the entries that it keeps unshrunk, which is a hard threshold for a soft one"
-        yield Imitation(text, lambda: exhibit.solve(lam=0.0) * (exact != 0))
-        text = "it selects the right features, and then leaves them unshrunk in every class"
-        yield Imitation(text, lambda: exhibit.solve(lam=0.0) * exact.any(axis=0))
-    else:
+    if exhibit.asked.formulation.family == "direction":
         text = "it selects the right features, and then refits them with no penalty"
         yield Imitation(text, lambda: exhibit.solve_on(exhibit.is_selected(exact), lam=0.0))
 
@@ -91,7 +86,6 @@ def _distorted(exhibit: Exhibit) -> _Changed:
     yield "with its signs lost", np.abs(exact)
     yield "with only its signs kept", np.sign(exact)
     yield "cut to whole numbers, as by an integer array", np.trunc(exact)
-    yield "in half precision", exact.astype(np.float16).astype(float)
     yield "soft-thresholded by λ once more", soft(exact, exhibit.lam)
     for decimals in _DECIMALS:
         yield f"rounded to {decimals} decimals", exact.round(decimals)

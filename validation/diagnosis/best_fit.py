@@ -67,14 +67,23 @@ class Failed(NamedTuple):
     exact: Array | None
     is_wrong: bool
 
+    @property
+    def has_constraint(self) -> bool:
+        """Whether the problem has a constraint that rules out an answer of all zeros."""
+        return bool(self.asked.examine(self.lam, self.tol, coef=0 * self.asked.coef).broken)
+
 
 class Fit(NamedTuple):
-    """A `guess` that fits the answer. It is `sure` if stopping early could hardly have produced that."""
+    """A `guess` that fits the answer. It is `sure` if stopping early could hardly have produced that.
+
+    A guess from another case `is_refitted` if its numbers had to be changed for this one.
+    """
 
     text: str
     distance: float
     sure: bool
     guess: Guess
+    is_refitted: bool = False
 
 
 def best_fit(failed: Failed) -> Fit | None:
@@ -90,17 +99,19 @@ def predicted_fit(failed: Failed, mistake: Guess) -> Fit | None:
     """
     asked, _, lam, tol, exact, _ = failed
     search = _Search(failed)
+    share_allowed = _SHARE_TO_MENTION**search.power
     for guess in mistake.on(asked):
         evidence = guess.problem.examine(guess.scaling.lam * lam, tol, coef=guess.coef)
-        is_far_nearer = evidence.distance < min(_SHARE_TO_MENTION * failed.evidence.distance, NEAR)
+        is_far_nearer = evidence.distance < min(share_allowed * failed.evidence.distance, NEAR)
         if evidence.passes(tol) or (is_far_nearer and not search.fits_other_answers_too(guess, evidence)):
             text = describe(guess.scaling, guess.problem, lam, evidence, tol)
             return Fit(text, evidence.distance, sure=True, guess=mistake)
 
     if not 0 < mistake.n_fitted < search.n_features:
         return None
-    fit = search.best(guess for guess in guesses(asked, lam, tol, exact) if guess.name == mistake.name)
-    return fit._replace(guess=mistake) if fit and fit.sure else None
+    refitted = (guess for guess in guesses(asked, lam, tol, exact) if guess.name == mistake.name)
+    fit = search.best(guess for guess in refitted if search.count_spare(guess) > 0)
+    return fit._replace(guess=mistake, is_refitted=True) if fit and fit.sure else None
 
 
 def describe_zero(failed: Failed) -> str | None:
@@ -134,7 +145,7 @@ class _Search:
 
         # At a small λ every gap is small, and it is the implied λ that shows the problem asked to be far off.
         self.is_far_off = _misfit(asked, 1, self.lam) > _FAR_MISFIT
-        self.has_constraint = bool(asked.examine(self.lam, self.tol, coef=0 * asked.coef).broken)
+        self.has_constraint = failed.has_constraint
 
     def best(self, candidates: Iterable[Guess]) -> Fit | None:
         """The best of some guesses, which come with the simplest first."""
@@ -176,7 +187,7 @@ class _Search:
             return True
         share = evidence.distance / self.failed.distance
         is_on_the_way = self._change(guess) < _ON_THE_WAY
-        n_spare = self._count_spare(guess)
+        n_spare = self.count_spare(guess)
         if is_on_the_way:  # the features' errors are then not independent
             n_spare = min(n_spare, 1)
         if share < _share_needed(n_spare, guess.n_fitted) ** self.power:
@@ -192,7 +203,7 @@ class _Search:
         if sure != best.sure:
             return sure
         if guess.n_fitted > best.guess.n_fitted:
-            share = _share_needed(self._count_spare(guess), guess.n_fitted)
+            share = _share_needed(self.count_spare(guess), guess.n_fitted)
         elif guess.n_fitted:
             share = _SHARE_TO_MENTION
         else:
@@ -215,7 +226,7 @@ class _Search:
         """Whether the problem asked is far off, and the guess is a known slip in it with nothing fitted."""
         return self.is_far_off and not guess.n_fitted and guess.problem.formulation is self.asked.formulation
 
-    def _count_spare(self, guess: Guess) -> int:
+    def count_spare(self, guess: Guess) -> int:
         """A constraint that a solver meets exactly takes up a feature, unless only the scale is fitted."""
         n_spare = self.n_features - guess.n_fitted
         scale_only = guess.scaling.lam == 1 and guess.problem.options is self.asked.options

@@ -1,15 +1,14 @@
-"""Faults in a number: in λ, in the scale of the answer, in an option, or in a centroid method's s₀."""
+"""Faults in a number: in λ, in the scale of the answer, or in an option."""
 
 from functools import partial
 
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.validation.certificates.centroids import deviations
 from sparseda.validation.diagnosis.exhibit import Exhibit
-from sparseda.validation.diagnosis.imitation import Imitation, Imitations
+from sparseda.validation.diagnosis.imitation import STARTS, Imitation, Imitations
 
-_STARTS = (0.01, 0.1, 0.5, 2, 10)  # A fit starts from one of these multiples of a number's natural size.
+_FLOORS = (0.01, 0.05, 0.1)  # the shares of λ_max at which authors end a path
 
 
 def scale_faults(exhibit: Exhibit) -> Imitations:
@@ -20,16 +19,25 @@ def scale_faults(exhibit: Exhibit) -> Imitations:
             yield Imitation(f"optimal at {words} the λ given", partial(exhibit.solve, lam=value * lam))
             yield Imitation(f"it is {words} the solution", partial(np.multiply, value, exhibit.exact))
 
-    def at_share_of_lambda_max() -> Array:
-        asked = exhibit.asked
-        return exhibit.solve(lam=lam * asked.certifier.lambda_max(asked.data, **asked.checked_options))
+    for text, other_lam in _other_lams(exhibit).items():
+        yield Imitation(f"optimal at {text}", partial(exhibit.solve, lam=other_lam))
 
-    yield Imitation("optimal at λ², the square of the λ given", partial(exhibit.solve, lam=lam**2))
-    yield Imitation("optimal at √λ, the root of the λ given", partial(exhibit.solve, lam=lam**0.5))
-    yield Imitation(
-        "optimal at 1/λ, the inverse of the λ given", partial(exhibit.solve, lam=np.divide(1, lam))
-    )
-    yield Imitation("optimal at λ·λ_max: it takes the λ given as a share of λ_max", at_share_of_lambda_max)
+
+def _other_lams(exhibit: Exhibit) -> dict[str, float]:
+    lam = exhibit.lam
+    lams = {
+        "λ², the square of the λ given": lam**2,
+        "√λ, the root of the λ given": lam**0.5,
+        "1/λ, the inverse of the λ given": np.divide(1, lam),
+        "the λ given cut to a whole number": np.trunc(lam),
+    }
+    if not exhibit.asked.formulation.costly:  # A statement's λ_max would take a search.
+        asked = exhibit.asked
+        lambda_max = asked.certifier.lambda_max(asked.data, **asked.checked_options)
+        lams["λ·λ_max: it takes the λ given as a share of λ_max"] = lam * lambda_max
+        for share in _FLOORS:
+            lams[f"{share:g}·λ_max, wherever the λ given is smaller"] = max(lam, share * lambda_max)
+    return lams
 
 
 def _formulas(exhibit: Exhibit) -> dict[str, float]:
@@ -48,8 +56,8 @@ def _formulas(exhibit: Exhibit) -> dict[str, float]:
     return formulas
 
 
-def fitted_constants(exhibit: Exhibit) -> Imitations:
-    """Any other value of a numeric option, and of s₀."""
+def fitted_options(exhibit: Exhibit) -> Imitations:
+    """Any other value of a numeric option."""
     asked = exhibit.asked
 
     def with_option(name: str, value: float) -> Array:
@@ -59,16 +67,6 @@ def fitted_constants(exhibit: Exhibit) -> Imitations:
         given = asked.options[name]
         if option.flag is float and given is not None:  # `flag` is the type that the command line reads.
             natural_size = given or float(asked.data.spread.mean()) ** option.units
-            starts = [(factor * natural_size,) for factor in _STARTS]
+            starts = [(factor * natural_size,) for factor in STARTS]
             text = f"optimal with {name} = {{:.3g}}, not {given:g}"
             yield Imitation(text, partial(with_option, name), starts)
-
-    if asked.formulation.family == "centroid":
-        s, s0 = deviations(asked.data)
-
-        def with_s0(value: float) -> Array:
-            """Another denominator is the same as a factor on the class means."""
-            return exhibit.solve(exhibit.X + asked.data.means[exhibit.y] * ((s + s0) / (s + value) - 1))
-
-        text = f"optimal with s₀ = {{:.3g}}, where the median of the s_j is {s0:.3g}"
-        yield Imitation(text, with_s0, [(factor * s0,) for factor in _STARTS], alias="another s₀")

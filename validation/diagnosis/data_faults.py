@@ -16,6 +16,7 @@ _Changed = Iterator[tuple[str, Array]]
 
 _LIMITS = (10, 20, 50, 100, 128, 256, 1000, 1024, 4096)  # the sizes of buffers and blocks that authors choose
 _DECIMALS = range(4)
+_MOST_COLUMNS_SOLVED_ALONE = 100  # Each costs a solve.
 
 
 def data_faults(exhibit: Exhibit) -> Imitations:
@@ -31,6 +32,10 @@ def data_faults(exhibit: Exhibit) -> Imitations:
     for text, values in chain(_other_values(X), _other_class_statistics(X, y)):
         yield Imitation(f"optimal {text}", partial(exhibit.solve, values))
 
+    if X.shape[1] <= _MOST_COLUMNS_SOLVED_ALONE:
+        text = "it solves for each feature alone, as if the columns were uncorrelated"
+        yield Imitation(text, lambda: sum(map(exhibit.solve_on, np.eye(X.shape[1], dtype=bool))))
+
     def solve_scaled(scales: Array, power: int) -> Array:
         return exhibit.solve(X / scales) * scales**power
 
@@ -40,7 +45,7 @@ def data_faults(exhibit: Exhibit) -> Imitations:
         endings[", with the coefficients then multiplied by it where they should be divided"] = 1
     for name, scales in _column_scales(X, y):
         for ending, power in endings.items():
-            answer = partial(solve_scaled, np.where(scales > 0, scales, 1.0), power)
+            answer = partial(solve_scaled, np.where((scales > 0) & (scales < np.inf), scales, 1.0), power)
             yield Imitation(f"optimal for columns that are divided by {name}{ending}", answer)
 
 
@@ -91,7 +96,6 @@ def _other_labels(y: Array) -> _Changed:
     yield "for labels that are sorted without their rows, as if the rows came class by class", np.sort(y)
     yield "with each label one row too late", np.roll(y, 1)
     yield "with each label one row too early", np.roll(y, -1)
-    yield "with the labels in the reverse order of the rows", y[::-1]
 
 
 def _other_values(X: Array) -> _Changed:
@@ -99,7 +103,6 @@ def _other_values(X: Array) -> _Changed:
     for decimals in _DECIMALS:
         yield f"for X rounded to {decimals} decimals", X.round(decimals)
     yield "for X in single precision", X.astype(np.float32).astype(float)
-    yield "for X in half precision", X.astype(np.float16).astype(float)
     yield "for X with its signs lost", np.abs(X)
     yield "for X with its negative values set to 0", np.maximum(X, 0)
     yield "for X written out by columns and read back by rows", X.T.reshape(X.shape)
@@ -125,6 +128,11 @@ def _other_class_statistics(X: Array, y: Array) -> _Changed:
     within = X - centres
     yield "with the class medians in place of the class means", within + _by_class(np.median, X, y)
     yield "with the class sums in place of the class means", within + centres * counts[y, None]
+    means = centres[np.unique(y, return_index=True)[1]]
+    against_overall = np.vstack([X.mean(axis=0), means[1:]])
+    yield "with each class compared with the overall mean, not with the first", within + against_overall[y]
+    against_previous = np.diff(means, axis=0, prepend=means[:1])
+    yield "with each class compared with the one before, and not with the first", within + against_previous[y]
 
     # A class's covariance has a weight in the pooled one, which is the square of a factor on its residuals.
     weightings = {
@@ -154,6 +162,7 @@ def _column_scales(X: Array, y: Array) -> _Changed:
     yield "their within-class standard deviation (divisor n)", within.std(axis=0)
     yield "their variance (ddof 0)", X.var(axis=0)
     yield "their variance (ddof 1)", X.var(axis=0, ddof=1)
+    yield "the inverse of their standard deviation", 1 / X.std(axis=0)
     yield "their range", np.ptp(X, axis=0)
     yield "their largest size", np.abs(X).max(axis=0)
     yield "their length before centring", norm(X, axis=0)

@@ -55,8 +55,9 @@ class Exhibit:
 
     @cached_property
     def n_independent(self) -> int:
-        """How many numbers the answer has to bear out a fit. A feature has one in each direction."""
-        return count_independent_features(self.asked) * min(len(np.atleast_2d(self.coef)), self.y.max())
+        """How many numbers can bear out a fit: one for each feature and direction, less any constraint."""
+        n_directions = min(len(np.atleast_2d(self.coef)), self.y.max())
+        return count_independent_features(self.asked) * n_directions - self.failed.has_constraint
 
     def solve(
         self, X: Array | None = None, y: Array | None = None, lam: float | None = None, **options: Any

@@ -6,14 +6,15 @@ from itertools import chain, dropwhile, takewhile
 from typing import NamedTuple
 
 from sparseda.validation.diagnosis.answer_faults import answer_faults
-from sparseda.validation.diagnosis.constant_faults import fitted_constants, scale_faults
+from sparseda.validation.diagnosis.centroid_faults import centroid_faults
+from sparseda.validation.diagnosis.constant_faults import fitted_options, scale_faults
 from sparseda.validation.diagnosis.data_faults import data_faults
 from sparseda.validation.diagnosis.exhibit import Exhibit
 from sparseda.validation.diagnosis.imitation import Imitation, Imitations, Numbers
 
 
 class Fault(NamedTuple):
-    """The `name` of an imitation that has reproduced an answer, and the `numbers` with which it did.
+    """The `name` of an imitation that has reproduced an answer with some `numbers`, and a `text` with those.
 
     A number may depend on the case, as a ridge of 1/√n does. But an early stop can resemble some ridge on
     each case. So the fault `may_refit` its numbers only if the solver is known to be wrong.
@@ -21,18 +22,23 @@ class Fault(NamedTuple):
 
     name: str
     numbers: Numbers
+    text: str
     may_refit: bool
 
-    def describe(self, exhibit: Exhibit) -> str | None:
-        """The fault in words, if it reproduces this answer too."""
+    @property
+    def n_fitted(self) -> int:
+        """How many numbers were fitted to the answer."""
+        return len(self.numbers)
+
+    def on(self, exhibit: Exhibit) -> "Fault | None":
+        """The fault as it shows in another answer, if it reproduces that one too."""
         if not exhibit.differs_clearly:
             return None
         for imitation in _with_name(self.name, exhibit):
             if imitation.reproduces(exhibit, self.numbers):
-                return imitation.text.format(*self.numbers)
-            numbers = imitation.fit(exhibit) if self.numbers and self.may_refit else None
-            if numbers is not None:
-                return imitation.text.format(*numbers)
+                return self._replace(text=imitation.text.format(*self.numbers))
+            if self.numbers and self.may_refit:
+                return next(faults_among([imitation], exhibit, may_refit=True), None)
         return None
 
 
@@ -41,12 +47,14 @@ def faults_among(imitations: Iterable[Imitation], exhibit: Exhibit, may_refit: b
     for imitation in imitations:
         numbers = imitation.fit(exhibit)
         if numbers is not None:
-            yield Fault(imitation.name, numbers, may_refit)
+            yield Fault(imitation.name, numbers, imitation.text.format(*numbers), may_refit)
 
 
 def simple_imitations(exhibit: Exhibit) -> Imitations:
-    """Those that change only λ or the solution."""
+    """Those that are quick to try: they change λ, the solution, or a step of a closed form."""
     yield from answer_faults(exhibit)
+    if exhibit.asked.formulation.family == "centroid":
+        yield from centroid_faults(exhibit)
     yield from scale_faults(exhibit)
 
 
@@ -55,7 +63,7 @@ def further_imitations(exhibit: Exhibit) -> Imitations:
     yield from data_faults(exhibit)
     # This is imported on use, because it loads cvxpy.
     edits = list(import_module("sparseda.validation.statements.edits").edited_statements(exhibit))
-    yield from sorted([*fitted_constants(exhibit), *edits], key=lambda imitation: imitation.n_fitted)
+    yield from sorted([*fitted_options(exhibit), *edits], key=lambda imitation: imitation.n_fitted)
 
 
 def _with_name(name: str, exhibit: Exhibit) -> Imitations:

@@ -17,6 +17,8 @@ from sparseda.validation.diagnosis.exhibit import Exhibit
 
 Numbers = tuple[float, ...]
 
+STARTS = (0.01, 0.1, 0.5, 2, 10)  # multiples of a number's natural size, from which a fit may begin
+
 _MOST_STEPS = 8  # A fit converges quadratically if the fault is the right one, and each step costs solves.
 _STEP_FOR_SLOPES = 1e-2  # in a number's logarithm, which moves a solution far more than its solver's error
 _STEP_FOR_LOOSENESS = 0.3  # in the same, which would spoil the first digit of a number that is reported

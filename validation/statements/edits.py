@@ -103,9 +103,18 @@ class _Editor:
         for text, constraints in alternatives.items():
             yield Imitation(f"optimal {text}", partial(self._solve, self.problem.objective, constraints))
 
-        if answer.is_nonneg() or answer.is_nonpos():
-            free = cp.Variable(answer.shape, name=answer.name())
+        free = cp.Variable(answer.shape, name=answer.name())
+        has_sign = answer.is_nonneg() or answer.is_nonpos()
+        if has_sign:
             yield self._edit(f"with no limit on the sign of {label(answer)}", [answer], lambda _: free)
+
+        def projected() -> Array:
+            self._solve(rewritten(self.problem.objective, {id(answer): lambda _: free}), [])
+            return self._solve(cp.Minimize(cp.sum_squares(answer - free.value)), stated)
+
+        if stated or has_sign:
+            text = "it solves without the constraints, and then clips or projects the answer to meet them"
+            yield Imitation(text, projected)
 
     def what_is_penalised(self) -> Imitations:
         """The intercept as well, or not the first or the last feature."""
@@ -183,15 +192,19 @@ class _Editor:
             yield self._edit(text, losses, partial(_with_row_weights, len(y) / (len(counts) * counts[y])))
 
     def numbers(self) -> Imitations:
-        """A constant that is lost or negated, and then any value of one number or of two."""
+        """A constant that is lost, negated or swapped with another, and then any value of one number or of two."""
         constants = list(self._constant_dials())
         for dial in constants:
-            for words, sign in (("0", 0), ("the other sign", -1)):
+            for words, value in (("0", 0), ("the other sign", -dial.stated_value)):
                 text = dial.text.replace("{:.4g}", words)
-                imitation = self._edit(
-                    f"with {text}", dial.nodes, partial(dial.turn, sign * dial.stated_value)
-                )
+                imitation = self._edit(f"with {text}", dial.nodes, partial(dial.turn, value))
                 yield imitation._replace(alias=f"{words} for {dial.alias}")
+
+        if len(constants) <= _MOST_DIALS_IN_PAIRS:
+            for first, second in combinations(constants, 2):
+                text = f"optimal with {first.text.format(second.stated_value)}, and the reverse"
+                answer = partial(self._solve_turned, (first, second), second.stated_value, first.stated_value)
+                yield Imitation(text, answer, alias=f"{first.alias} for {second.alias}")
 
         factors = [
             _Dial(f"the term in {name} multiplied by {{:.4g}}", name, 1.0, like_terms, cp.multiply)
@@ -216,13 +229,16 @@ class _Editor:
                 yield _Dial(text, f"constant {number} of {place}", abs(value), holders, _with_scalar)
 
     def _fitted(self, dials: Sequence[_Dial]) -> Imitation:
-        def answer(*values: float) -> Array:
-            turns = zip(dials, values, strict=True)
-            return self._solve_with({id(node): partial(d.turn, v) for d, v in turns for node in d.nodes})
-
         starts = list(product(*([factor * dial.stated_value for factor in _STARTS] for dial in dials)))
         text = "optimal with " + ", and ".join(dial.text for dial in dials)
-        return Imitation(text, answer, starts, alias=" and ".join(dial.alias for dial in dials))
+        alias = " and ".join(dial.alias for dial in dials)
+        return Imitation(text, partial(self._solve_turned, dials), starts, alias)
+
+    def _solve_turned(self, dials: Sequence[_Dial], *values: float) -> Array:
+        changes: dict[int, Callable[[Node], Node]] = {}
+        for dial, value in zip(dials, values, strict=True):
+            changes |= {id(node): partial(dial.turn, value) for node in dial.nodes}
+        return self._solve_with(changes)
 
     def _edit(self, text: str, nodes: list[Node], change: Callable[[Node], Node]) -> Imitation:
         return Imitation(f"optimal {text}", partial(self._solve_with, {id(node): change for node in nodes}))

@@ -32,7 +32,7 @@ def descendants(node: Node) -> Iterator[Node]:
 
 
 def is_nonlinear(node: Node) -> bool:
-    """Whether the node is a function of the variables such as a norm or a loss, and not a sum or a product."""
+    """Whether the node is a function of the variables such as a norm or a loss, not a sum or a product."""
     return isinstance(node, Atom) and not isinstance(node, AffAtom) and bool(node.variables())
 
 

@@ -46,6 +46,9 @@ def _other_norms() -> Substitutes:
         "norm_inf({}), the largest size,": lambda atom: cp.norm_inf(atom.args[0], axis=atom.axis),
         "sum_squares({})": sum_of_squares,
         "sum_squares({})/2": lambda atom: sum_of_squares(atom) / 2,
+        "sum_squares({})/√n, as by a mean square for its root,": lambda atom: (
+            sum_of_squares(atom) / root_of_size(atom)
+        ),
         "2·norm1({})": lambda atom: 2 * cp.norm1(atom.args[0], axis=atom.axis),
         "the square of the norm": cp.square,
         "the norm times the root of its group's size": lambda atom: atom * root_of_size(atom),
@@ -75,6 +78,6 @@ def _other_losses_of_a_margin() -> Substitutes:
 
 
 def _by_groups(atom: Node, axis: int) -> Node:
-    """The sum of the groups' norms, shared out over the atom's entries, which the statement goes on to sum."""
+    """The sum of the groups' norms, shared out over the atom's entries, which the statement then sums."""
     total = cp.sum(cp.pnorm(atom.args[0], 2, axis=axis))
     return total * np.full(atom.shape, 1 / atom.size)
