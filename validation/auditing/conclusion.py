@@ -11,7 +11,6 @@ With none of it, the solver is right but inexact, and the report gives the toler
 """
 
 from collections import Counter
-from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -66,13 +65,11 @@ def conclude(
         diagnose = partial(_diagnosed, judge, candidate, explanation)
         case, outcome = shrink(judge, candidate, failure, diagnose, seconds / len(findings))
         if key == _CONVERGED_ELSEWHERE:
-            outcome = _with_diagnosis(outcome, "wrong", f"{_CONVERGED_ELSEWHERE}: {outcome.tightening}")
+            outcome = outcome.with_diagnosis("wrong", f"{_CONVERGED_ELSEWHERE}: {outcome.tightening}")
         elif varies_by_case and outcome.certificate is not None:
-            outcome = _with_diagnosis(outcome, "wrong", f"{outcome.certificate.diagnosis} ({_VARIES})")
+            outcome = outcome.with_diagnosis("wrong", f"{outcome.certificate.diagnosis} ({_VARIES})")
         elif key == "inexact" and has_wrong_answers and not outcome.tightening:
-            outcome = _with_diagnosis(
-                outcome, "inexact", "smaller errors, from an early stop or another cause"
-            )
+            outcome = outcome.with_diagnosis("inexact", "smaller errors, from an early stop or another cause")
         counterexample = Counterexample(judge, case, outcome, origin=origin_of(candidate))
         is_core = any(map(report.is_core, counts[key]))
         report.causes.append(Cause(dict(counts[key].most_common()), is_core, counterexample))
@@ -154,7 +151,7 @@ def _diagnosed(
     else:
         fault = explanation.on(witness.exhibit)
         text = fault.text if fault else None
-    return outcome if text is None else _with_diagnosis(outcome, "wrong", text)
+    return outcome if text is None else outcome.with_diagnosis("wrong", text)
 
 
 def _passing_tolerance(report: Report, worst: list[Failure]) -> float:
@@ -164,8 +161,3 @@ def _passing_tolerance(report: Report, worst: list[Failure]) -> float:
     return sufficient(
         largest_gap or judge.tol, lambda tol: all(judge.would_pass(each, tol) for each in worst)
     )
-
-
-def _with_diagnosis(outcome: Outcome, verdict: str, diagnosis: str) -> Outcome:
-    assert outcome.certificate is not None
-    return outcome.with_certificate(replace(outcome.certificate, verdict=verdict, diagnosis=diagnosis))

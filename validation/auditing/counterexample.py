@@ -23,6 +23,7 @@ from sparseda.io.atomic import atomic
 from sparseda.validation.auditing.judge import Candidate, Judge
 from sparseda.validation.auditing.outcome import Failure, Outcome
 from sparseda.validation.auditing.snippet import python_snippet, r_snippet
+from sparseda.validation.diagnosis.faults import fault_named_in
 from sparseda.validation.protocol.process import Command, RFunction
 from sparseda.validation.strategies import FAMILIES, Case
 
@@ -151,8 +152,18 @@ class Counterexample:
                 f"this case is one of the statement {judge.name}, and a file holds no code: name it again, "
                 f"with statement={judge.name} or --statement FILE.py:{judge.name}"
             )
-        outcome = judge.run(candidate, self.case)
-        return judge.diagnose(candidate, self.case, outcome)
+        outcome = judge.diagnose(candidate, self.case, judge.run(candidate, self.case))
+
+        # One case cannot confirm an imitation, but the audit has confirmed the one that it named.
+        exhibit = judge.exhibit(self.case, outcome)
+        fault = fault_named_in(self._named_cause or "", exhibit) if exhibit else None
+        return outcome.with_diagnosis("wrong", fault.text) if fault else outcome
+
+    @property
+    def _named_cause(self) -> str | None:
+        """The audit's diagnosis. A case that was loaded has no certificate, and keeps only the words."""
+        certificate = self.outcome.certificate
+        return self.diagnosis if certificate is None else certificate.diagnosis
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of the file.
@@ -171,7 +182,6 @@ class Counterexample:
         >>> report.counterexample.to_dict()["family"]
         'balanced'
         """
-        certificate = self.outcome.certificate
         for_the_solver = {"tolerance": self.judge.tolerance_name, "settings": self.judge.settings}
         return {
             "format": _FORMAT,
@@ -183,7 +193,7 @@ class Counterexample:
             **{key: value for key, value in for_the_solver.items() if value},
             "failure": self.outcome.kind,
             "message": self.outcome.message,
-            "diagnosis": self.diagnosis if certificate is None else certificate.diagnosis,
+            "diagnosis": self._named_cause,
             "family": self.case.family,
             "lam": np.asarray(self.case.lam).tolist(),
             "y": self.y.tolist(),

@@ -88,10 +88,10 @@ class Inquiry:
         left = self._all_witnesses
         mistakes = [mistake for mistake in self._family_of if not self._is_partial(mistake)]
         mistakes.sort(key=lambda mistake: sum(each.prediction_by(mistake) for each in left), reverse=True)
-        winners = []
+        winners: list[Mistake] = []
         for mistake in mistakes:
             still_left = [witness for witness in left if not witness.is_explained_by(mistake)]
-            if len(left) - len(still_left) >= _DECISIVE:
+            if not winners or len(left) - len(still_left) >= _DECISIVE:
                 winners.append(mistake)
                 left = still_left
         return winners

@@ -72,6 +72,11 @@ class Outcome:
         kind = "inexact" if certificate.verdict == "inexact" else "wrong"
         return replace(self, kind=kind, certificate=certificate, message=str(certificate))
 
+    def with_diagnosis(self, verdict: str, diagnosis: str) -> "Outcome":
+        """This failing answer, with what evidence from other cases has shown about it."""
+        assert self.certificate is not None
+        return self.with_certificate(replace(self.certificate, verdict=verdict, diagnosis=diagnosis))
+
 
 class Failure(NamedTuple):
     """A case, and how the solver failed on it."""

@@ -5,6 +5,9 @@ from importlib import import_module
 from itertools import chain, dropwhile, takewhile
 from typing import NamedTuple
 
+import numpy as np
+
+from sparseda.validation.certificates.verdict import without_numbers
 from sparseda.validation.diagnosis.answer_faults import answer_faults
 from sparseda.validation.diagnosis.centroid_faults import centroid_faults
 from sparseda.validation.diagnosis.constant_faults import fitted_options, scale_faults
@@ -48,6 +51,20 @@ def faults_among(imitations: Iterable[Imitation], exhibit: Exhibit, may_refit: b
         numbers = imitation.fit(exhibit)
         if numbers is not None:
             yield Fault(imitation.name, numbers, imitation.text.format(*numbers), may_refit)
+
+
+@np.errstate(all="ignore")  # A fault may divide by 0, or overflow.
+def fault_named_in(diagnosis: str, exhibit: Exhibit) -> Fault | None:
+    """The fault that an earlier diagnosis names, if it reproduces this answer."""
+
+    def is_named(imitation: Imitation) -> bool:
+        text = imitation.text.format(*np.ones(imitation.n_fitted))
+        return without_numbers(diagnosis).startswith(without_numbers(text))
+
+    if not exhibit.differs_clearly:
+        return None
+    imitations = chain(simple_imitations(exhibit), further_imitations(exhibit))
+    return next(faults_among(filter(is_named, imitations), exhibit, may_refit=True), None)
 
 
 def simple_imitations(exhibit: Exhibit) -> Imitations:

@@ -192,7 +192,7 @@ class _Editor:
             yield self._edit(text, losses, partial(_with_row_weights, len(y) / (len(counts) * counts[y])))
 
     def numbers(self) -> Imitations:
-        """A constant that is lost, negated or swapped with another, and then any value of one number or of two."""
+        """A constant that is lost, negated or swapped, and then any value of one number or of two."""
         constants = list(self._constant_dials())
         for dial in constants:
             for words, value in (("0", 0), ("the other sign", -dial.stated_value)):
