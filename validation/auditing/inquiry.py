@@ -28,6 +28,7 @@ _MOST_SEARCHES_OF_IMITATIONS = 3  # This one takes hundreds of solves.
 _FRESH_CASES = 20  # the most that are drawn from one family
 _FRESH_FAILURES = 5  # A prediction is tried on this many failures among them,
 _DECISIVE = 3  # and stands if it holds for most of that number.
+_STRAY_REFITS = 0.2  # Hard input makes even a constant need a refit, up to this often for each time it holds.
 _WITNESSES_OF_SYMPTOMS = 8  # A symptom is true or false, and so needs more failures than a prediction does.
 
 # An endless series of cases of one family, which the audit has not yet used.
@@ -61,9 +62,10 @@ class Inquiry:
         return {each: syndrome for each in self.witnesses if syndrome is not None and syndrome.shows_in(each)}
 
     def varies_by_case(self, mistake: Mistake) -> bool:
-        """Whether its numbers have to be fitted again for most of the failures that it explains."""
+        """Whether its numbers have to be fitted again for more than a few of the failures that it explains."""
         predictions = [witness.prediction_by(mistake) for witness in self._all_witnesses]
-        return predictions.count(Prediction.HOLDS_IF_REFITTED) > predictions.count(Prediction.HOLDS)
+        n_refitted = predictions.count(Prediction.HOLDS_IF_REFITTED)
+        return n_refitted > _STRAY_REFITS * predictions.count(Prediction.HOLDS)
 
     def is_borne_out(self, prediction: Callable[[Witness], bool], witness: Witness) -> bool:
         """Whether what one failure suggests holds in fresh ones. A fault may not show in every case."""

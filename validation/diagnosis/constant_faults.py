@@ -61,7 +61,7 @@ def fitted_options(exhibit: Exhibit) -> Imitations:
     asked = exhibit.asked
 
     def with_option(name: str, value: float) -> Array:
-        return exhibit.solve(**{name: value})
+        return exhibit.solve(exhibit.X, exhibit.y, exhibit.lam, **{name: value})
 
     for name, option in asked.formulation.options.items():
         given = asked.options[name]

@@ -34,7 +34,8 @@ def data_faults(exhibit: Exhibit) -> Imitations:
 
     if X.shape[1] <= _MOST_COLUMNS_SOLVED_ALONE:
         text = "it solves for each feature alone, as if the columns were uncorrelated"
-        yield Imitation(text, lambda: sum(map(exhibit.solve_on, np.eye(X.shape[1], dtype=bool))))
+        single_columns = np.eye(X.shape[1], dtype=bool)
+        yield Imitation(text, lambda: np.sum([exhibit.solve_on(each) for each in single_columns], axis=0))
 
     def solve_scaled(scales: Array, power: int) -> Array:
         return exhibit.solve(X / scales) * scales**power

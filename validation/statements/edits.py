@@ -30,7 +30,7 @@ from sparseda.validation.statements.expressions import (
     rewritten,
     terms,
 )
-from sparseda.validation.statements.solver import run_or_raise
+from sparseda.validation.statements.solver import Solver, run_or_raise
 from sparseda.validation.statements.stated import Stated
 from sparseda.validation.statements.substitutes import substitutes
 
@@ -56,10 +56,10 @@ def edited_statements(exhibit: Exhibit) -> Imitations:
         return
     if not isinstance(formulation, Statement):
         formulation = Statement(formulation.witness("reference").problem)
+    solver = formulation.witness("reference")
+    assert isinstance(solver, Solver)
     try:
-        stated = formulation.witness("reference").stated(
-            exhibit.X, exhibit.y, exhibit.lam, exhibit.asked.options
-        )
+        stated = solver.stated(exhibit.X, exhibit.y, exhibit.lam, exhibit.asked.options)
     except (InputError, SolverError):
         return
     editor = _Editor(stated, exhibit)
