@@ -62,7 +62,7 @@ class Inquiry:
         return {each: syndrome for each in self.witnesses if syndrome is not None and syndrome.shows_in(each)}
 
     def varies_by_case(self, mistake: Mistake) -> bool:
-        """Whether its numbers have to be fitted again for more than a few of the failures that it explains."""
+        """Whether its numbers have to be fitted again for more than a few failures."""
         predictions = [witness.prediction_by(mistake) for witness in self._all_witnesses]
         n_refitted = predictions.count(Prediction.HOLDS_IF_REFITTED)
         return n_refitted > _STRAY_REFITS * predictions.count(Prediction.HOLDS)
