@@ -5,6 +5,7 @@ that the answer should depend on or should not, or a change of the case that cur
 make a solver wrong. They only describe one that other evidence has shown to be.
 """
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,6 +24,7 @@ from sparseda.validation.strategies.placement import is_fair
 
 _LEAST_WITNESSES = 3  # A symptom is named once this many failures have borne it out,
 _MOST_EXCEPTIONS = 1  # and only this many have refuted it, since a failure may have another cause.
+_MOST_SECONDS = 10.0  # Most tests call the solver, so a slow one has only the first few symptoms tried.
 
 
 class Symptom(NamedTuple):
@@ -33,7 +35,7 @@ class Symptom(NamedTuple):
 
 
 class Syndrome(NamedTuple):
-    """The symptoms that a solver's failures share. The first says the most."""
+    """The symptoms that a solver's failures share."""
 
     symptoms: tuple[Symptom, ...]
 
@@ -53,21 +55,20 @@ class Syndrome(NamedTuple):
 
 def shared_syndrome(witnesses: Sequence[Witness]) -> Syndrome | None:
     """From each list of symptoms, the first that the failures bear out. Each has a clear exhibit."""
-    first_of_each = (
-        next((symptom for symptom in symptoms if _is_shared(symptom, witnesses)), None)
-        for symptoms in _SYMPTOMS
-    )
+    deadline = time.monotonic() + _MOST_SECONDS
+
+    def is_shared(symptom: Symptom) -> bool:
+        results: list[bool | None] = []
+        for witness in witnesses:
+            if results.count(False) > _MOST_EXCEPTIONS or time.monotonic() > deadline:
+                return False
+            results.append(symptom.test(witness))
+        n_exceptions = results.count(False)
+        return n_exceptions <= _MOST_EXCEPTIONS and results.count(True) >= _LEAST_WITNESSES + n_exceptions
+
+    first_of_each = (next(filter(is_shared, symptoms), None) for symptoms in _SYMPTOMS)
     shared = tuple(filter(None, first_of_each))
     return Syndrome(shared) if shared else None
-
-
-def _is_shared(symptom: Symptom, witnesses: Sequence[Witness]) -> bool:
-    results: list[bool | None] = []
-    for witness in witnesses:
-        results.append(symptom.test(witness))
-        if results.count(False) > _MOST_EXCEPTIONS:
-            return False
-    return results.count(True) >= _LEAST_WITNESSES + results.count(False)
 
 
 def _has_pattern(pattern: Callable[[Exhibit], bool], witness: Witness) -> bool:
@@ -153,7 +154,9 @@ _SAME = slice(None)
 _REVERSED = slice(None, None, -1)
 
 # In each list, a later symptom would often follow from an earlier one, and so add nothing to it.
+# The patterns come first, since they need no call of the solver.
 _SYMPTOMS = (
+    [Symptom(text, partial(_has_pattern, pattern)) for text, pattern in PATTERNS.items()],
     [
         Symptom("it answers the same input differently each time", partial(_depends_on_order, _SAME, _SAME)),
         Symptom("its answer ignores the first row", partial(_ignores_row, 0)),
@@ -163,7 +166,6 @@ _SYMPTOMS = (
             "its answer depends on the order of the columns", partial(_depends_on_order, _SAME, _REVERSED)
         ),
     ],
-    [Symptom(text, partial(_has_pattern, pattern)) for text, pattern in PATTERNS.items()],
     [
         _cure("it is right once the columns are centred", _centred),
         _cure("it is right once the columns are standardised", _standardised),
