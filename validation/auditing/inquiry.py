@@ -6,6 +6,7 @@ the most. A mistake that explains only some failures of its family is dropped. I
 symptoms are named instead.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -28,6 +29,7 @@ _MOST_SEARCHES_OF_IMITATIONS = 3  # This one takes hundreds of solves.
 _FRESH_CASES = 20  # the most that are drawn from one family
 _FRESH_FAILURES = 5  # A prediction is tried on this many failures among them,
 _DECISIVE = 3  # and stands if it holds for most of that number.
+_SECONDS_FOR_FRESH_FAILURES = 20.0  # After this, a slow solver is asked for only the decisive number.
 _STRAY_REFITS = 0.2  # Hard input makes even a constant need a refit, up to this often for each time it holds.
 _WITNESSES_OF_SYMPTOMS = 8  # A symptom is true or false, and so needs more failures than a prediction does.
 
@@ -164,7 +166,12 @@ class Inquiry:
 
     def _fresh_failures(self, family: str) -> list[Witness]:
         if family not in self._fresh:
-            self._fresh[family] = list(islice(self._draw_failures(family), _FRESH_FAILURES))
+            deadline = time.monotonic() + _SECONDS_FOR_FRESH_FAILURES
+            failures = self._fresh[family] = []
+            for witness in islice(self._draw_failures(family), _FRESH_FAILURES):
+                failures.append(witness)
+                if len(failures) >= _DECISIVE and time.monotonic() > deadline:
+                    break
         return self._fresh[family]
 
     def _draw_failures(self, family: str) -> Iterator[Witness]:

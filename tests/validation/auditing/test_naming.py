@@ -8,6 +8,7 @@ from support.blind_mistakes import BLIND, class_means, contrasts, linear_model, 
 from support.wrong_solvers import right
 
 from sparseda.validation import Counterexample, audit, certify
+from sparseda.validation.auditing import symptoms
 
 FEW = {"families": ["unequal", "balanced"], "cases": 4, "patience": 0}
 UNNAMED = "no known mistake"
@@ -132,3 +133,12 @@ def test_a_slip_in_the_intercept(sign, n_shifts, words):
     answer = solved(lasso(X, y, 0.1))
     answer["intercept"] = sign * answer["intercept"] + n_shifts * X.mean(axis=0) @ answer["coef"]
     assert words in certify(lasso, X, y, 0.1, answer).diagnosis
+
+
+def test_a_slow_solver_is_spared_the_symptoms_and_is_still_wrong(monkeypatch):
+    monkeypatch.setattr(symptoms, "_MOST_SECONDS", -1)
+    solve = BLIND["alp_clips_by_the_largest_contrast_alone"].solve
+    report = audit("alp", solve, **FEW)
+    assert (report.finding, "in common" in str(report)) == ("wrong", False)
+    monkeypatch.undo()
+    assert "in common" in audit("alp", solve, **FEW).summary
