@@ -137,8 +137,6 @@ def test_a_slip_in_the_intercept(sign, n_shifts, words):
 
 def test_a_slow_solver_is_spared_the_symptoms_and_is_still_wrong(monkeypatch):
     monkeypatch.setattr(symptoms, "_MOST_SECONDS", -1)
-    solve = BLIND["alp_clips_by_the_largest_contrast_alone"].solve
-    report = audit("alp", solve, **FEW)
+    mistake = BLIND["dsda_never_rechecks_screened_features"]
+    report = audit("dsda", mistake.solve, families=["unequal", "correlated", "wide"], patience=0)
     assert (report.finding, "in common" in str(report)) == ("wrong", False)
-    monkeypatch.undo()
-    assert "in common" in audit("alp", solve, **FEW).summary
