@@ -21,6 +21,7 @@ from sparseda.core.data import Array, is_sparse, labels, matrix, stored
 from sparseda.core.errors import InputError, SolverError, UnboundedError
 from sparseda.core.formulations import Formulation
 from sparseda.core.types import Labels, Matrix
+from sparseda.validation import paths
 from sparseda.validation.against_proof import with_proof
 from sparseda.validation.best_known import ranked
 from sparseda.validation.certificates import answers, certifier, obstacle
@@ -29,8 +30,10 @@ from sparseda.validation.certificates.declaration import Neighbour
 from sparseda.validation.certificates.evidence import NEGLIGIBLE_CHANGE, Answer, Evidence
 from sparseda.validation.certificates.moments import Moments
 from sparseda.validation.certificates.verdict import Certificate, format_distinct
-from sparseda.validation.diagnosis import diagnosed, likeliest_mistake
-from sparseda.validation.diagnosis.differences import by_true_excess
+from sparseda.validation.diagnosis import diagnosed
+from sparseda.validation.diagnosis.best_fit import Failed
+from sparseda.validation.diagnosis.differences import by_true_excess, solution_by_fast
+from sparseda.validation.diagnosis.exhibit import Exhibit
 from sparseda.validation.diagnosis.guesses import Guess
 from sparseda.validation.standardizing import divided
 
@@ -119,7 +122,7 @@ def certify_answer(question: Question, lam: float, answer: object, effort: Effor
     if has_failed and is_huge:
         return certificate
     if effort.diagnose and has_failed:
-        certificate = diagnosed(certificate, evidence, asked, X, y, effort.mistakes)
+        certificate = diagnosed(certificate, evidence, asked, parts, X, y, effort.mistakes)
     elif effort.diagnose and certificate.ok and certificate.verdict == "stationary":
         certificate = ranked(certificate, asked, parts, X, y)
 
@@ -130,15 +133,19 @@ def certify_answer(question: Question, lam: float, answer: object, effort: Effor
 
 
 @np.errstate(all="ignore")
-def suspect(question: Question, lam: float, answer: object, among: Sequence[Guess] | None) -> Guess | None:
-    """The mistake that explains a failing answer best: one `among` some, or any guess if those are None."""
+def exhibit_of(question: Question, lam: float, answer: object) -> Exhibit | None:
+    """A failing answer beside the true solution, or None if there is no mistake to seek in it."""
     try:
         asked, _, _, certificate = _examine(question, lam, answer, seek_excess=True)
     except (answers.MalformedError, SolverError):
         return None
     if certificate.verdict not in ("inexact", "wrong") or _is_huge(asked):
         return None
-    return likeliest_mistake(certificate, asked, question.X, question.y, among)
+    lam = certificate.lam
+    tol = certificate.tol
+    exact = solution_by_fast(asked, lam, question.X, question.y)
+    failed = Failed(asked, asked.examine(lam, tol), lam, tol, exact, is_wrong=certificate.verdict == "wrong")
+    return Exhibit(failed, np.asarray(question.X), np.asarray(question.y))
 
 
 def _examine(question: Question, given_lam: float, answer: object, seek_excess: bool) -> _Examined:
@@ -283,7 +290,11 @@ def _certify_ray(question: Question, lam: float, ray: object) -> Certificate:
 
 def certify_path(question: Question, lams: Array, path: object, effort: Effort) -> Certificate:
     """The certificate of a path's worst answer, which alone is diagnosed or proved, with all in `path`."""
-    given = _answers_along(path, len(lams))
+    readings = _readings(path, len(lams))
+    return paths.best_reading([_certify_reading(question, lams, given, effort) for given in readings])
+
+
+def _certify_reading(question: Question, lams: Array, given: Sequence[object], effort: Effort) -> Certificate:
     lams_of_answers = lams_along(lams, given)
     if lams_of_answers is None:
         text = f"{len(given)} answers came for {len(lams)} values of λ"
@@ -319,13 +330,16 @@ def lams_along(lams: Array, given: Sequence[object]) -> Array | None:
     return np.full(len(given), lams[-1]) if has_own_grid else None
 
 
-def _answers_along(path: Any, n_lams: int) -> list[object]:
-    """A path's answers, one by one. An array may have λ on its last axis, as glmnet's does."""
+def _readings(path: Any, n_lams: int) -> list[list[object]]:
+    """The path's answers one by one, in each way that it can be read."""
     if is_sparse(path):
         path = path.toarray()
-    if isinstance(path, np.ndarray) and path.shape[-1:] == (n_lams,) and len(path) != n_lams:
-        path = np.moveaxis(path, -1, 0)
-    return list(path) if np.iterable(path) else []
+    readings = (
+        paths.readings({"coef": path}, n_lams) if isinstance(path, np.ndarray) and path.ndim > 1 else []
+    )
+    if readings:
+        return [[answer["coef"] for answer in reading] for reading in readings]
+    return [list(path) if np.iterable(path) else []]
 
 
 def _badness(certificate: Certificate) -> tuple[bool, bool, bool, bool, float, float]:

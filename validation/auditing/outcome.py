@@ -22,9 +22,9 @@ class Notes(NamedTuple):
 class Outcome:
     """`kind` is "passed", "declined" or "inconclusive", or it names a failure.
 
-    The failures are "wrong", "inexact", "raised", "unreadable", "changed its input", "lacks zeros", "hung"
-    and "crashed". Only the first two have an `answer` and a `certificate`. On a path, those are the worst,
-    and `index` is the place of the λ that was asked for.
+    The failures are "wrong", "inexact", "raised", "unreadable", "changed its input", "lacks zeros", "missed
+    the size", "hung" and "crashed". Only the first two have an `answer` and a `certificate`. On a path, those
+    are the worst, and `index` is the place of the λ that was asked for.
     """
 
     kind: str
@@ -71,6 +71,11 @@ class Outcome:
         """This outcome, as the failure that a certificate describes."""
         kind = "inexact" if certificate.verdict == "inexact" else "wrong"
         return replace(self, kind=kind, certificate=certificate, message=str(certificate))
+
+    def with_diagnosis(self, verdict: str, diagnosis: str) -> "Outcome":
+        """This failing answer, with what evidence from other cases has shown about it."""
+        assert self.certificate is not None
+        return self.with_certificate(replace(self.certificate, verdict=verdict, diagnosis=diagnosis))
 
 
 class Failure(NamedTuple):
