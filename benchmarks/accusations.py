@@ -54,9 +54,14 @@ def honest(seeds: int, cases: int, tol: float) -> None:
 
 
 @main.command()
-def blind() -> None:
+@click.option("--second", is_flag=True, help="Take the second set of mistakes.")
+@click.argument("only", nargs=-1)
+def blind(second: bool, only: tuple[str, ...]) -> None:
     """Print each planted mistake beside the causes that its audit gives."""
-    for key, (formulation, solve, truth) in import_module("support.blind_mistakes").BLIND.items():
+    mistakes = import_module("support.second_blind_mistakes" if second else "support.blind_mistakes").BLIND
+    for key, (formulation, solve, truth) in mistakes.items():
+        if only and key not in only:
+            continue
         report = validation.audit(formulation, solve)
         print(f"{key}: {report.finding}\n  truth: {truth}")
         for cause in report.causes:

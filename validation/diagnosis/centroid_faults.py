@@ -23,19 +23,17 @@ def centroid_faults(exhibit: Exhibit) -> Imitations:
     for text, coef in _other_thresholds(exhibit):
         yield Imitation(text, partial(np.asarray, coef))
 
-    if exhibit.asked.formulation.name == "pam":  # No data have these scores, so they need its closed form.
-        centres = {
-            "the unweighted mean of the class means": data.means.mean(axis=0),
-            "the first class's mean": data.means[0],
-            "the mean of the other classes": -data.means * (data.counts / (data.n - data.counts))[:, None],
-            "the overall median": np.median(exhibit.X, axis=0) - data.center,
-            "0": -data.center,
-        }
-        for name, centre in centres.items():
-            d = (data.means - centre) / standard_errors(data)
-            yield Imitation(
-                f"optimal with {name} in place of the overall mean", partial(soft, d, exhibit.lam)
-            )
+    # No data have these scores, so they are soft-thresholded here. That can only reproduce PAM.
+    centres = {
+        "the unweighted mean of the class means": data.means.mean(axis=0),
+        "the first class's mean": data.means[0],
+        "the mean of the other classes": -data.means * (data.counts / (data.n - data.counts))[:, None],
+        "the overall median": np.median(exhibit.X, axis=0) - data.center,
+        "0": -data.center,
+    }
+    for name, centre in centres.items():
+        d = (data.means - centre) / standard_errors(data)
+        yield Imitation(f"optimal with {name} in place of the overall mean", partial(soft, d, exhibit.lam))
 
     def with_denominator(denominator: Array) -> Array:
         """Another denominator is the same as a factor on the class means."""

@@ -29,9 +29,9 @@ def _has_entries_zeroed(exhibit: Exhibit) -> bool:
 def _has_smallest_entries_zeroed(exhibit: Exhibit) -> bool:
     sizes = np.abs(exhibit.exact)
     is_kept = exhibit.coef != 0
-    return _has_entries_zeroed(exhibit) and sizes[~is_kept].max(initial=0) <= sizes[is_kept].min(
-        initial=np.inf
-    )
+    largest_zeroed = sizes[~is_kept].max(initial=0)
+    smallest_kept = sizes[is_kept].min(initial=np.inf)
+    return _has_entries_zeroed(exhibit) and largest_zeroed <= smallest_kept
 
 
 def _is_optimal_on_its_features(exhibit: Exhibit) -> bool:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.affine.binary_operators import MulExpression
 
 from sparseda.core.data import Array
 from sparseda.core.errors import InputError, SolverError
@@ -26,6 +25,7 @@ from sparseda.validation.statements.expressions import (
     descendants,
     function_name,
     is_nonlinear,
+    is_product,
     label,
     rewritten,
     terms,
@@ -173,7 +173,7 @@ class _Editor:
                 text = f"with the classes coded as {name} in place of {stated_name}"
                 yield self._edit(text, coded, partial(_constant, codes))
 
-        factors = [child for node in self.nodes if isinstance(node, MulExpression) for child in node.args]
+        factors = [child for node in self.nodes if is_product(node) for child in node.args]
         weights = [
             node for node in constants if (node.value > 0).all() and any(node is each for each in factors)
         ]
