@@ -4,8 +4,6 @@ Twenty are for the package's formulations, and ten are for three statements such
 """
 
 import warnings
-from collections.abc import Callable
-from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -14,18 +12,11 @@ from scipy.optimize import lsq_linear
 from scipy.special import expit
 
 from sparseda import fast
+from support.blind_mistakes import Mistake, class_means, contrasts, soft_threshold
 
 RIDGE = 0.1  # The statements' weight on ½‖β‖², which makes β unique on wide data.
 MAX_ITERATIONS = 200  # A guard only: each loop here usually ends within 20.
 ROUND_OFF = 1e-13  # A relative change that is too small to trust in double precision.
-
-
-class Mistake(NamedTuple):
-    """A wrong solver, the formulation or statement that it claims to solve, and what is wrong with it."""
-
-    formulation: str | Callable
-    solve: Callable
-    truth: str
 
 
 BLIND: dict[str, Mistake] = {}
@@ -42,10 +33,6 @@ def mistake(formulation, truth):
 
 
 # Correct parts, which the solvers share.
-
-
-def class_means(X, y):
-    return np.array([X[y == k].mean(axis=0) for k in range(y.max() + 1)])
 
 
 def mean_difference(X, y):
@@ -69,15 +56,6 @@ def data_with_moments(root, differences):
     residuals = np.vstack([root, -root]) * np.sqrt(len(root) - 0.5)
     y = np.repeat(np.arange(len(means)), len(residuals))
     return np.vstack([mean + residuals for mean in means]), y
-
-
-def soft_threshold(values, threshold):
-    return np.sign(values) * np.maximum(np.abs(values) - threshold, 0)
-
-
-def contrasts(X, y):
-    """Return the shrunken centroids' d, of shape (K, p)."""
-    return fast.pam.solve(X, y, 0.0).coef
 
 
 def solved_variables(problem):

@@ -18,6 +18,7 @@ from sparseda.core.data import Array
 from sparseda.validation.auditing.witness import Witness, witness_of
 from sparseda.validation.diagnosis.exhibit import Exhibit
 from sparseda.validation.diagnosis.patterns import PATTERNS
+from sparseda.validation.standardizing import column_deviations
 from sparseda.validation.strategies import Case
 from sparseda.validation.strategies.drafts import is_informative
 from sparseda.validation.strategies.placement import is_fair
@@ -123,7 +124,7 @@ def _centred(case: Case) -> Case:
 
 def _standardised(case: Case) -> Case:
     X = _centred(case).X
-    return replace(case, X=X / np.where(X.any(axis=0), X.std(axis=0), 1))
+    return replace(case, X=X / column_deviations(X, ddof=0))
 
 
 def _uncorrelated(case: Case) -> Case:
