@@ -13,10 +13,10 @@ import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
-from sparseda.core.solution import Path, Solution, StoredPath
+from sparseda.core.solution import Path, RegressionPath, Solution
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._common.accuracy import POLISH, TOL
-from sparseda.fast._common.follower import Follower
+from sparseda.fast._common.follower import SizeAwareFollower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._data.penalty import null_gradients, prepare_weighted
@@ -184,7 +184,7 @@ def lambda_max(X: Matrix, y: Labels, *, weights: NumbersByName | None = None, ri
     return _lambda_max(design, **checked)
 
 
-class PathFollower(Follower):
+class PathFollower(SizeAwareFollower):
     """Follows the path a stretch of λ at a time, keeping its warm start and working set in between."""
 
     def __init__(
@@ -207,16 +207,24 @@ class PathFollower(Follower):
         """The smallest λ that selects no penalised feature."""
         return _lambda_max(self._design, self._weights, self._ridge)
 
-    def advance(self, lams: Array) -> Path:
-        """Solve at the next values of λ."""
+    def advance(self, lams: Array, max_features: int | None = None) -> Path:
+        """Solve at the next values of λ, down to the first with more than `max_features` features."""
         design = self._design
-        fits = self._lasso.advance(lams / 2)
+        fits = self._lasso.advance(lams / 2, max_features)
+        lams = lams[: len(fits.gaps)]
         squared_error = fits.within + (self._scores - fits.class_means) ** 2 @ design.counts
         objective = squared_error + lams * fits.l1 + self._ridge * np.vecdot(fits.betas, fits.betas)
         column_means = design.center[fits.features] * design.scale[fits.features]
         intercept = -(fits.betas @ column_means)
-        return StoredPath(
-            lams, design.p, fits.features, fits.betas, objective=objective, intercept=intercept, gap=fits.gaps
+        return RegressionPath(
+            lams,
+            design.p,
+            fits.features,
+            fits.betas,
+            fits.within,
+            objective=objective,
+            intercept=intercept,
+            gap=fits.gaps,
         )
 
 

@@ -19,11 +19,11 @@ import numpy as np
 from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import InfeasibleError
-from sparseda.core.solution import Path, Solution, StoredPath
+from sparseda.core.solution import Path, RegressionPath, Solution
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._common import grid
 from sparseda.fast._common.accuracy import POLISH, TOL
-from sparseda.fast._common.follower import Follower
+from sparseda.fast._common.follower import SizeAwareFollower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._data.penalty import null_gradients, prepare_weighted, unpenalised_fit
@@ -208,7 +208,7 @@ def lambda_max(X: Matrix, y: Labels, *, weights: NumbersByName | None = None, ri
     return _lambda_max(_working_set(design, **checked, tol=TOL, polish=POLISH))
 
 
-class PathFollower(Follower):
+class PathFollower(SizeAwareFollower):
     """Follows the path a stretch of λ at a time, keeping its warm start and working set in between.
 
     The default grid takes the classes to be well apart. If they are not, its first step brings in many
@@ -261,22 +261,31 @@ class PathFollower(Follower):
         later_u = grid.geometric(first_u, n_lams, min(ratio / first_u, np.sqrt(ratio)))[1:]
         return np.concatenate([[self._lambda_max], unit * later_u / (1 - later_u)])
 
-    def advance(self, lams: Array) -> Path:
-        """Solve at the next values of λ."""
+    def advance(self, lams: Array, max_features: int | None = None) -> Path:
+        """Solve at the next values of λ, down to the first with more than `max_features` features."""
         design = self._design
         # Past λ_max the answer stays put, and a larger λ would only drown the quadratic term in rounding.
         capped_lams = np.minimum(lams, 2 * self._lambda_max + self._lambda_unit)
-        fits = self._lasso.advance(design.size / 2 * capped_lams)
+        fits = self._lasso.advance(design.size / 2 * capped_lams, max_features)
+        lams = lams[: len(fits.gaps)]
 
         # Rounding lets δᵀβ drift from 1, so each β is divided by it.
         delta_beta = fits.betas @ design.delta[fits.features]
         betas = fits.betas / delta_beta[:, None]
-        quadratic = fits.within / (design.size * delta_beta**2) + self._ridge * np.vecdot(betas, betas)
+        within = fits.within / delta_beta**2
+        quadratic = within / design.size + self._ridge * np.vecdot(betas, betas)
         objective = quadratic + lams * fits.l1 / delta_beta
         # The KKT conditions, times β, give the multiplier as 2·quadratic + λ·Σ_j w_j|β_j|.
         multiplier = objective + quadratic
-        return StoredPath(
-            lams, design.p, fits.features, betas, objective=objective, multiplier=multiplier, gap=fits.gaps
+        return RegressionPath(
+            lams,
+            design.p,
+            fits.features,
+            betas,
+            within,
+            objective=objective,
+            multiplier=multiplier,
+            gap=fits.gaps,
         )
 
 

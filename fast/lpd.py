@@ -15,7 +15,7 @@ from sparseda.core.solution import Path, Solution, StoredPath, merged
 from sparseda.core.types import Labels, Matrix, Numbers
 from sparseda.fast._common import blas, grid
 from sparseda.fast._common.accuracy import TOL, checked_gaps
-from sparseda.fast._common.follower import Follower
+from sparseda.fast._common.follower import SizeAwareFollower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._lp import covariance
@@ -202,7 +202,7 @@ def threshold(X: Matrix, y: Labels, *, ridge: float = 0.0) -> float:
     return Threshold(prepare(X, y, "lpd"), options.nonnegative(ridge, "ridge")).value()
 
 
-class PathFollower(Follower):
+class PathFollower(SizeAwareFollower):
     """LPD's path, a stretch of λ at a time. Each stretch starts from the last one's basis."""
 
     def __init__(self, design: Design, ridge: float = 0.0, tol: float = TOL) -> None:
@@ -222,10 +222,6 @@ class PathFollower(Follower):
         return self.threshold.default_grid(n_lams, ratio)
 
     @blas.single_threaded()
-    def advance_to_size(self, lams: Array, max_features: int) -> Path:
-        """The same as `advance`, which solves no λ after the first model that is too large."""
-        return self.advance(lams, max_features)
-
     def advance(self, lams: Array, max_features: int | None = None) -> Path:
         """The solutions at `lams`, down to the first with more than `max_features` features."""
         most = self._p if max_features is None else options.count(max_features, "max_features")

@@ -15,7 +15,7 @@ from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast import sos
 from sparseda.fast._common.accuracy import POLISH, TOL, checked_gaps
-from sparseda.fast._common.follower import Follower
+from sparseda.fast._common.follower import SizeAwareFollower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._data.penalty import prepare_weighted
@@ -197,7 +197,7 @@ def lambda_max(X: Matrix, y: Labels, *, weights: NumbersByName | None = None, ri
     return PathFollower(prepare(X, y, "mgsda"), weights, ridge).lambda_max
 
 
-class PathFollower(Follower):
+class PathFollower(SizeAwareFollower):
     """MGSDA's path, a stretch of λ at a time. Each stretch starts warm from where the last one ended."""
 
     def __init__(
@@ -220,10 +220,6 @@ class PathFollower(Follower):
     def lambda_max(self) -> float:
         """The smallest λ that selects no penalised feature."""
         return 2 * self._engine.mu_max
-
-    def advance_to_size(self, lams: Array, max_features: int) -> Path:
-        """The same as `advance`, which solves no λ after the first model that is too large."""
-        return self.advance(lams, max_features)
 
     def advance(self, lams: Array, max_features: int | None = None) -> Path:
         """The solutions at `lams`, down to the first with more than `max_features` features."""

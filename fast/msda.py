@@ -13,7 +13,7 @@ from sparseda.core.errors import UnboundedError
 from sparseda.core.solution import Path, Solution, StoredPath
 from sparseda.core.types import Labels, Matrix, Numbers
 from sparseda.fast._common.accuracy import POLISH, TOL, checked_gaps
-from sparseda.fast._common.follower import Follower
+from sparseda.fast._common.follower import SizeAwareFollower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._group.path import GroupLassoPath
@@ -210,7 +210,7 @@ def threshold(X: Matrix, y: Labels, *, ridge: float = 0.0) -> float:
     return Threshold(prepare(X, y, "msda"), options.nonnegative(ridge, "ridge")).value()
 
 
-class PathFollower(Follower):
+class PathFollower(SizeAwareFollower):
     """MSDA's path, a stretch of λ at a time. Each stretch starts warm from where the last one ended."""
 
     def __init__(self, design: Design, ridge: float = 0.0, tol: float = TOL, polish: bool = POLISH) -> None:
@@ -228,10 +228,6 @@ class PathFollower(Follower):
     def default_grid(self, n_lams: int = N_LAMS, ratio: float = RATIO) -> Array:
         """The geometric grid, which ends just above the threshold if it would otherwise cross that."""
         return self.threshold.default_grid(n_lams, ratio)
-
-    def advance_to_size(self, lams: Array, max_features: int) -> Path:
-        """The same as `advance`, which solves no λ after the first model that is too large."""
-        return self.advance(lams, max_features)
 
     def advance(self, lams: Array, max_features: int | None = None) -> Path:
         """The solutions at `lams`, down to the first with more than `max_features` features."""

@@ -19,10 +19,10 @@ import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
-from sparseda.core.solution import Path, Solution, StoredPath
+from sparseda.core.solution import Path, RegressionPath, Solution
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._common.accuracy import POLISH, TOL
-from sparseda.fast._common.follower import Follower
+from sparseda.fast._common.follower import SizeAwareFollower
 from sparseda.fast._common.grid import N_LAMS, RATIO
 from sparseda.fast._data.design import Design, prepare
 from sparseda.fast._data.penalty import null_gradients, prepare_weighted
@@ -202,7 +202,7 @@ def lambda_max(
     return _lambda_max(design, **checked)
 
 
-class PathFollower(Follower):
+class PathFollower(SizeAwareFollower):
     """Follows the path a stretch of λ at a time, keeping its warm start and working set in between."""
 
     def __init__(
@@ -229,15 +229,18 @@ class PathFollower(Follower):
         """The smallest λ that selects no penalised feature."""
         return _lambda_max(self._design, self._gamma, self._weights, self._ridge)
 
-    def advance(self, lams: Array) -> Path:
-        """Solve at the next values of λ."""
+    def advance(self, lams: Array, max_features: int | None = None) -> Path:
+        """Solve at the next values of λ, down to the first with more than `max_features` features."""
         degrees_of_freedom = self._design.size - 2
-        fits = self._lasso.advance(degrees_of_freedom * lams)
+        fits = self._lasso.advance(degrees_of_freedom * lams, max_features)
+        lams = lams[: len(fits.gaps)]
         variance = fits.within / degrees_of_freedom
         w_delta = fits.class_means[:, 1] - fits.class_means[:, 0]
         penalty = lams * fits.l1 + self._ridge * np.vecdot(fits.betas, fits.betas)
         objective = variance / 2 + penalty + self._gamma / 2 * (w_delta / 2 - 1) ** 2
-        return StoredPath(lams, self._design.p, fits.features, fits.betas, objective=objective, gap=fits.gaps)
+        return RegressionPath(
+            lams, self._design.p, fits.features, fits.betas, fits.within, objective=objective, gap=fits.gaps
+        )
 
 
 def _as_lasso(design: Design, gamma: float) -> tuple[float, Array]:

@@ -17,7 +17,7 @@ import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
-from sparseda.core.solution import Path, Solution, StoredPath, merged
+from sparseda.core.solution import Path, RegressionPath, Solution, StoredPath, merged
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._common import grid
 from sparseda.fast._common.accuracy import POLISH, TOL, checked_gaps
@@ -323,17 +323,25 @@ class PathFollower(Follower):
             return self._one_direction(self._engine, lams)
         return self._several_directions(self._engine, lams)
 
-    def _one_direction(self, lasso: LassoPath, lams: Array) -> Path:
+    def advance_to_size(self, lams: Array, max_features: int) -> Path:
+        """Solve down to the first λ with more than `max_features` features. The lasso goes no further."""
+        if isinstance(self._engine, LassoPath):
+            return self._one_direction(self._engine, lams, max_features)
+        return super().advance_to_size(lams, max_features)
+
+    def _one_direction(self, lasso: LassoPath, lams: Array, max_features: int | None = None) -> Path:
         design = self._design
         scores = _two_class_scores(design)
-        fits = lasso.advance(lams / 2)
+        fits = lasso.advance(lams / 2, max_features)
+        lams = lams[: len(fits.gaps)]
         squared_error = fits.within + (scores - fits.class_means) ** 2 @ design.counts
         objective = squared_error + lams * fits.l1 + self._ridge * np.vecdot(fits.betas, fits.betas)
-        return StoredPath(
+        return RegressionPath(
             lams,
             design.p,
             fits.features,
             fits.betas[:, None],
+            fits.within,
             objective=objective,
             objectives=objective[:, None],
             theta=[scores[None]] * len(lams),

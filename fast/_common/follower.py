@@ -72,6 +72,17 @@ class Follower(ABC):
         return JoinedPath(stretches)
 
 
+class SizeAwareFollower(Follower):
+    """The follower of a solver that can stop at a size, and so saves the work on larger models."""
+
+    @abstractmethod
+    def advance(self, lams: Array, max_features: int | None = None) -> Path:
+        """Solve at `lams`; or if they fall, only down to the first with more than `max_features` features."""
+
+    def advance_to_size(self, lams: Array, max_features: int) -> Path:
+        return self.advance(lams, max_features)
+
+
 def follow(formulation: Formulation, design: Design, **settings: Any) -> Follower:
     """Start a formulation's path. `settings` are its options, and any others that its solver takes."""
     if formulation.has_follower:

@@ -4,7 +4,7 @@ The target t gives each row its class's score. X is the centred data, with each 
 a factor `between`. W is X without those means. The files, from the outside in:
 
 - `stages.py` solves a few values of μ at a time on a working set, and checks them on all features.
-- `working_set.py` and `gram.py` hold that set, and `selection.py` chooses it.
+- `working_set.py` and `gram.py` hold that set. `selection.py` chooses it, with the help of `forecast.py`.
 - `screening.py` and `anchors.py` are the check.
 - `minimise.py` is the kernel that solves one problem on the set's Gram matrix. It uses `state.py`,
   `optimality.py`, `prediction.py`, and `active_set.py` with `cholesky.py`; or else the package `_descent`.
@@ -55,26 +55,34 @@ class LassoPath:
         self._staged = StagedSolver(working_set, scores)
         self._row_space: RowSpaceSolver | None = None
 
-    def advance(self, mus: Array) -> Fits:
-        """Solve at `mus`, which may come in any order and repeat. It is quickest below the last ones."""
-        falling, given_order = grid.descending(mus)
-        solutions = _joined(list(self._solve(falling)))
+    def advance(self, mus: Array, max_features: int | None = None) -> Fits:
+        """Solve at `mus`, which may come in any order and repeat. It is quickest below the last ones.
+
+        With `max_features`, they must not rise. The fits then end with the first that has more features.
+        """
         working_set = self._working_set
         design = working_set.design
-        if working_set.has_many_rows and not (design.single_use or design.scatter_is_small or design.sparse):
+        is_first = not self._staged.has_started
+        falling, given_order = grid.descending(mus)
+        solutions = _joined(list(self._solve(falling, design.p if max_features is None else max_features)))
+        # Folds are made after the first stretch, so only its features can be handed to them.
+        is_of_use_to_folds = is_first and not (design.single_use or design.scatter_is_small or design.sparse)
+        if working_set.has_many_rows and is_of_use_to_folds:
             working_set.cache_scatter_for_folds()
 
-        fits = self._summarise(falling, self._refined(falling, solutions))
+        solved = falling[: len(solutions.betas)]
+        fits = self._summarise(solved, self._refined(solved, solutions))
         if falling is mus:
             return fits
+        given_order = given_order[given_order < len(solved)]
         return Fits(fits.features, *(field[given_order] for field in fits[1:]))
 
-    def _solve(self, mus: Array) -> Iterator[Solutions]:
+    def _solve(self, mus: Array, max_features: int) -> Iterator[Solutions]:
         """Solve on the working set for as long as the support is small, and from then on in row space."""
         n_solved = 0
         if self._row_space is None:
             try:
-                for solutions in self._staged.solve(mus):
+                for solutions in self._staged.solve(mus, max_features):
                     n_solved += len(solutions.betas)
                     yield solutions
                 return
@@ -89,6 +97,8 @@ class LassoPath:
             statuses["quadratic"] = solution.quadratic
             features = np.flatnonzero(solution.beta)
             yield Solutions(features, solution.beta[None, features], statuses)
+            if len(features) > max_features:
+                return
 
     def _refined(self, mus: Array, solutions: Solutions) -> Solutions:
         """Solve again, on the columns themselves, wherever the Gram matrix was not accurate enough."""

@@ -44,24 +44,25 @@ class DualPoints(NamedTuple):
 class Screening(NamedTuple):
     """What one product with X showed of each of the p features."""
 
-    ratios: Array  # the largest at any anchor or ahead of the last; at least 1 if the feature may be needed
+    ratios: Array  # the largest at any anchor; at least 1 if the feature may be needed
     first_doubts: Array  # the first solution that the feature puts in doubt, or else the number of solutions
+    last_ratios: Array  # at the last anchor, with the sign of x_jᵀu
+    last_changes: Array  # in that signed ratio, since the anchor before
 
 
-def screen(working_set: WorkingSet, points: DualPoints, lookahead: float = 0.0) -> Screening:
-    """Multiply the anchors with X, and find the features that are in doubt or nearly so.
-
-    The last chord is extended by `lookahead` times its length, to show which features will be needed next.
-    """
+def screen(working_set: WorkingSet, points: DualPoints) -> Screening:
+    """Multiply the anchors with X, and find the features that are in doubt or nearly so."""
     working_set.require_small_support(max(working_set.support_size, working_set.n_unpenalised))
     design = working_set.design
     ratios = np.zeros(design.p)
     first_doubts = np.full(design.p, len(points.places), dtype=np.int32)
+    last_ratios = np.empty(design.p)
+    last_changes = np.empty(design.p)
     error = _float32_error(working_set, points.anchors)
     dtype = np.float32 if error else np.float64
     for part, products in design.products(points.anchors, working_set.between, dtype):
         scales = working_set.ratio_scales[part]
-        _largest_ratios(products, scales, lookahead, ratios[part])
+        _record_ratios(products, scales, ratios[part], last_ratios[part], last_changes[part])
         _find_doubts(
             products,
             scales,
@@ -73,7 +74,7 @@ def screen(working_set: WorkingSet, points: DualPoints, lookahead: float = 0.0) 
             ratios[part],
             first_doubts[part],
         )
-    return Screening(ratios, first_doubts)
+    return Screening(ratios, first_doubts, last_ratios, last_changes)
 
 
 def screen_residuals(working_set: WorkingSet, residuals: Array, mu: float, roundings: Array) -> Screening:
@@ -117,19 +118,21 @@ def _float32_error(working_set: WorkingSet, anchors: Array) -> float:
 
 
 @kernel
-def _largest_ratios(products: Array, scales: Array, lookahead: float, ratios: Array) -> None:
-    """Raise `ratios` to the largest |products[k, j]|·scales[j] over the anchors k and the point ahead."""
-    last = len(products) - 1
-    for k in range(last + 2):
-        # The turn after the last anchor's is that of the point ahead.
-        anchor = min(k, last)
-        previous = max(anchor - 1, 0)
-        extension = lookahead if k > last else 0.0
+def _record_ratios(
+    products: Array, scales: Array, ratios: Array, last_ratios: Array, last_changes: Array
+) -> None:
+    """Fill in those fields of `Screening`. Anchor k gives feature j the ratio |products[k, j]|·scales[j]."""
+    for k in range(len(products)):
         for j in range(len(scales)):
-            product = products[anchor, j] + extension * (products[anchor, j] - products[previous, j])
-            ratio = abs(product) * scales[j]
+            ratio = abs(products[k, j]) * scales[j]
             ratio = ratio if ratio < HUGE_RATIO else HUGE_RATIO  # NaN too
             ratios[j] = ratio if ratio > ratios[j] else ratios[j]
+
+    last = len(products) - 1
+    previous = max(last - 1, 0)
+    for j in range(len(scales)):
+        last_ratios[j] = products[last, j] * scales[j]
+        last_changes[j] = (products[last, j] - products[previous, j]) * scales[j]
 
 
 @kernel

@@ -8,7 +8,6 @@ checks every feature that is outside. The shares and counts here were chosen by 
 import numpy as np
 
 from sparseda.core.data import Array
-from sparseda.fast._lasso.screening import Screening
 from sparseda.fast._lasso.working_set import FEW_FEATURES, WorkingSet
 
 # The ratio at which a feature comes in. With many rows a feature costs more, so it must be closer to 1.
@@ -58,14 +57,17 @@ def choose_first_features(working_set: WorkingSet, strengths: Array, screens_oft
     working_set.add(_highest(candidates, strengths[candidates], count))
 
 
-def admit(working_set: WorkingSet, screening: Screening, keep_small: bool = False) -> Array:
-    """Bring in the features that `screening` shows to be needed soonest, and return their slots.
+def admit(
+    working_set: WorkingSet, ratios: Array, first_doubts: Array | None = None, keep_small: bool = False
+) -> Array:
+    """Bring in the features that will be needed soonest, and return their slots.
 
+    `ratios` come from a `Screening`, with its `first_doubts`, or from a forecast.
     If the working set is large, or is to be kept small, they replace features that are far from selection.
     """
     design = working_set.design
     entry_ratio = ENTRY_RATIO_WITH_MANY_ROWS if working_set.has_many_rows else ENTRY_RATIO
-    candidates = (screening.ratios > entry_ratio).nonzero()[0]
+    candidates = (ratios > entry_ratio).nonzero()[0]
     candidates = candidates[working_set.is_outside[candidates]]
     if not len(candidates):
         return candidates
@@ -74,22 +76,25 @@ def admit(working_set: WorkingSet, screening: Screening, keep_small: bool = Fals
     count = _intake(working_set) + working_set.support_size
     if len(candidates) > count:
         # Sort by the first solution that a feature puts in doubt, and then by its ratio, mapped into (0, 1).
-        ratios = screening.ratios[candidates]
-        entering = _highest(candidates, ratios / (1 + ratios) - screening.first_doubts[candidates], count)
+        priorities = ratios[candidates] / (1 + ratios[candidates])
+        if first_doubts is not None:
+            priorities -= first_doubts[candidates]
+        entering = _highest(candidates, priorities, count)
 
     new_size = working_set.state.m + len(entering)
     max_size_if_tall = min(MAX_SHARE_IF_TALL * working_set.n_usable, MAX_COPIED_CELLS / design.n)
     if design.scatter_is_small and new_size > max_size_if_tall:
         return working_set.add_all()
     if not working_set.has_many_rows and (keep_small or new_size > LARGE_WORKING_SET):
-        return working_set.add(entering, _evictable_slots(working_set, screening)[: len(entering)])
+        return working_set.add(
+            entering, _evictable_slots(working_set, ratios[working_set.features])[: len(entering)]
+        )
     return working_set.add(entering)
 
 
-def _evictable_slots(working_set: WorkingSet, screening: Screening) -> Array:
-    """List the slots of penalised features that are far from being selected, the farthest first."""
+def _evictable_slots(working_set: WorkingSet, ratios: Array) -> Array:
+    """List the slots of penalised features whose `ratios`, by slot, are far from 1, the farthest first."""
     state = working_set.state
-    ratios = screening.ratios[working_set.features]
     slots = ((ratios < EVICTION_RATIO) & (state.beta[: state.m] == 0)).nonzero()[0]
     if working_set.n_unpenalised:
         slots = slots[state.weights[slots] > 0]

@@ -4,7 +4,7 @@ The problem is min ½‖t − Xβ‖² + ½·ridge·‖β‖² + μ·Σ_j w_j|β
 
 1. solves the next few values of μ on the working set alone;
 2. screens those solutions against every other feature, whose KKT condition is |x_jᵀr| ≤ μ·w_j;
-3. brings in the features that may violate it, and those that the next stage is likely to need;
+3. brings in the features that may violate it, and those that `forecast.py` expects the next stage to need;
 4. keeps the solutions up to the first that fails. The next stage starts from that μ.
 
 The stages' lengths affect only the speed, and were chosen by timing.
@@ -18,6 +18,7 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.fast._lasso import selection
 from sparseda.fast._lasso.anchors import dual_points
+from sparseda.fast._lasso.forecast import Trend, forecast_stage
 from sparseda.fast._lasso.minimise import solve_stretch
 from sparseda.fast._lasso.screening import DualPoints, count_verified, screen
 from sparseda.fast._lasso.state import STATUS, Stretch
@@ -28,8 +29,6 @@ STAGE_LENGTH = 25
 LONG_STAGE_LENGTH = 128
 # The last stage may be this much longer, which spares a product with X for a short remainder.
 LAST_STAGE_FACTOR = 1.4
-# Features come in for the path down to this share of the last μ solved, which is about a stage further.
-LOOKAHEAD_SHARE = 0.45
 # The cells of X up to which a float32 copy pays within one path.
 SMALL_MATRIX = 2**21
 # A path of up to this many values is not worth a first solve at its last one.
@@ -54,24 +53,24 @@ class StagedSolver:
         self.scores = scores
         self.c = working_set.correlations(scores)
         self.target_norm = float(working_set.design.counts @ scores**2) ** 0.5
-        self._has_started = False
+        self.has_started = False
+        self._trend: Trend | None = None
+        self._forecast_mu: float | None = None  # down to which features have been brought in
 
-    def solve(self, mus: Array) -> Iterator[Solutions]:
-        """Yield the solutions at the falling `mus`, a stage at a time."""
+    def solve(self, mus: Array, max_features: int) -> Iterator[Solutions]:
+        """Yield the solutions at the falling `mus`, a stage at a time, until one exceeds `max_features`."""
         working_set = self.working_set
         self._prepare(mus)
         while len(mus):
             features = working_set.features  # the check may change them
-            stretch = self._solve_stage(mus)
-            # A design that outlives this call may be asked to go on down the path. Features come in for
-            # that beforehand, unless many rows make them expensive.
-            looks_past_end = not (working_set.design.single_use or working_set.has_many_rows)
-            final_mu = 0.0 if looks_past_end else float(mus[-1])
-            count = len(stretch.mus) if working_set.is_complete else self._check(stretch, final_mu)
+            stretch = self._solve_stage(mus, max_features)
+            is_too_large = np.count_nonzero(stretch.betas[-1]) > max_features
+            later_mus = mus[:0] if is_too_large else mus[len(stretch.mus) :]
+            count = len(stretch.mus) if working_set.is_complete else self._check(stretch, later_mus)
             betas = stretch.betas[:count]
             used = np.nonzero(betas.any(axis=0))[0]
             yield Solutions(features[used], betas.take(used, axis=1), stretch.statuses[:count])
-            mus = mus[count:]
+            mus = later_mus if count == len(stretch.mus) else mus[count:]
 
     def solve_on_working_set(self, mus: Array, max_support: int) -> Stretch:
         """Solve with no regard to other features, as far as the first support larger than `max_support`."""
@@ -96,17 +95,19 @@ class StagedSolver:
             selection.choose_first_features(working_set, np.abs(self.c))
         if mus[-1] == 0:
             working_set.prepare_for_zero_penalty()
-        if working_set.has_many_rows and len(mus) > SHORT_PATH:
+        if self._trend is not None and not working_set.is_complete:
+            selection.admit(working_set, self._forecast(self._trend, mus), keep_small=True)
+        elif working_set.has_many_rows and len(mus) > SHORT_PATH:
             self._gather_features_for(mus[-1:])
         pays_within_path = len(mus) > STAGE_LENGTH and design.X.size <= SMALL_MATRIX
         pays_over_folds = len(mus) > SHORT_PATH and not design.single_use
         if not working_set.is_complete and (pays_within_path or pays_over_folds):
             design.cache_float32()
-        if not self._has_started and mus[0] > 0 and working_set.n_unpenalised:
+        if not self.has_started and mus[0] > 0 and working_set.n_unpenalised:
             # The unpenalised features are fitted first, at a larger μ. A feature that came in beside them
             # at λ_max would be left with a coefficient of round-off, in place of 0.
             self.solve_on_working_set(2 * mus[:1], design.p)
-        self._has_started = True
+        self.has_started = True
 
     def _gather_features_for(self, last_mu: Array) -> None:
         """Bring in the features that the last μ needs, and go back to the present point.
@@ -122,7 +123,7 @@ class StagedSolver:
                 working_set.add_all()
                 break
             screening = screen(working_set, points)
-            slots = selection.admit(working_set, screening)
+            slots = selection.admit(working_set, screening.ratios, screening.first_doubts)
             # Another round is unlikely to find much once all violators are in, and they were few.
             violators_are_in = screening.first_doubts[working_set.is_outside].all()
             if violators_are_in and 4 * len(slots) <= working_set.state.m:
@@ -135,33 +136,49 @@ class StagedSolver:
         dual_norm = np.linalg.norm(points.anchors) / working_set.longest_norm
         return float(dual_norm * np.median(working_set.weighted_norms) / working_set.design.n**0.5)
 
-    def _solve_stage(self, mus: Array) -> Stretch:
+    def _solve_stage(self, mus: Array, max_features: int) -> Stretch:
         """Solve as many of `mus` as the working set is likely to be enough for."""
+        working_set = self.working_set
+        if working_set.is_complete:
+            return self.solve_on_working_set(self._longest_stage(mus), max_features)
+        if self._forecast_mu is not None:
+            mus = mus[mus >= min(self._forecast_mu, mus[0])]
+        max_support = max_features
+        if not working_set.has_many_rows:
+            # Once half of the unselected features have entered, the next is likely to be outside.
+            max_support = min(max_features, (working_set.support_size + working_set.state.m) // 2)
+        return self.solve_on_working_set(self._longest_stage(mus), max_support)
+
+    def _longest_stage(self, mus: Array) -> Array:
+        """Take the most of `mus` that one stage may have."""
         working_set = self.working_set
         if working_set.is_complete or working_set.has_many_rows:
             length = LONG_STAGE_LENGTH
-            max_support = working_set.design.p
         else:
             # Descent takes longer to solve a μ again, so it has more to lose in a long stage.
             length = STAGE_LENGTH // 2 if working_set.use_descent else STAGE_LENGTH
-            # Once a quarter of the unselected features have entered, the next is likely to be outside.
-            size = working_set.support_size
-            max_support = size + (working_set.state.m - size) // 4
-        if len(mus) >= LAST_STAGE_FACTOR * length:
-            mus = mus[:length]
-        return self.solve_on_working_set(mus, max_support)
+        return mus if len(mus) < LAST_STAGE_FACTOR * length else mus[:length]
 
-    def _check(self, stretch: Stretch, final_mu: float) -> int:
-        """Screen a stage, update the working set, and count the solutions that hold on all features."""
+    def _check(self, stretch: Stretch, later_mus: Array) -> int:
+        """Screen a stage, and count the solutions that hold on all features.
+
+        The features in doubt join the working set, with those that the first of `later_mus` will need.
+        """
         points, anchors = self._dual_points(stretch)
-        lookahead = 0.0
+        screening = screen(self.working_set, points)
         if len(anchors) > 1:
-            last_mu = float(stretch.mus[-1])
-            last_chord = float(stretch.mus[anchors[-2]]) - last_mu
-            lookahead = (last_mu - max(LOOKAHEAD_SHARE * last_mu, final_mu)) / last_chord
-        screening = screen(self.working_set, points, lookahead)
-        slots = selection.admit(self.working_set, screening, keep_small=True)
+            earlier_mu, mu = stretch.mus[anchors[-2:]].tolist()
+            self._trend = Trend(earlier_mu, mu, screening.last_ratios, screening.last_changes)
+        ratios = screening.ratios
+        if self._trend is not None and len(later_mus):
+            ratios = np.maximum(ratios, self._forecast(self._trend, later_mus))
+        slots = selection.admit(self.working_set, ratios, screening.first_doubts, keep_small=True)
         return count_verified(self.working_set, stretch, self.c, screening, slots)
+
+    def _forecast(self, trend: Trend, mus: Array) -> Array:
+        """Decide where among `mus` the next stage ends, and forecast the features' ratios there."""
+        self._forecast_mu, ratios = forecast_stage(self.working_set, trend, self._longest_stage(mus))
+        return ratios
 
     def _dual_points(self, stretch: Stretch) -> tuple[DualPoints, Array]:
         c = self.c[self.working_set.features]

@@ -174,7 +174,7 @@ class Alternation:
         rows = _rounds_to_check(residuals)
         rounds = first + rows
         screening = screen_residuals(working_set, residuals[rows], mu, route.statuses["rounding"][rounds])
-        selection.admit(working_set, screening)
+        selection.admit(working_set, screening.ratios, screening.first_doubts)
         n_passed = screening.first_doubts.min()
         if n_passed == len(rounds):
             return None

@@ -91,7 +91,7 @@ def _search_on_working_set(
         working_set.design.cache_float32()
         residuals = working_set.residuals(search.scores, search.betas)
         screening = screen_residuals(working_set, residuals, mu, statuses["rounding"][:count])
-        selection.admit(working_set, screening)
+        selection.admit(working_set, screening.ratios, screening.first_doubts)
         if screening.first_doubts.min() == count:
             return search
 

@@ -11,7 +11,7 @@ from sparseda.classifiers.preparing.design import PreparedDesign
 from sparseda.classifiers.rule import Evidence, Rule, lda, log_priors, project
 from sparseda.classifiers.sklearn_bases import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sparseda.core.data import Array
-from sparseda.core.solution import Path, Solution
+from sparseda.core.solution import Path, RegressionPath, Solution
 from sparseda.core.types import Matrix
 
 ROUGH_TOL = 1e-3  # the relative duality gap that is enough to rank values of λ
@@ -64,7 +64,8 @@ class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cla
     def _textbook(self, design: PreparedDesign, path: Path, solution: Solution) -> Textbook:
         features = solution.support
         directions = np.atleast_2d(solution.coef)[:, features]
-        slopes, biases = self._rule_on_axes(design, features, directions[None])
+        scatters = design.projected_scatter(features, directions[None])
+        slopes, biases = self._rule_on_axes(design, features, directions[None], scatters)
         weights = slopes[0].T @ directions * design.scale[features]
         rule = Rule(features, design.center[features], weights, biases[0], self._priors(design.given))
 
@@ -85,7 +86,11 @@ class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cla
         if directions.ndim == 2:
             directions = directions[:, None]
         n_lams, n_axes, _ = directions.shape
-        slopes, biases = self._rule_on_axes(design, features, directions)
+        if isinstance(path, RegressionPath):
+            scatters = path.within[:, None, None]
+        else:
+            scatters = design.projected_scatter(features, directions)
+        slopes, biases = self._rule_on_axes(design, features, directions, scatters)
         all_axes = directions.reshape(n_lams * n_axes, len(features)) * design.scale[features]
         projections = project(design.X, rows, features, design.center[features], all_axes)
         scores = projections.reshape(n_lams, n_axes, -1).mT @ slopes + biases[:, None]
@@ -93,11 +98,14 @@ class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cla
         return Evidence(scores, separations=-2 * biases @ design.priors)
 
     def _rule_on_axes(
-        self, design: PreparedDesign, features: Array, directions: Array
+        self, design: PreparedDesign, features: Array, directions: Array, scatters: Array
     ) -> tuple[Array, Array]:
-        """The slopes, (L, q, K), and biases, (L, K), that classify projections on L sets of q directions."""
+        """The slopes, (L, q, K), and biases, (L, K), that classify projections on L sets of q directions.
+
+        `scatters`, (L, q, q), are the projections' within-class sums of squares and products.
+        """
         class_means = directions @ design.means[:, features].T
-        covariances = design.projected_scatter(features, directions) / (design.size - design.n_classes)
+        covariances = scatters / (design.size - design.n_classes)
         return lda(class_means, covariances, design.priors)
 
     def _in_callers_units(self, design: PreparedDesign, path: Path) -> Path:

@@ -299,3 +299,16 @@ class StoredPath(Path):
         inner_axes = tuple(range(1, self._values.ndim - 1))
         is_selected = self._values.any(axis=inner_axes)
         return is_selected.sum(axis=1)
+
+
+class RegressionPath(StoredPath):
+    """A stored path of one direction β, whose solver also found the within-class sum of squares of each Xβ.
+
+    A classifier needs those sums, `within`, and would otherwise read the selected columns again for them.
+    """
+
+    def __init__(
+        self, lams: Array, n_features: int, features: Array, values: Array, within: Array, **parts: Any
+    ) -> None:
+        super().__init__(lams, n_features, features, values, **parts)
+        self.within = within

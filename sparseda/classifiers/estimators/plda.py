@@ -99,13 +99,11 @@ class PLDA(DirectionClassifier):
         return {"n_lams": 40}  # With several classes, each λ is a search from two starts.
 
     def _rule_on_axes(
-        self, design: PreparedDesign, features: Array, directions: Array
+        self, design: PreparedDesign, features: Array, directions: Array, scatters: Array
     ) -> tuple[Array, Array]:
         """LDA with one variance for all the axes, so that the distance to a centroid is the plain one."""
         class_means = directions @ design.means[:, features].T
-        within = np.linalg.trace(design.projected_scatter(features, directions)) / (
-            design.size - design.n_classes
-        )
+        within = np.linalg.trace(scatters) / (design.size - design.n_classes)
         between = (class_means**2 @ design.priors).sum(axis=1)
         n_axes = np.maximum(directions.any(axis=2).sum(axis=1), 1)
         variances = np.maximum(within, VARIANCE_FLOOR * between) / n_axes
