@@ -13,7 +13,7 @@ import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
-from sparseda.core.solution import Path, RegressionPath, Solution
+from sparseda.core.solution import Path, PathWithScatters, Solution
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._common.accuracy import POLISH, TOL
 from sparseda.fast._common.follower import SizeAwareFollower
@@ -216,12 +216,12 @@ class PathFollower(SizeAwareFollower):
         objective = squared_error + lams * fits.l1 + self._ridge * np.vecdot(fits.betas, fits.betas)
         column_means = design.center[fits.features] * design.scale[fits.features]
         intercept = -(fits.betas @ column_means)
-        return RegressionPath(
+        return PathWithScatters(
             lams,
             design.p,
             fits.features,
             fits.betas,
-            fits.within,
+            fits.within[:, None, None],
             objective=objective,
             intercept=intercept,
             gap=fits.gaps,

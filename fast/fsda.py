@@ -19,7 +19,7 @@ import numpy as np
 from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import InfeasibleError
-from sparseda.core.solution import Path, RegressionPath, Solution
+from sparseda.core.solution import Path, PathWithScatters, Solution
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._common import grid
 from sparseda.fast._common.accuracy import POLISH, TOL
@@ -277,12 +277,12 @@ class PathFollower(SizeAwareFollower):
         objective = quadratic + lams * fits.l1 / delta_beta
         # The KKT conditions, times β, give the multiplier as 2·quadratic + λ·Σ_j w_j|β_j|.
         multiplier = objective + quadratic
-        return RegressionPath(
+        return PathWithScatters(
             lams,
             design.p,
             fits.features,
             betas,
-            within,
+            within[:, None, None],
             objective=objective,
             multiplier=multiplier,
             gap=fits.gaps,

@@ -11,7 +11,7 @@ import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
-from sparseda.core.solution import Path, Solution, StoredPath
+from sparseda.core.solution import Path, PathWithScatters, Solution
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast import sos
 from sparseda.fast._common.accuracy import POLISH, TOL, checked_gaps
@@ -224,22 +224,29 @@ class PathFollower(SizeAwareFollower):
     def advance(self, lams: Array, max_features: int | None = None) -> Path:
         """The solutions at `lams`, down to the first with more than `max_features` features."""
         problem = self._problem
-        (features, values, objectives, gaps), is_solved = self._engine.advance(lams / 2, max_features)
+        design = problem.design
+        fits, is_solved = self._engine.advance(lams / 2, max_features)
+        features, values = fits.features, fits.values
         lams = lams[is_solved]
-        objectives = problem.total + 2 * objectives
+        objectives = problem.total + 2 * fits.objectives
+        # The quadratics are the scatter of XVᵀ, which is that within the classes plus that between them.
+        class_means = values @ design.means[:, features].T
+        scatters = fits.quadratics - (class_means * design.counts) @ class_means.mT
         close = np.flatnonzero(objectives < _CLOSE_FIT * problem.total)
         if len(close):
-            objectives[close] = _objectives(problem, features, values[close], lams[close])
+            scatters[close] = design.projected_scatter(features, values[close])
+            objectives[close] = _objectives(problem, features, values[close], scatters[close], lams[close])
         if self._change_of_variables is not None:
             features, values = self._change_of_variables.restored(features, values)
-        return StoredPath(
+        return PathWithScatters(
             lams,
-            problem.design.p,
+            design.p,
             features,
             values,
+            scatters,
             objective=objectives,
             theta=[problem.scores] * len(lams),
-            gap=checked_gaps(gaps, self._tol),
+            gap=checked_gaps(fits.gaps, self._tol),
         )
 
 
@@ -254,10 +261,10 @@ def _helmert_scores(counts: Array) -> Array:
     return scores / np.sqrt(variances)[:, None]
 
 
-def _objectives(problem: Regression, features: Array, values: Array, lams: Array) -> Array:
+def _objectives(problem: Regression, features: Array, values: Array, scatters: Array, lams: Array) -> Array:
     """The objective as a sum of positive terms. The squared error is within and between classes."""
     design = problem.design
-    within = design.projected_scatter(features, values).trace(axis1=1, axis2=2)
+    within = scatters.trace(axis1=1, axis2=2)
     mean_residuals = problem.scores - values @ design.means[:, features].T
     between = (mean_residuals**2 @ design.counts).sum(axis=1)
     sizes = np.linalg.norm(values, axis=1)

@@ -10,7 +10,7 @@ shown to lie above that.
 from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.errors import UnboundedError
-from sparseda.core.solution import Path, Solution, StoredPath
+from sparseda.core.solution import Path, PathWithScatters, Solution
 from sparseda.core.types import Labels, Matrix, Numbers
 from sparseda.fast._common.accuracy import POLISH, TOL, checked_gaps
 from sparseda.fast._common.follower import SizeAwareFollower
@@ -236,11 +236,12 @@ class PathFollower(SizeAwareFollower):
         fits, is_solved = self._engine.advance(lams * problem.dof, max_features)
         lams = lams[is_solved]
         problem.require_accuracy(fits.features, fits.values, lams * problem.dof)
-        return StoredPath(
+        return PathWithScatters(
             lams,
             problem.design.p,
             fits.features,
             fits.values,
+            fits.quadratics,
             objective=fits.objectives / problem.dof,
             gap=checked_gaps(fits.gaps, self._tol),
         )

@@ -19,7 +19,7 @@ import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
-from sparseda.core.solution import Path, RegressionPath, Solution
+from sparseda.core.solution import Path, PathWithScatters, Solution
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._common.accuracy import POLISH, TOL
 from sparseda.fast._common.follower import SizeAwareFollower
@@ -238,8 +238,14 @@ class PathFollower(SizeAwareFollower):
         w_delta = fits.class_means[:, 1] - fits.class_means[:, 0]
         penalty = lams * fits.l1 + self._ridge * np.vecdot(fits.betas, fits.betas)
         objective = variance / 2 + penalty + self._gamma / 2 * (w_delta / 2 - 1) ** 2
-        return RegressionPath(
-            lams, self._design.p, fits.features, fits.betas, fits.within, objective=objective, gap=fits.gaps
+        return PathWithScatters(
+            lams,
+            self._design.p,
+            fits.features,
+            fits.betas,
+            fits.within[:, None, None],
+            objective=objective,
+            gap=fits.gaps,
         )
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from sparseda.core import options
 from sparseda.core.data import Array
-from sparseda.core.solution import Path, RegressionPath, Solution, StoredPath, merged
+from sparseda.core.solution import Path, PathWithScatters, Solution, StoredPath, merged
 from sparseda.core.types import Labels, Matrix, Numbers, NumbersByName
 from sparseda.fast._common import grid
 from sparseda.fast._common.accuracy import POLISH, TOL, checked_gaps
@@ -336,12 +336,12 @@ class PathFollower(Follower):
         lams = lams[: len(fits.gaps)]
         squared_error = fits.within + (scores - fits.class_means) ** 2 @ design.counts
         objective = squared_error + lams * fits.l1 + self._ridge * np.vecdot(fits.betas, fits.betas)
-        return RegressionPath(
+        return PathWithScatters(
             lams,
             design.p,
             fits.features,
             fits.betas[:, None],
-            fits.within,
+            fits.within[:, None, None],
             objective=objective,
             objectives=objective[:, None],
             theta=[scores[None]] * len(lams),

@@ -33,6 +33,8 @@ FEW_DIGITS = 1e-5  # From this tolerance up, a rough solve costs about as much a
 # Where no μ is asked for, the span is squared, down to this, while under 1 feature in 50 comes or goes.
 LONGEST_SPAN = 1e-3
 SELECTED_PER_CHANGE = 50
+# A feature that enters lowers the others' gradients, so only about one candidate in this many is selected.
+CANDIDATES_PER_FEATURE = 2
 
 # `rows` factorises an n × n matrix, which pays once the support is within this many features of n.
 ROWS_OVER_FEATURES = 120
@@ -74,10 +76,9 @@ class GroupLassoPath:
         """
         most = self.problem.design.p if max_features is None else options.count(max_features, "max_features")
         falling, places = grid.descending(mus)
-        features, values, objectives, gaps = self._solve_falling(falling, most)
-        is_solved = places < len(gaps)
-        places = places[is_solved]
-        return Fits(features, values[places], objectives[places], gaps[places]), is_solved
+        fits = self._solve_falling(falling, most)
+        is_solved = places < len(fits.gaps)
+        return fits.at(places[is_solved]), is_solved
 
     def _solve_falling(self, mus: Array, most: int) -> Fits:
         """The solutions at the strictly falling `mus`, up to the first with over `most` features."""
@@ -88,8 +89,7 @@ class GroupLassoPath:
             for fits in self._stages(mus, most):
                 too_large = np.flatnonzero(fits.values.any(axis=1).sum(axis=1) > most)
                 count = too_large[0] + 1 if len(too_large) else len(fits.gaps)
-                values = fits.values[:count] * self.problem.unit[fits.features]
-                stages.append(Fits(fits.features, values, fits.objectives[:count], fits.gaps[:count]))
+                stages.append(fits.at(slice(count)))
                 if count < len(fits.gaps):  # The next stretch may ask for the rest of this stage.
                     self._earlier, self._latest = knots_before_stage
                 if len(too_large):
@@ -98,7 +98,8 @@ class GroupLassoPath:
         features, values = merged([(stage.features, stage.values) for stage in stages])
         objectives = np.concatenate([stage.objectives for stage in stages])
         gaps = np.concatenate([stage.gaps for stage in stages])
-        return Fits(features, values, objectives, gaps)
+        quadratics = np.concatenate([stage.quadratics for stage in stages])
+        return Fits(features, values * self.problem.unit[features], objectives, gaps, quadratics)
 
     def _stages(self, mus: Array, max_features: int) -> Iterator[Fits]:
         """The stretch in pieces, in the units of the problem."""
@@ -125,10 +126,11 @@ class GroupLassoPath:
         """Solve the first few of `mus`, and move the knots down to the last of those."""
         count, by_rows = self._approach(mus, is_single)
         start = self._latest
-        if max_features < self.problem.design.p:
-            # Features can flood in, so the stage ends where the present gradients would pass the limit.
+        n_candidates = CANDIDATES_PER_FEATURE * max_features
+        if n_candidates < self.problem.design.p:
+            # Features can flood in, so the stage ends where the present gradients would bring in too many.
             entry_mus = self.problem.entry_mus(lengths(start.g))
-            mu_at_limit = -np.partition(-entry_mus, max_features)[max_features]
+            mu_at_limit = -np.partition(-entry_mus, n_candidates)[n_candidates]
             count = min(count, 1 + int(np.count_nonzero(mus >= mu_at_limit)))
 
         end = forecast(self._earlier, start, mus[count - 1])
@@ -194,5 +196,6 @@ def _top_of_path(problem: Problem) -> Knot:
 
 
 def _measured(working_set: WorkingSet, B: Array, mus: Array) -> Fits:
-    objectives, gaps = working_set.objectives_and_gaps(B, working_set.gradient(B), mus)
-    return Fits(working_set.features, B, objectives, gaps)
+    g = working_set.gradient(B)
+    objectives, gaps = working_set.objectives_and_gaps(B, g, mus)
+    return Fits(working_set.features, B, objectives, gaps, working_set.quadratics(B, g))

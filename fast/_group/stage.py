@@ -37,12 +37,17 @@ SELECTED_PER_MISSING = 10
 
 
 class Fits(NamedTuple):
-    """Solutions at L values of μ. `values` is (L, q, len(features)), and `gaps` are relative."""
+    """Solutions at L values of μ. Every field but `features` has a row for each."""
 
     features: Array
-    values: Array
+    values: Array  # (L, q, len(features))
     objectives: Array
-    gaps: Array
+    gaps: Array  # the relative duality gaps
+    quadratics: Array  # BGBᵀ, of shape (L, q, q)
+
+    def at(self, places: Array | slice) -> "Fits":
+        """Some of the solutions."""
+        return Fits(self.features, *(field[places] for field in self[1:]))
 
 
 class StageSolver:
@@ -89,6 +94,7 @@ class StageSolver:
         B = _mixtures(start, end, shares, working_set.features)
         objectives = np.empty(len(mus))
         gaps = np.empty(len(mus))
+        quadratics = np.empty((len(mus), len(start.B), len(start.B)))
         last_g = None
         unsolved = np.arange(len(mus))
         while True:
@@ -100,6 +106,7 @@ class StageSolver:
             tried, g = self._minimise(working_set, tried, tried_mus, self.tol, len(features) <= finish_up_to)
             B[unsolved] = tried
             objectives[unsolved], gaps[unsolved] = working_set.objectives_and_gaps(tried, g, tried_mus)
+            quadratics[unsolved] = working_set.quadratics(tried, g)
 
             if working_set.is_sparse:
                 change = tried - _mixtures(start, end, shares[unsolved], features)
@@ -124,7 +131,7 @@ class StageSolver:
 
         selected = B.any(axis=1) | (working_set.costs == 0)
         ever_selected = selected.any(axis=0)
-        fits = Fits(features[ever_selected], B.compress(ever_selected, axis=2), objectives, gaps)
+        fits = Fits(features[ever_selected], B.compress(ever_selected, axis=2), objectives, gaps, quadratics)
         # `last_g` may predate a retry. That is good enough for a forecast, but not for interpolated bounds.
         if last_g is None or problem.design.sparse:
             return fits, [end]

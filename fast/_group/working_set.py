@@ -15,6 +15,7 @@ from sparseda.fast._group.optimality import ROUNDING_MARGIN, Terms, gap_sums, vi
 from sparseda.fast._group.problem import Problem, Sums, lengths
 
 WIDE = 1.5  # With this many features for each row, two products with A are quicker than one with G.
+TALL = 2  # With this many rows for each feature, the solver will need G, so it is worth forming at once.
 MATRICES_IN_A_SOLVE = 3  # Every solver that uses G holds at least two more matrices of its size.
 
 
@@ -126,11 +127,16 @@ class WorkingSet:
     def gradient(self, B: Array) -> Array:
         """g = C − BG."""
         gram_is_at_hand = self._gram is not None or self.is_sparse or self.problem.full_gram is not None
-        if gram_is_at_hand and not self.is_wide:
+        is_tall = TALL * len(self.features) <= self.problem.design.n
+        if is_tall or (gram_is_at_hand and not self.is_wide):
             product = as_rows(B) @ self.gram
         else:
             product = self.fitted(as_rows(B)) @ self.columns.T
         return self.linear - product.reshape(B.shape)
+
+    def quadratics(self, B: Array, g: Array) -> Array:
+        """BGBᵀ at each μ, of shape (L, q, q). It takes no product with G, since BG = C − g."""
+        return (self.linear - g) @ B.mT
 
     def rounding(self, B: Array) -> Array:
         """How far rounding can move each g_j at one μ, where B is (q, m)."""

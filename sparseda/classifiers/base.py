@@ -16,7 +16,9 @@ from sparseda.core.data import Array, Data
 from sparseda.core.types import Labels, Matrix, Numbers, Progress, Sheet
 from sparseda.fast._common.blas import single_threaded
 
-SMALL_FOR_BLAS = 2**21  # cells of X, up to which BLAS's threads only spin on the cores that the folds need
+# After a product, BLAS's threads spin for tens of milliseconds, on the cores that the folds then need.
+# Up to this many cells of X, that costs more than the threads save.
+SMALL_FOR_BLAS = 2**25
 
 
 @dataclass(eq=False, repr=False)
@@ -137,8 +139,10 @@ class Classifier(Model):
         """
         X, covariates = inputs.split_off_covariates(X, covariates)
         data = inputs.training(X, y, self.formulation.name, sample_weight)
-        with single_threaded() if data.X.size <= SMALL_FOR_BLAS else nullcontext():
-            self._fit(data, None, groups, self._encode_covariates(covariates, len(data.y)), progress)
+        encoded = self._encode_covariates(covariates, len(data.y))
+        leaves_cores_to_folds = self._needs_folds(encoded) and data.X.size <= SMALL_FOR_BLAS
+        with single_threaded() if leaves_cores_to_folds else nullcontext():
+            self._fit(data, None, groups, encoded, progress)
         inputs.remember_names(self, X)
         return self
 

@@ -11,7 +11,7 @@ from sparseda.classifiers.preparing.design import PreparedDesign
 from sparseda.classifiers.rule import Evidence, Rule, lda, log_priors, project
 from sparseda.classifiers.sklearn_bases import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sparseda.core.data import Array
-from sparseda.core.solution import Path, RegressionPath, Solution
+from sparseda.core.solution import Path, PathWithScatters, Solution
 from sparseda.core.types import Matrix
 
 ROUGH_TOL = 1e-3  # the relative duality gap that is enough to rank values of λ
@@ -86,8 +86,8 @@ class DirectionClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cla
         if directions.ndim == 2:
             directions = directions[:, None]
         n_lams, n_axes, _ = directions.shape
-        if isinstance(path, RegressionPath):
-            scatters = path.within[:, None, None]
+        if isinstance(path, PathWithScatters):
+            scatters = path.scatters
         else:
             scatters = design.projected_scatter(features, directions)
         slopes, biases = self._rule_on_axes(design, features, directions, scatters)

@@ -301,14 +301,15 @@ class StoredPath(Path):
         return is_selected.sum(axis=1)
 
 
-class RegressionPath(StoredPath):
-    """A stored path of one direction β, whose solver also found the within-class sum of squares of each Xβ.
+class PathWithScatters(StoredPath):
+    """A stored path whose solver also found how the samples scatter about their class means on its axes.
 
-    A classifier needs those sums, `within`, and would otherwise read the selected columns again for them.
+    For the q directions B at each λ, `scatters` holds the q × q within-class sums of squares and products of
+    XBᵀ. A classifier needs them, and would otherwise have to read the selected columns again.
     """
 
     def __init__(
-        self, lams: Array, n_features: int, features: Array, values: Array, within: Array, **parts: Any
+        self, lams: Array, n_features: int, features: Array, values: Array, scatters: Array, **parts: Any
     ) -> None:
         super().__init__(lams, n_features, features, values, **parts)
-        self.within = within
+        self.scatters = scatters
