@@ -25,11 +25,21 @@ ANY_CLASSES = ("prostate", "colon", "srbct", "penicillium", "gds1615", *(f"{size
 # A synthetic shape with a number after the dash has that many classes.
 MANY_CLASSES = ("srbct", "su", "nakayama", "200x10000-5", "600x15000-14", "5000x2000-10")
 UNSEEN = ("150x6000-7", "700x2000-4")  # no solver is tuned on these
-TUNING_TWO_CLASS = ("5000x5000-weak", "700x2000-2", "600x15000-2", "450x3500-2", "120x25000-2", "80x1500-2")
-TUNING_MANY_CLASSES = ("450x3500-5", "120x25000-3", "80x1500-4")
+TUNING_TWO_CLASS = (
+    "5000x5000-weak",
+    "700x2000-2",
+    "600x15000-2",
+    "450x3500-2",
+    "120x25000-2",
+    "80x1500-2",
+    "800x9000-2",
+    "90x12000-2",
+    "160x900-2",
+)
+TUNING_MANY_CLASSES = ("450x3500-5", "120x25000-3", "80x1500-4", "550x4500-3", "90x12000-4", "160x900-5")
 # These were drawn up after the last change to tuning, and timed only in the recorded run.
-FRESH_TWO_CLASS = ("800x9000-2", "90x12000-2", "160x900-2")
-FRESH_MANY_CLASSES = ("550x4500-3", "90x12000-4", "160x900-5")
+FRESH_TWO_CLASS = ("650x7000-2", "110x18000-2", "130x3000-2")
+FRESH_MANY_CLASSES = ("500x6500-4", "110x18000-5", "130x3000-3")
 
 
 @dataclass(frozen=True, eq=False)

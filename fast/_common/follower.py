@@ -47,7 +47,7 @@ class Follower(ABC):
     def advance_to_size(self, lams: Array, max_features: int) -> Path:
         """The solutions at the falling `lams`, down to the first with more than `max_features` features.
 
-        A solver that can stop there overrides this, and saves the work on the rest.
+        This solves them all. A `SizeAwareFollower` saves the work on the rest.
         """
         path = self.advance(lams)
         too_large = np.flatnonzero(path.sizes[:-1] > max_features)
