@@ -5,14 +5,18 @@
 
 import time
 from collections import Counter
-from functools import partial
+from collections.abc import Callable
+from functools import partial, wraps
 from importlib import import_module
 
 import click
 
 from sparseda import validation
+from sparseda.core.data import Array
 
 PEERS = [("dsda", "glmnet"), ("dsda", "sklearn"), ("mgsda", "sklearn"), ("dsda", "celer"), ("dsda", "skglm")]
+
+MOST_COLUMNS = 500  # The honest solvers form a p × p matrix, and decline wider data.
 
 
 @click.group(help=__doc__)
@@ -42,15 +46,30 @@ def peers(seeds: int, skip: tuple[str, ...], only: tuple[str, ...]) -> None:
 @click.option("--seeds", default=1, show_default=True)
 @click.option("--cases", default=5, show_default=True)
 @click.option("--tol", default=1e-4, show_default=True, help="The solvers' own tolerance.")
-def honest(seeds: int, cases: int, tol: float) -> None:
-    """Audit the tests' own iterative solvers, which form a p × p matrix and so are spared the widest data."""
+@click.argument("only", nargs=-1)
+def honest(seeds: int, cases: int, tol: float, only: tuple[str, ...]) -> None:
+    """Audit the tests' own iterative solvers.
+
+    They do not check that there is a solution, so they are spared the family that has none.
+    """
     for key, solve in import_module("support.iterative_solvers").HONEST.items():
+        if only and key not in only:
+            continue
         name = key.split("_")[0]
-        families = set(validation.strategies.applicable(name)) - {"large_p", "large_support", "no_solution"}
-        audit = partial(
-            validation.audit, name, partial(solve, tol=tol), families=families, cases=cases, patience=0
-        )
+        families = set(validation.strategies.applicable(name)) - {"no_solution"}
+        candidate = partial(_declining_the_widest(solve), tol=tol)
+        audit = partial(validation.audit, name, candidate, families=families, cases=cases, patience=0)
         _print_findings(key, audit, seeds)
+
+
+def _declining_the_widest(solve: Callable[..., Array]) -> Callable[..., Array]:
+    @wraps(solve)
+    def declining(X: Array, y: Array, lam: float, **settings: float) -> Array:
+        if X.shape[1] > MOST_COLUMNS:
+            raise NotImplementedError("too many columns for a p × p matrix")
+        return solve(X, y, lam, **settings)
+
+    return declining
 
 
 @main.command()

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 from numpy.linalg import inv, norm
 from samples import sample, standardized
 from sklearn.datasets import load_breast_cancer, load_wine
@@ -115,13 +116,23 @@ def fista(H, b, lam, tol, momentum=True):
     return beta
 
 
+@njit
+def sweep(H, b, lam, beta):
+    """One cycle of coordinate descent, in place."""
+    for j in range(len(beta)):
+        if H[j, j] != 0:
+            target = b[j]
+            for k in range(len(beta)):
+                if k != j:
+                    target -= H[j, k] * beta[k]
+            beta[j] = np.sign(target) * max(abs(target) - lam, 0.0) / H[j, j]
+
+
 def cyclic(H, b, lam, tol):
     beta = 0 * b
     for _ in range(LIMIT):
         old = beta.copy()
-        for j in np.flatnonzero(np.diag(H)):
-            pull = b[j] - H[j] @ beta + H[j, j] * beta[j]
-            beta[j] = np.sign(pull) * max(abs(pull) - lam, 0) / H[j, j]
+        sweep(H, b, float(lam), beta)
         if settled(beta, old, tol):
             break
     return beta
@@ -228,13 +239,13 @@ def msda_fista(X, y, lam, tol=1e-6, sigma=covariance):
 
 
 @honest
-def lpd_admm(X, y, lam, tol=1e-6, sigma=covariance):
+def lpd_admm(X, y, lam, tol=1e-6, sigma=covariance, max_iter=LIMIT):
     """The split z = (β, Σ̂β − δ), with the second part scaled to the size of the first."""
     S, d, p = sigma(X, y), delta(X, y), X.shape[1]
     weight = 10 * p / np.trace(S) if S.any() else 1.0
     A, offset = np.vstack([np.eye(p), weight * S]), np.r_[0 * d, weight * d]
     projection, z, u = A @ np.linalg.pinv(A), 0 * offset, 0 * offset
-    for _ in range(LIMIT):
+    for _ in range(max_iter):
         x = projection @ (z + offset - u) - offset
         old, z = z, np.r_[soft((x + u)[:p], weight * lam), np.clip((x + u)[p:], -weight * lam, weight * lam)]
         u = u + x - z

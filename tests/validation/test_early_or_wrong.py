@@ -6,13 +6,26 @@ from functools import partial
 import cvxpy as cp
 import numpy as np
 import pytest
-from samples import standardized
+from samples import sample, standardized
 from sklearn.datasets import load_breast_cancer
-from support.iterative_solvers import HONEST, PLANTED, dsda_cyclic, dsda_fista, fsda_admm, problems, verdicts
+from support.iterative_solvers import (
+    HONEST,
+    PLANTED,
+    dsda_cyclic,
+    dsda_fista,
+    fsda_admm,
+    problems,
+    regression,
+    sweep,
+    verdicts,
+)
 from support.unseen_mistakes import UNSEEN
 
 from sparseda import InputError, fast
 from sparseda.validation import Command, audit, audit_path, certify
+from sparseda.validation.auditing.judge import Judge
+from sparseda.validation.auditing.tightening import tighter_settings
+from sparseda.validation.strategies import Case
 
 X, y = load_breast_cancer(return_X_y=True)
 X = standardized(X)
@@ -173,15 +186,60 @@ def test_a_large_gap_that_falls_is_inexact():
     assert (report.finding, report.passes_at > 1e-2) == ("inexact", True)
 
 
+def test_an_iteration_limit_is_raised_before_a_gap_is_said_to_stay():
+    def solve(X, y, lam, tol=1e-9, max_iter=8):
+        H, b = regression(X, y)
+        beta = np.zeros(len(b))
+        for _ in range(max_iter):
+            sweep(H, b, lam, beta)
+        return beta
+
+    settings = FEW | {"families": ["unequal", "correlated"], "cases": 8}
+    report = audit("dsda", solve, **settings)
+    assert report.finding == "inexact"
+    assert "with the solver's tol=1e-12, max_iter=80, the gap falls" in str(report)
+    assert "max_iter=60, the gap falls" in str(audit("dsda", solve, settings={"max_iter": 6}, **settings))
+
+    def hides_its_limit(X, y, lam, tol=1e-9):
+        return solve(X, y, lam, max_iter=2)
+
+    assert audit("dsda", hides_its_limit, **settings).finding == "wrong"
+
+
+def test_an_answer_that_stays_far_off_is_wrong_unless_an_iteration_limit_fits_it():
+    """No tolerance mends either answer. Only the first is off where the loss is flat."""
+    X, y = sample(p=4, seed=3)
+    near_copies = np.column_stack([X[:, 0], X[:, 0] + 1e-4 * y, X[:, 2:]])
+
+    def judged(solve, X):
+        case = Case(X, y, 1e-6 * fast.dsda.lambda_max(X, y), "own_data")
+        return Judge("dsda", 1e-8, None, {}).run(solve, case)
+
+    stalled = judged(dsda_cyclic, near_copies)
+    assert (stalled.kind, stalled.has_stalled, stalled.gap > 0.1) == ("inexact", True, True)
+    halved = judged(lambda X, y, lam, tol=1e-6: dsda_cyclic(X, y, lam, tol) / 2, X)
+    assert (halved.kind, halved.has_stalled) == ("wrong", False)
+
+
+@pytest.mark.slow
+def test_a_solver_that_stalls_on_ill_conditioned_input_is_told_where():
+    report = audit("fsda", fsda_admm, families=["unequal", "mixed_scales"], cases=5, seed=2, patience=0)
+    assert report.finding == "inexact"
+    assert report.summary.endswith("it stays far from the minimum on ill-conditioned input, in mixed_scales")
+    assert "run out of iterations" in report.causes[-1].summary
+
+
 def test_a_command_is_tightened_too(tmp_path):
     (tmp_path / "solver.py").write_text(
         "import numpy as np\n"
-        "def solve(X, y, lam, eps=1e-3):\n"
+        "def solve(X, y, lam, eps=1e-3, maxit=100):\n"
         "    x, n = X[:, 0] - X[:, 0].mean(), len(y)\n"
         "    pull = x @ (n / np.bincount(y) * [-1, 1])[y]\n"
         "    return [(1 - eps) * np.sign(pull) * max(abs(pull) - lam / 2, 0) / (x @ x)]\n"
     )
     with Command(f"{tmp_path / 'solver.py'}:solve") as command:
         report = audit("dsda", command, families=["one_feature"], cases=2, tolerance="eps", patience=0)
+        last_try = tighter_settings(command, "eps", {})[-1]
     assert report.finding == "inexact"
     assert "with the solver's eps=1e-06, the gap falls" in str(report)
+    assert last_try == {"eps": 1e-12, "maxit": 1000}

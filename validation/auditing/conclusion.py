@@ -3,7 +3,7 @@
 A solver is called wrong only on evidence. Any of these is enough:
 
 - a failure that explains itself, such as an error, a NaN or a wrong intercept;
-- an objective that is far above the minimum, and that the solver's own tolerance does not mend;
+- an objective that is far above the minimum, unless a tighter tolerance mends it or an iteration limit fits;
 - a mistake that explains one answer, and then *predicts* the answers to fresh cases;
 - a gap that stays as that tolerance is tightened, in fresh cases that are well conditioned.
 
@@ -119,7 +119,8 @@ def _findings(
             return _Finding(explanation.name, failure, explanation, varies_by_case)
         if outcome.gap_stays and not outcome.explained and has_converged_elsewhere():
             return _Finding(_CONVERGED_ELSEWHERE, failure)
-        return _Finding(cause_of(outcome) if outcome.is_serious or outcome.explained else "inexact", failure)
+        is_merely_inexact = not (outcome.is_serious or outcome.explained or outcome.has_stalled)
+        return _Finding("inexact" if is_merely_inexact else cause_of(outcome), failure)
 
     return [
         finding_on(witnesses[place]) if place in witnesses else _Finding(cause_of(failure.outcome), failure)

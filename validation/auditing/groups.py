@@ -43,7 +43,8 @@ class Groups(dict[tuple[str, str], Group]):
     def add(self, failure: Failure) -> None:
         """Put a failure in its group."""
         outcome = failure.outcome
-        key = (failure.case.family, cause_of(outcome) if outcome.explained else outcome.kind)
+        kind = "stalled" if outcome.has_stalled else outcome.kind
+        key = (failure.case.family, cause_of(outcome) if outcome.explained else kind)
         if key not in self:
             self[key] = Group(failure, failure)
             return

@@ -136,12 +136,13 @@ class Inquiry:
             yield from faults_among(further_imitations(exhibit), exhibit, may_refit=is_wrong)
 
     def _is_worth_imitating(self, witness: Witness) -> bool:
-        """Of inexact answers, only those are that neither an early stop nor hard input accounts for."""
+        """Of near answers, only those are that neither an early stop nor hard input accounts for."""
         outcome = witness.outcome
         if witness.clear_exhibit is None or self._n_searches_of_imitations >= _MOST_SEARCHES_OF_IMITATIONS:
             return False
         has_stopped_early = bool(outcome.tightening) and not outcome.gap_stays
-        return outcome.is_serious or (witness.case.family in PLAIN and not has_stopped_early)
+        is_far_off = outcome.is_serious or outcome.has_stalled
+        return is_far_off or (witness.case.family in PLAIN and not has_stopped_early)
 
     def _is_partial(self, mistake: Mistake) -> bool:
         """Whether the true mistake seems to be an unknown one, which only amounts to this one in some cases.

@@ -2,7 +2,8 @@
 
 A large duality gap has two possible causes: the solver stopped early, or it solves another problem. If the
 solver has a tolerance of its own, calling it again with a tighter one tells them apart. A right solver's gap
-then falls, and a wrong one's stays.
+then falls, and a wrong one's stays. On an ill-conditioned problem a right solver's gap can stay too, since it
+meets its iteration limit. That shows in its error, which lies along a direction in which the loss is flat.
 
 `outcome.py` lists the kinds of outcome. A failed answer is "inexact" if it is within `NEAR` of feasible and
 of the minimum, and otherwise "wrong". An outcome's gap is its certificate's `distance`: the gap, or a broken
@@ -123,7 +124,14 @@ class Judge:
             if is_mended:
                 break
             previous_gap = retry.gap
-        return outcome
+        return replace(outcome, kind="inexact") if self._may_have_met_limit(case, outcome) else outcome
+
+    def _may_have_met_limit(self, case: Case, outcome: Outcome) -> bool:
+        """Whether an iteration limit accounts for an answer that no tighter tolerance has brought near."""
+        if outcome.kind != "wrong" or not outcome.gap_stays or outcome.explained:
+            return False
+        exhibit = self.exhibit(case, outcome)
+        return exhibit is not None and exhibit.is_off_along_flat_direction
 
     def exhibit(self, case: Case, outcome: Outcome) -> Exhibit | None:
         """The most accurate answer beside the true solution, if that answer fails."""
@@ -151,7 +159,11 @@ class Judge:
                 own = replace(own, verdict=clearest.verdict, diagnosis=clearest.diagnosis, explained=True)
                 return outcome.with_certificate(own)
 
-        if outcome.gap_stays:
+        if outcome.has_stalled:
+            diagnosis = (
+                f"it seems to have run out of iterations on ill-conditioned input: {outcome.tightening}"
+            )
+        elif outcome.gap_stays:
             diagnosis = f"it has converged to something else, or met an iteration limit: {outcome.tightening}"
         else:
             diagnosis = f"it stopped early: {outcome.tightening}"

@@ -53,6 +53,11 @@ class Outcome:
         return self.failed and self.kind != "inexact"
 
     @property
+    def has_stalled(self) -> bool:
+        """Whether it stays far off at any tolerance, but only as an iteration limit would leave it."""
+        return self.kind == "inexact" and self.gap_stays and self.most_accurate.kind == "wrong"
+
+    @property
     def explained(self) -> bool:
         """Whether the cause of the failure is known. An error or a crash is its own explanation."""
         return self.certificate is None or self.certificate.explained

@@ -1,6 +1,7 @@
 """A solver's own settings. At a tighter tolerance, a right solver's gap falls and a wrong one's stays."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,6 +11,10 @@ from sparseda.validation.protocol.process import Command
 
 _TIGHTEST = 1e-12  # Under this, rounding may keep a solver from ever stopping.
 _FIRST_STEP = 1000  # A gap must visibly fall over this factor, which costs far less than the tightest value.
+
+# A tighter tolerance needs more iterations. So the last try also raises a limit with a name such as these.
+_ITERATION_LIMIT = re.compile(r"max[._]?it(e|ers?|erations)?", re.IGNORECASE)
+_MORE_ITERATIONS = 10  # times the usual number, which even a sublinear method turns into a visible fall
 
 
 def check_parameters(candidate: Callable[..., object] | Command, names: list[str]) -> None:
@@ -27,7 +32,8 @@ def tighter_settings(
 ) -> list[dict[str, float]]:
     """Keyword arguments with ever tighter values of the candidate's parameter `name`.
 
-    With no `name`, the parameter is "tol" if the candidate has one. Otherwise there are none.
+    With no `name`, the parameter is "tol" if the candidate has one. Otherwise there are none. The last of
+    them also allow the candidate more iterations, if it has a limit on those.
     """
     parameters = _parameters(candidate) or {}
     if name is None and "tol" not in (*parameters, *settings):
@@ -38,7 +44,18 @@ def tighter_settings(
         usual = math.inf
     first = float(f"{usual / _FIRST_STEP:.3g}")
     values = [first, _TIGHTEST] if first > _TIGHTEST else [_TIGHTEST]
-    return [{name: value} for value in values if value < usual]
+    tries = [{name: value} for value in values if value < usual] or [{}]
+    tries[-1] |= _raised_limits({**parameters, **settings})
+    return [arguments for arguments in tries if arguments]
+
+
+def _raised_limits(arguments: Mapping[str, Any]) -> dict[str, int]:
+    """A higher value for each of these arguments that limits the iterations."""
+    return {
+        name: int(_MORE_ITERATIONS * limit)
+        for name, limit in arguments.items()
+        if _ITERATION_LIMIT.fullmatch(name) and isinstance(limit, int | float) and 0 < limit < math.inf
+    }
 
 
 def _parameters(candidate: Callable[..., object] | Command) -> Parameters | None:

@@ -16,6 +16,9 @@ from sparseda.validation.diagnosis.best_fit import Failed, count_independent_fea
 # That leaves room for a solver that is loose as well as wrong.
 _TIMES_NEARER = 30
 
+# A gradient method needs about as many iterations as the condition number, and few solvers allow more.
+_USUAL_ITERATION_LIMIT = 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class Exhibit:
@@ -52,6 +55,20 @@ class Exhibit:
         if self.failed.exact is None or self.failed.evidence.passes(self.failed.tol):
             return False
         return self._error > NEGLIGIBLE_CHANGE * float(norm(self._scores(self.exact)))
+
+    @cached_property
+    def is_off_along_flat_direction(self) -> bool:
+        """Whether the answer's error is of the kind that an iteration limit leaves.
+
+        An iterative solver removes its error last where the loss is flattest. So the curvature along the
+        error is set beside the largest, which limits the step. That is the largest of X as it was given,
+        since a solver need not centre it. A centroid method treats each column alone, and has no such error.
+        """
+        if self.failed.exact is None or self.asked.formulation.family != "direction":
+            return False
+        loss_if_steepest = (norm(self.X, 2) * norm(self.exact - self.coef)) ** 2
+        loss_of_error = self._error**2
+        return bool(loss_if_steepest > _USUAL_ITERATION_LIMIT * loss_of_error)
 
     @cached_property
     def n_independent(self) -> int:

@@ -25,7 +25,7 @@ Answer = dict[str, Array]
 
 Status = Literal["answered", "declined", "refused", "raised", "unreadable", "hung", "crashed"]
 
-# A solver's parameters by name, each with its default if that is a float. `ANY` stands for all others.
+# A solver's parameters by name, each with its default if that is a number. `ANY` stands for all others.
 Parameters = dict[str, float | None]
 ANY = "..."
 
@@ -123,7 +123,7 @@ def parameters_of(function: Callable[..., object]) -> Parameters | None:
         return None
     found: Parameters = {}
     for name, parameter in signature.parameters.items():
-        default = parameter.default if isinstance(parameter.default, float) else None
+        default = parameter.default if isinstance(parameter.default, int | float) else None
         found[ANY if parameter.kind is parameter.VAR_KEYWORD else name] = default
     return found
 

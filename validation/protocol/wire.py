@@ -49,7 +49,8 @@ def read_greeting(text: str) -> Greeting | None:
     listed = fields.get("parameters")
     if not isinstance(listed, dict):
         return Greeting(None)
-    return Greeting({name: value if isinstance(value, float) else None for name, value in listed.items()})
+    defaults = {name: value if isinstance(value, int | float) else None for name, value in listed.items()}
+    return Greeting(defaults)
 
 
 def write_request(name: str, X: Array, y: Array, lam: float | Array, options: Mapping[str, object]) -> str:

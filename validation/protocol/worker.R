@@ -45,7 +45,7 @@ local({
   source(arguments[1])
   solver <- get(arguments[2], globalenv(), mode = "function")
   input <- file("stdin", "r")
-  default_of <- function(value) if (is.double(value) && is.finite(value)) sprintf("%.17e", value) else "null"
+  default_of <- function(value) if (is.numeric(value) && is.finite(value)) sprintf("%.17e", value) else "null"
   parameters <- sprintf('"%s":%s', names(formals(solver)), vapply(formals(solver), default_of, ""))
   send(paste0('{"ready": 1, "parameters": {', paste(parameters, collapse = ","), "}}"))
   while (length(header <- scan(input, "", nlines = 1, quiet = TRUE))) {
