@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from sparseda.core.data import MARGIN, Array
-from sparseda.fast._common.jit import kernel
+from sparseda.fast._common.jit import inner_kernel, kernel
 from sparseda.fast._data.dense import BLOCK, LEAST_WIDTH
 from sparseda.fast._data.design import Design
 
@@ -24,6 +24,8 @@ _TILE = 1024  # features on a side of a tile of Σ̂, which then takes 8 MB
 _TILE_COLUMN_CELLS = 4 * BLOCK  # With many dense rows a tile is narrower, so that its columns take 32 MB.
 _FEW_SURVIVORS = 0.01  # With a larger share of a tile to compute again, one product for all is quicker.
 _FLOAT32_ROUND_OFF = 2.0**-24
+_RUN = 64  # entries of a row that are tested at once, with no branch, so that the loop is vectorised
+_WORK_BEFORE_PAUSE = 10**8  # entries and multiplications, which take about a tenth of a second
 
 
 class Pairs(NamedTuple):
@@ -139,25 +141,23 @@ def _search_rows(design: Design, features: Array, least_product: float) -> Itera
     means = np.ascontiguousarray(np.sqrt(design.counts)[:, None] * design.uncentred_means()[:, features])
 
     count = len(features)
-    height = max(1, BLOCK // count)  # rows of WᵀW in one call, all of whose entries might pass
-    places = np.empty((2, height * count), dtype=np.intp)
-    products = np.empty(height * count)
+    places = np.empty((2, BLOCK + count), dtype=np.intp)
+    products = np.empty(BLOCK + count)
     next_entry = by_row.indptr[:-1].copy()
-    for start in range(0, count, height):
-        stop = min(start + height, count)
-        n_found = _scan_rows(
+    n_scanned = 0
+    while n_scanned < count:
+        n_scanned, n_found = _scan_rows(
             (by_column.indptr, by_column.indices, by_column.data),
             (by_row.indptr, by_row.indices, by_row.data),
             next_entry,
             means,
-            start,
-            stop,
+            n_scanned,
             least_product,
             places,
             products,
         )
         firsts, seconds = features[places[:, :n_found]]
-        yield firsts, seconds, products[:n_found], 1 - (1 - stop / count) ** 2
+        yield firsts, seconds, products[:n_found], 1 - (1 - n_scanned / count) ** 2
 
 
 @kernel
@@ -167,38 +167,59 @@ def _scan_rows(
     next_entry: Array,
     means: Array,
     start: int,
-    stop: int,
     least: float,
     places: Array,
     products: Array,
-) -> int:
-    """Find the entries (j, k) of XᵀX − meansᵀ·means above `least` in size, for start ≤ j < stop and k > j.
+) -> tuple[int, int]:
+    """Find the entries (j, k) of XᵀX − meansᵀ·means above `least` in size, for k > j, from row `start` on.
 
-    They are written to `places` and `products`, and their number is returned. X comes in CSC and CSR form.
-    For each row of X, `next_entry` is its first entry in a column that has not yet been scanned.
+    They are written to `places` and `products`. It stops before those can overflow, or to let Python see
+    Ctrl-C, and returns the next row and the number found. X comes in CSC and CSR form. For each row of X,
+    `next_entry` is its first entry in a column that has not yet been scanned.
     Indices are cast to `np.uint64` to spare numba its test for a negative index.
     """
     column_starts, row_numbers, column_values = by_column
     row_starts, column_numbers, row_values = by_row
     n_features = means.shape[1]
-    sums = np.empty(n_features)  # row j of WᵀW
+    largest_first_mean = _largest_size(means[0])
+    largest_second_mean = _largest_size(means[1])
+    sums = np.zeros(n_features + _RUN)  # row j of XᵀX, and room for a last whole run
     n_found = 0
-    for j in range(start, stop):
-        later = range(np.uint64(j + 1), np.uint64(n_features))
-        first_mean = means[0, j]
-        second_mean = means[1, j]
-        for k in later:
-            sums[k] = -first_mean * means[0, k] - second_mean * means[1, k]
+    work = 0
+    for j in range(start, n_features):
+        if n_found + n_features > len(products) or work > _WORK_BEFORE_PAUSE:
+            return j, n_found
+        work += n_features - j
         for entry in range(column_starts[j], column_starts[j + 1]):
             i = row_numbers[entry]
             value = column_values[entry]
             next_entry[i] += 1  # It was at X[i, j] itself.
+            work += row_starts[i + 1] - next_entry[i]
             for other in range(np.uint64(next_entry[i]), np.uint64(row_starts[i + 1])):
                 sums[np.uint64(column_numbers[other])] += value * row_values[other]
-        for k in later:
-            if abs(sums[k]) > least:
-                places[0, n_found] = j
-                places[1, n_found] = k
-                products[n_found] = sums[k]
-                n_found += 1
-    return n_found
+
+        # The means can move an entry only so far. A run with no sum that near to `least` is passed over.
+        least_sum = least - abs(means[0, j]) * largest_first_mean - abs(means[1, j]) * largest_second_mean
+        for first in range(j + 1, n_features, _RUN):
+            run = range(np.uint64(first), np.uint64(first + _RUN))
+            is_near = False
+            for k in run:
+                is_near |= abs(sums[k]) > least_sum
+            if is_near:
+                for later in range(first, min(first + _RUN, n_features)):
+                    product = sums[later] - means[0, j] * means[0, later] - means[1, j] * means[1, later]
+                    if abs(product) > least:
+                        places[0, n_found] = j
+                        places[1, n_found] = later
+                        products[n_found] = product
+                        n_found += 1
+        sums[j + 1 :] = 0
+    return n_features, n_found
+
+
+@inner_kernel
+def _largest_size(values: Array) -> float:
+    largest = 0.0
+    for j in range(len(values)):
+        largest = max(largest, abs(values[j]))
+    return largest

@@ -62,6 +62,17 @@ def test_every_route_finds_the_entries_of_weighted_and_standardised_rows(route, 
     assert_allclose(found_entries(Design(data, "tlda", rows, standardize=True), cut), expected, atol=1e-9)
 
 
+def test_a_sparse_search_passes_over_no_pair_that_only_its_means_link():
+    """Columns 0 and 299 are never stored in one row, and the others are almost empty."""
+    y = np.arange(200) % 2
+    X = sparse.random_array((200, 300), density=0.01, rng=np.random.default_rng(0)).toarray()
+    X[:, 0] = np.arange(200) < 100
+    X[:, 299] = 1 - X[:, 0]
+    found = found_entries(prepare(sparse.csr_array(X), y, "tlda"), 0.1)
+    assert np.argwhere(found).tolist() == [[0, 299], [299, 0]]
+    assert found[0, 299] == pytest.approx(pooled_covariance(X, y)[0, 299])
+
+
 @pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
 def test_float32_decides_no_entry(unit):
     X, y = chain(40, 200, 0.5)
