@@ -48,7 +48,8 @@ class Design(Columns):
     `shared_scatter` comes to a fold from `scatter_for_folds` on the design of all the rows.
 
     - `single_use`: whether it serves one call, so that no fold will share its `scatter`.
-    - `scatter_block`: a block of WᵀW that a solver has left here, for `projected_scatter` and the folds.
+    - `expects_folds`: whether its folds are yet to be made, so that they can still use a `scatter_block`.
+    - `scatter_block`: a block of WᵀW that a solver has left here for the folds.
     """
 
     def __init__(
@@ -62,6 +63,7 @@ class Design(Columns):
     ) -> None:
         super().__init__(data, name, rows, standardize)
         self.single_use = single_use
+        self.expects_folds = False
         self.scatter_block: ScatterBlock | None = None
         self._shared_scatter = shared_scatter
 
@@ -82,6 +84,7 @@ class Design(Columns):
 
     def scatter_for_folds(self) -> SharedScatter | None:
         """What is known of WᵀW, for the designs of this one's folds to start from."""
+        self.expects_folds = False
         if self.has_scatter:
             return SharedScatter(self.rows, self.scale, np.arange(self.p), self.scatter)
         if self.scatter_block is not None:
@@ -177,11 +180,6 @@ def _cheap_block(design: Design, features: Array, n_directions: int) -> Array | 
     """The features' block of WᵀW, if it is at hand or costs less than projecting W on the directions."""
     if design.scatter_is_small or design.has_scatter:
         return design.scatter[np.ix_(features, features)]
-    if design.scatter_block is not None:
-        known_features, block = design.scatter_block
-        if np.isin(features, known_features).all():
-            places = np.searchsorted(known_features, features)
-            return block[np.ix_(places, places)]
     if design.sparse and len(features) ** 2 <= n_directions * design.n:
         return design.gram(features, between=0)
     return None

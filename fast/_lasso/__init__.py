@@ -62,11 +62,9 @@ class LassoPath:
         """
         working_set = self._working_set
         design = working_set.design
-        is_first = not self._staged.has_started
         falling, given_order = grid.descending(mus)
         solutions = _joined(list(self._solve(falling, design.p if max_features is None else max_features)))
-        # Folds are made after the first stretch, so only its features can be handed to them.
-        is_of_use_to_folds = is_first and not (design.single_use or design.scatter_is_small or design.sparse)
+        is_of_use_to_folds = design.expects_folds and not (design.scatter_is_small or design.sparse)
         if working_set.has_many_rows and is_of_use_to_folds:
             working_set.cache_scatter_for_folds()
 

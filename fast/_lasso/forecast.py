@@ -15,7 +15,7 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.fast._common.jit import kernel
 from sparseda.fast._lasso.screening import HUGE_RATIO
-from sparseda.fast._lasso.selection import ENTRY_RATIO
+from sparseda.fast._lasso.selection import entry_ratio
 from sparseda.fast._lasso.working_set import WorkingSet
 
 # The line is followed down to this share of its last μ at most.
@@ -56,7 +56,7 @@ def forecast_stage(working_set: WorkingSet, trend: Trend, mus: Array) -> Forecas
         fall = trend.mu - max(last_mu, LOOKAHEAD_SHARE * trend.mu)
         extension = max(fall, 0.0) / (trend.earlier_mu - trend.mu)
         _extrapolate(trend.signed_ratios, trend.changes, extension, ratios)
-        n_entering = np.count_nonzero((ratios > ENTRY_RATIO) & working_set.is_outside)
+        n_entering = np.count_nonzero((ratios > entry_ratio(working_set)) & working_set.is_outside)
         if n_entering <= most_entering or length <= SHORT_STAGE_LENGTH:
             return Forecast(last_mu, ratios)
         length = int(SHORTENING * length)

@@ -66,8 +66,7 @@ def admit(
     If the working set is large, or is to be kept small, they replace features that are far from selection.
     """
     design = working_set.design
-    entry_ratio = ENTRY_RATIO_WITH_MANY_ROWS if working_set.has_many_rows else ENTRY_RATIO
-    candidates = (ratios > entry_ratio).nonzero()[0]
+    candidates = (ratios > entry_ratio(working_set)).nonzero()[0]
     candidates = candidates[working_set.is_outside[candidates]]
     if not len(candidates):
         return candidates
@@ -90,6 +89,11 @@ def admit(
             entering, _evictable_slots(working_set, ratios[working_set.features])[: len(entering)]
         )
     return working_set.add(entering)
+
+
+def entry_ratio(working_set: WorkingSet) -> float:
+    """The ratio above which a feature is brought in."""
+    return ENTRY_RATIO_WITH_MANY_ROWS if working_set.has_many_rows else ENTRY_RATIO
 
 
 def _evictable_slots(working_set: WorkingSet, ratios: Array) -> Array:

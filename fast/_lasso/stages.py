@@ -53,7 +53,7 @@ class StagedSolver:
         self.scores = scores
         self.c = working_set.correlations(scores)
         self.target_norm = float(working_set.design.counts @ scores**2) ** 0.5
-        self.has_started = False
+        self._has_started = False
         self._trend: Trend | None = None
         self._forecast_mu: float | None = None  # down to which features have been brought in
 
@@ -103,11 +103,11 @@ class StagedSolver:
         pays_over_folds = len(mus) > SHORT_PATH and not design.single_use
         if not working_set.is_complete and (pays_within_path or pays_over_folds):
             design.cache_float32()
-        if not self.has_started and mus[0] > 0 and working_set.n_unpenalised:
+        if not self._has_started and mus[0] > 0 and working_set.n_unpenalised:
             # The unpenalised features are fitted first, at a larger μ. A feature that came in beside them
             # at λ_max would be left with a coefficient of round-off, in place of 0.
             self.solve_on_working_set(2 * mus[:1], design.p)
-        self.has_started = True
+        self._has_started = True
 
     def _gather_features_for(self, last_mu: Array) -> None:
         """Bring in the features that the last μ needs, and go back to the present point.

@@ -6,6 +6,7 @@ Each search follows the path from λ_max down, a stretch at a time, and only as 
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
+from numbers import Integral
 from time import perf_counter
 from typing import NamedTuple
 
@@ -61,6 +62,7 @@ class Search:
     def run(self) -> Chosen:
         """Search in the way that the model's parameters ask for."""
         model = self.model
+        self.design.expects_folds = model._is_tuned or model._needs_folds(self.design.covariates)
         start = partial(model._follower, self.design)
         if model._is_tuned:
             return self._tuned(Forgetful(start) if self._is_short_of_memory else start())
@@ -193,7 +195,10 @@ class Search:
             design.covariates.warn_of_unseen_levels(parts, "tuning")
         portable = replace(model, cv=len(parts))  # A generator of folds cannot be sent to another process.
         problem = FoldProblem(portable, design.covariates, design.size, design.scatter_for_folds(), grid)
-        return Validation(CrossValidation(problem, design, parts), model._priors(data))
+        # A score other than a loss takes its standard error from the spread between the folds.
+        is_scored_by_fold = model._is_tuned and model.scoring not in scoring.LOSSES
+        are_interchangeable = isinstance(model.cv, Integral) and self.groups is None and not is_scored_by_fold
+        return Validation(CrossValidation(problem, design, parts, are_interchangeable), model._priors(data))
 
     def _runner(self, progress: Progress | None) -> FoldRunner:
         """How to run folds that each repeat the work since `started`."""

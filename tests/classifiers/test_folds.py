@@ -204,3 +204,25 @@ def test_grouped_folds_are_shuffled_and_stay_stratified():
     for fold in first + second:
         assert np.bincount(data.y[fold.test]).tolist() == [18, 6]
         assert not set(patients[fold.train]) & set(patients[fold.test])
+
+
+def folds_that_run(model, y, **keywords):
+    X = np.random.default_rng(0).standard_normal((len(y), 3)) + y[:, None]
+    totals = []
+    model.fit(X, y, progress=lambda _, total: totals.append(total), **keywords)
+    return totals[-1]
+
+
+def test_many_rows_run_only_the_folds_that_hold_the_sample_to_be_tested():
+    """Each fold tests 1,000 rows of each class, and the sample has 2,048."""
+    y = np.arange(20_000) % 2
+    assert folds_that_run(DSDA(n_features=2), y) == 3
+    assert folds_that_run(DSDA(n_lams=5), y) == 3
+
+
+def test_all_folds_run_where_they_differ_or_a_class_needs_them():
+    y = np.arange(20_000) % 2
+    assert folds_that_run(DSDA(n_lams=5), y, groups=np.arange(20_000) // 500) == 10
+    assert folds_that_run(DSDA(n_lams=5, cv=StratifiedKFold(10)), y) == 10
+    assert folds_that_run(DSDA(n_lams=5, scoring="accuracy"), y) == 10
+    assert folds_that_run(DSDA(n_lams=5), (np.arange(20_000) % 20 == 0).astype(int)) == 10

@@ -77,6 +77,7 @@ def test_a_fold_that_inherits_features_is_that_fold_by_itself(name, options):
     X[0, 3], X[:, 7], X[:30, 7] = 1e9, 0, y[:30]  # only the rows left out have these
     data, rows, solver = unscanned(X, y, name), np.arange(30, 330), getattr(fast, name)
     whole = Design(data, name, standardize=True)
+    whole.expects_folds = True
     solver.path(whole, None, n_lams=10, ratio=0.05, **options)
     fold, alone = (
         Design(data, name, rows, True, whole.scatter_for_folds()),

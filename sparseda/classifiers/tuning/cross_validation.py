@@ -17,23 +17,28 @@ from sparseda.classifiers.tuning.fold_path import FoldPath, FoldProblem, Stretch
 from sparseda.classifiers.tuning.folds import Fold
 from sparseda.classifiers.tuning.footprint import paths_that_fit
 from sparseda.classifiers.tuning.parallel import FoldRunner
-from sparseda.classifiers.tuning.tested import HeldOut, Tested, with_sampled_tests
+from sparseda.classifiers.tuning.tested import HeldOut, Tested, fewest_needed, with_sampled_tests
 from sparseda.core.data import Array, Data
 
 
 class CrossValidation:
     """The `folds` of `design`, each of which solves `problem`.
 
-    `folds` test only the rows in `tested`, which may be a sample of those that `all_folds` test.
+    `folds` test only the rows in `tested`, which may be a sample of those that `all_folds` test. If the folds
+    `are_interchangeable`, that sample comes from as few of them as can hold it.
     """
 
-    def __init__(self, problem: FoldProblem, design: PreparedDesign, folds: list[Fold]) -> None:
+    def __init__(
+        self, problem: FoldProblem, design: PreparedDesign, folds: list[Fold], are_interchangeable: bool
+    ) -> None:
         self.problem = problem
         self.design = design
         self.all_folds = folds
         data = design.given
-        # The drift that covariates cause is measured on all the rows.
-        self.folds = folds if design.covariates else with_sampled_tests(folds, data.y)
+        self.folds = folds
+        if not design.covariates:  # The drift that covariates cause is measured on all the rows.
+            needed = fewest_needed(folds, data.y) if are_interchangeable else folds
+            self.folds = with_sampled_tests(needed, data.y)
         self.tested = Tested.of(data, folds, self.folds)
         self._runs = [_FoldRun(fold) for fold in self.folds]
 

@@ -50,16 +50,35 @@ class HeldOut(NamedTuple):
     noise_shares: Array
 
 
+def fewest_needed(folds: list[Fold], y: Array) -> list[Fold]:
+    """The first few folds that can fill the sample of every class. Each further fold would cost a whole fit.
+
+    This is a fair sample only if the rows were dealt into the folds at random, one by one.
+    """
+    n_classes = y.max() + 1
+    n_tested = np.zeros(n_classes, dtype=int)
+    for n_folds, fold in enumerate(folds, start=1):
+        n_tested += np.bincount(y[fold.test], minlength=n_classes)
+        if n_tested.min() >= _sample_of_class(n_classes):
+            return folds[:n_folds]
+    return folds
+
+
 def with_sampled_tests(folds: list[Fold], y: Array) -> list[Fold]:
     """The folds, testing only a fixed sample of each class if they have very many test rows."""
     tested = np.unique(np.concatenate([fold.test for fold in folds]))
     if len(tested) <= MOST_TESTED_ROWS:
         return folds
     n_classes = y.max() + 1
-    quota = max(MOST_TESTED_ROWS // n_classes, LEAST_TESTED_PER_CLASS)
+    quota = _sample_of_class(n_classes)
     shuffled = np.random.default_rng(0).permutation(tested)
     is_sampled = np.zeros(len(y), dtype=bool)
     for k in range(n_classes):
         is_sampled[shuffled[y[shuffled] == k][:quota]] = True
     sampled = [Fold(fold.train, fold.test[is_sampled[fold.test]]) for fold in folds]
     return [fold for fold in sampled if len(fold.test)]
+
+
+def _sample_of_class(n_classes: int) -> int:
+    """The most rows of one class that are tested."""
+    return max(MOST_TESTED_ROWS // n_classes, LEAST_TESTED_PER_CLASS)
