@@ -226,7 +226,7 @@ def test_a_solver_that_stalls_on_ill_conditioned_input_is_told_where():
     report = audit("fsda", fsda_admm, families=["unequal", "mixed_scales"], cases=5, seed=2, patience=0)
     assert report.finding == "inexact"
     assert report.summary.endswith("it stays far from the minimum on ill-conditioned input, in mixed_scales")
-    assert "run out of iterations" in report.causes[-1].summary
+    assert "as at an iteration limit" in report.causes[-1].summary
 
 
 def test_a_command_is_tightened_too(tmp_path):

@@ -4,6 +4,9 @@ A mistake that fits one answer is only a suspect. It is confirmed once it has pr
 cases. Confirmed mistakes then compete: a failure goes to the one, of those that explain it, which predicts
 the most. A mistake that explains only some failures of its family is dropped. If none is left, the failures'
 symptoms are named instead.
+
+An answer that has stalled short of the solution fits any mistake that shrinks the coefficients. So it
+neither raises a suspect nor confirms one, though a mistake that is confirmed elsewhere may explain it.
 """
 
 import time
@@ -53,7 +56,7 @@ class Inquiry:
     def explanations(self) -> dict[Witness, Mistake | Syndrome]:
         """The explanation of each witness that has one."""
         for witness in self.witnesses:
-            if not self._is_explained(witness):
+            if not (witness.outcome.has_stalled or self._is_explained(witness)):
                 self._seek_mistake(witness)
 
         mistakes = self._winners()
@@ -136,13 +139,12 @@ class Inquiry:
             yield from faults_among(further_imitations(exhibit), exhibit, may_refit=is_wrong)
 
     def _is_worth_imitating(self, witness: Witness) -> bool:
-        """Of near answers, only those are that neither an early stop nor hard input accounts for."""
+        """Of inexact answers, only those are that neither an early stop nor hard input accounts for."""
         outcome = witness.outcome
         if witness.clear_exhibit is None or self._n_searches_of_imitations >= _MOST_SEARCHES_OF_IMITATIONS:
             return False
         has_stopped_early = bool(outcome.tightening) and not outcome.gap_stays
-        is_far_off = outcome.is_serious or outcome.has_stalled
-        return is_far_off or (witness.case.family in PLAIN and not has_stopped_early)
+        return outcome.is_serious or (witness.case.family in PLAIN and not has_stopped_early)
 
     def _is_partial(self, mistake: Mistake) -> bool:
         """Whether the true mistake seems to be an unknown one, which only amounts to this one in some cases.
@@ -185,7 +187,8 @@ class Inquiry:
             witness = witness_of(self.judge, self.candidate, case, outcome)
             accurate = witness.outcome.most_accurate
             is_empty = accurate.failed and not accurate.has_features
-            if not is_empty:  # An empty answer fits any mistake that raises λ.
+            # An empty answer fits any mistake that raises λ.
+            if not (is_empty or witness.outcome.has_stalled):
                 yield witness
 
 

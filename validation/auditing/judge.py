@@ -160,9 +160,7 @@ class Judge:
                 return outcome.with_certificate(own)
 
         if outcome.has_stalled:
-            diagnosis = (
-                f"it seems to have run out of iterations on ill-conditioned input: {outcome.tightening}"
-            )
+            diagnosis = f"it stalls on ill-conditioned input, as at an iteration limit: {outcome.tightening}"
         elif outcome.gap_stays:
             diagnosis = f"it has converged to something else, or met an iteration limit: {outcome.tightening}"
         else:

@@ -6,7 +6,8 @@ only just inexact shows it on few inputs, so a second round tries more from the 
 duality gaps came closest to the tolerance.
 
 A serious failure in the core sets a deadline for the search. An inexact answer sets none, since it may hide a
-wrong one, and nor does an edge case, since the core must still be judged.
+wrong one, and nor does an edge case, since the core must still be judged. An answer that has stalled has used
+up all the solver's iterations, which can take long. It sets a deadline for its own family alone.
 """
 
 import math
@@ -45,6 +46,7 @@ class Search:
     progress: Callable[[Report], object] | None
     groups: Groups = field(default_factory=Groups)
     deadline: float = math.inf
+    family_deadlines: dict[str, float] = field(default_factory=dict)
 
     def run(self) -> None:
         """Run both rounds."""
@@ -53,6 +55,8 @@ class Search:
         for attempts in self._trials(self._first_round()):
             if not self._is_abandoned(attempts[0].case.family):
                 self._record_first_round(attempts)
+        if self.family_deadlines and self.report.n_done < self.report.n_planned:
+            self.report.complete = False
         families = self._closest_families()
         if families and not self._has_failed_seriously:
             for attempts in self._trials(self._second_round(families)):
@@ -67,9 +71,10 @@ class Search:
         return run_trials(self.report.judge, self.candidate, drafts, self.n_jobs)
 
     def _is_abandoned(self, family: str) -> bool:
-        """Whether the solver has hung or crashed in this family, which is too slow to repeat."""
+        """Whether the solver has hung, crashed or kept stalling in this family, which is slow to repeat."""
         kinds = self.report.families[family].failures
-        return "hung" in kinds or "crashed" in kinds
+        is_out_of_time = time.monotonic() > self.family_deadlines.get(family, math.inf)
+        return "hung" in kinds or "crashed" in kinds or is_out_of_time
 
     def _first_round(self) -> Iterator[Trial]:
         for number, draft in self._cheapest_first(list(self.drafts)):
@@ -134,6 +139,8 @@ class Search:
 
         if outcome.is_serious and is_core:
             self.deadline = min(self.deadline, time.monotonic() + self.seconds)
+        if outcome.has_stalled:
+            self.family_deadlines.setdefault(family, time.monotonic() + self.seconds)
         if outcome.failed:
             self.groups.add(Failure(attempt.case, outcome))
         if self.progress is not None:
