@@ -229,6 +229,23 @@ def test_a_solver_that_stalls_on_ill_conditioned_input_is_told_where():
     assert "as at an iteration limit" in report.causes[-1].summary
 
 
+@pytest.mark.parametrize(("n_faulty", "finding"), [(1, "inexact"), (100, "wrong")])
+def test_an_intercept_that_is_slightly_off_is_wrong_only_if_that_recurs(n_faulty, finding):
+    """As in skglm, whose intercept now and then drifts on columns with large means."""
+    inputs = []
+
+    def solve(X, y, lam):
+        if X.tobytes() not in inputs:
+            inputs.append(X.tobytes())
+        solution = fast.dsda.solve(X, y, lam)
+        error = 0.01 if X.tobytes() in inputs[:n_faulty] else 0
+        return {"coef": solution.coef, "intercept": solution.intercept + error}
+
+    report = audit("dsda", solve, **FEW)
+    assert report.finding == finding
+    assert "the fault is in what came with them" in report.causes[0].summary
+
+
 def test_a_command_is_tightened_too(tmp_path):
     (tmp_path / "solver.py").write_text(
         "import numpy as np\n"

@@ -2,7 +2,7 @@
 
 A solver is called wrong only on evidence. Any of these is enough:
 
-- a failure that explains itself, such as an error, a NaN or a wrong intercept;
+- a failure that explains itself, such as an error, a NaN or a wrong intercept, which must recur if slight;
 - an objective that is far above the minimum, unless a tighter tolerance mends it or an iteration limit fits;
 - a mistake that explains one answer, and then *predicts* the answers to fresh cases;
 - a gap that stays as that tolerance is tightened, in fresh cases that are well conditioned.
@@ -31,6 +31,7 @@ from sparseda.validation.diagnosis.guesses import Guess
 from sparseda.validation.strategies import FAMILIES, Case
 
 _CONVERGED_ELSEWHERE = "it has converged to something else"
+_DID_NOT_RECUR = "the error is small, and fresh cases do not show it"
 _VARIES = "the amount differs from case to case"
 
 
@@ -110,6 +111,9 @@ def _findings(
         unexplained = [each for each in stuck if each not in explanations]
         return any(inquiry.is_borne_out(lambda fresh: fresh.outcome.gap_stays, each) for each in unexplained)
 
+    def shows_own_fault(witness: Witness) -> bool:
+        return judge.diagnose(candidate, witness.case, witness.outcome, []).explained
+
     def finding_on(witness: Witness) -> _Finding:
         explanation = explanations.get(witness)
         outcome = _diagnosed(judge, candidate, explanation, witness.case, witness.outcome)
@@ -117,6 +121,11 @@ def _findings(
         if explanation is not None:
             varies_by_case = not isinstance(explanation, Syndrome) and inquiry.varies_by_case(explanation)
             return _Finding(explanation.name, failure, explanation, varies_by_case)
+        rests_on_small_error = outcome.is_serious and not witness.outcome.is_serious
+        if rests_on_small_error and not inquiry.is_borne_out(shows_own_fault, witness):
+            assert outcome.certificate is not None
+            outcome = outcome.with_diagnosis("inexact", f"{outcome.certificate.diagnosis} ({_DID_NOT_RECUR})")
+            return _Finding(cause_of(outcome), Failure(witness.case, outcome))
         if outcome.gap_stays and not outcome.explained and has_converged_elsewhere():
             return _Finding(_CONVERGED_ELSEWHERE, failure)
         is_merely_inexact = not (outcome.is_serious or outcome.explained or outcome.has_stalled)
