@@ -35,11 +35,24 @@ TUNING_TWO_CLASS = (
     "800x9000-2",
     "90x12000-2",
     "160x900-2",
+    "650x7000-2",
+    "110x18000-2",
+    "130x3000-2",
 )
-TUNING_MANY_CLASSES = ("450x3500-5", "120x25000-3", "80x1500-4", "550x4500-3", "90x12000-4", "160x900-5")
+TUNING_MANY_CLASSES = (
+    "450x3500-5",
+    "120x25000-3",
+    "80x1500-4",
+    "550x4500-3",
+    "90x12000-4",
+    "160x900-5",
+    "500x6500-4",
+    "110x18000-5",
+    "130x3000-3",
+)
 # These were drawn up after the last change to tuning, and timed only in the recorded run.
-FRESH_TWO_CLASS = ("650x7000-2", "110x18000-2", "130x3000-2")
-FRESH_MANY_CLASSES = ("500x6500-4", "110x18000-5", "130x3000-3")
+FRESH_TWO_CLASS = ("750x5500-2", "95x22000-2", "70x2500-2")
+FRESH_MANY_CLASSES = ("480x8000-3", "100x14000-6", "120x2400-4")
 
 
 @dataclass(frozen=True, eq=False)

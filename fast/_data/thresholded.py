@@ -74,13 +74,14 @@ class Thresholded:
         # least is 1 − |correlation|, or those with the most links, often spare a costly factorisation.
         if 1 - np.abs(self._correlations).max() <= SAFE_EIGENVALUE:
             return False
-        envelope = _envelope(self.block)
-        if envelope > MAX_ENVELOPE:
-            return False
         shifted = self.block - SAFE_EIGENVALUE * sparse.eye_array(size)
         n_links = np.bincount(self._places.ravel())
         most_linked = np.argsort(n_links)[-_MOST_LINKED:]
         if not _has_cholesky_factor(shifted[:, most_linked][most_linked]):
+            return False
+
+        envelope = _envelope(self.block)
+        if envelope > MAX_ENVELOPE:
             return False
         if _is_better_dense(size, envelope):
             return _has_cholesky_factor(shifted)
