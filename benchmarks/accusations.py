@@ -16,6 +16,7 @@ from sparseda.core.data import Array
 
 PEERS = [("dsda", "glmnet"), ("dsda", "sklearn"), ("mgsda", "sklearn"), ("dsda", "celer"), ("dsda", "skglm")]
 
+TIMEOUT = 300.0  # seconds. skglm can take a minute to run out of iterations.
 MOST_COLUMNS = 500  # The honest solvers form a p × p matrix, and decline wider data.
 
 
@@ -33,7 +34,7 @@ def peers(seeds: int, skip: tuple[str, ...], only: tuple[str, ...]) -> None:
     for name, peer in PEERS:
         if only and peer not in only:
             continue
-        command, convention = validation.peers.adapter(peer, name)
+        command, convention = validation.peers.adapter(peer, name, timeout=TIMEOUT)
         families = [family for family in validation.strategies.applicable(name) if family not in skip]
         with command:
             audit = partial(
