@@ -146,6 +146,22 @@ def test_an_inexact_solver_is_told_the_tolerance_that_it_passes(solve):
     assert not audit("dsda", solve, tol=report.passes_at / 10, **FEW).ok
 
 
+def test_an_answer_near_the_minimum_with_an_infinite_gap_is_told_no_tolerance():
+    X, y = sample((10, 10), p=30)
+    lam = 1.001 * fast.msda.threshold(X, y)  # The dual problem is barely feasible.
+    coef = fast.msda.solve(X, y, lam).coef * (1 + 1e-2 * np.cos(np.arange(30)))
+    certificate = certify("msda", X, y, lam, coef)
+    assert (certificate.verdict, certificate.gap) == ("inexact", np.inf)
+    assert certificate.diagnosis == "it may have stopped early: no neighbouring problem fits"
+
+
+def test_a_solver_with_an_infinite_gap_is_inexact_and_is_told_no_tolerance():
+    solve = partial(HONEST["msda_fista"], tol=1e-4)
+    report = audit("msda", solve, families=["collinear"], cases=5, patience=0, seed=9)
+    assert (report.finding, report.passes_at) == ("inexact", None)
+    assert repr(report) == "MSDA audit INEXACT: right but inexact, though no tol up to 1 covers its worst gap"
+
+
 def test_the_tolerance_that_passes_covers_a_whole_path():
     def path(X, y, lams):
         noise = np.geomspace(1e-7, 1e-4, len(lams))[:, None] * np.cos(np.arange(X.shape[1]))

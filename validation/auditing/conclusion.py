@@ -76,7 +76,7 @@ def conclude(
         report.causes.append(Cause(dict(counts[key].most_common()), is_core, counterexample))
     report.causes.sort(key=lambda cause: (not cause.is_core, cause.kind == "inexact", -cause.count))
 
-    if all(cause.kind == "inexact" for cause in report.causes):
+    if report.finding == "inexact":
         report.passes_at = _passing_tolerance(report, [group.worst for group in groups])
 
 
@@ -108,11 +108,7 @@ def _findings(
     @cache
     def has_converged_elsewhere() -> bool:
         stuck = [each for each in inquiry.witnesses if each.outcome.gap_stays and each.case.family in PLAIN]
-        unexplained = [each for each in stuck if each not in explanations]
-        return any(inquiry.is_borne_out(lambda fresh: fresh.outcome.gap_stays, each) for each in unexplained)
-
-    def shows_own_fault(witness: Witness) -> bool:
-        return judge.diagnose(candidate, witness.case, witness.outcome, []).explained
+        return any(inquiry.staying_gap_recurs(each) for each in stuck if each not in explanations)
 
     def finding_on(witness: Witness) -> _Finding:
         explanation = explanations.get(witness)
@@ -122,7 +118,7 @@ def _findings(
             varies_by_case = not isinstance(explanation, Syndrome) and inquiry.varies_by_case(explanation)
             return _Finding(explanation.name, failure, explanation, varies_by_case)
         rests_on_small_error = outcome.is_serious and not witness.outcome.is_serious
-        if rests_on_small_error and not inquiry.is_borne_out(shows_own_fault, witness):
+        if rests_on_small_error and not inquiry.own_fault_recurs(witness):
             assert outcome.certificate is not None
             outcome = outcome.with_diagnosis("inexact", f"{outcome.certificate.diagnosis} ({_DID_NOT_RECUR})")
             return _Finding(cause_of(outcome), Failure(witness.case, outcome))
@@ -164,8 +160,8 @@ def _diagnosed(
     return outcome if text is None else outcome.with_diagnosis("wrong", text)
 
 
-def _passing_tolerance(report: Report, worst: list[Failure]) -> float:
-    """The least power of ten at which the worst answers pass."""
+def _passing_tolerance(report: Report, worst: list[Failure]) -> float | None:
+    """The least power of ten at which the worst answers pass, if there is one."""
     judge = report.judge
     largest_gap = max(tally.worst_gap for tally in report.families.values())
     return sufficient(

@@ -72,7 +72,19 @@ class Inquiry:
         n_refitted = predictions.count(Prediction.HOLDS_IF_REFITTED)
         return n_refitted > _STRAY_REFITS * predictions.count(Prediction.HOLDS)
 
-    def is_borne_out(self, prediction: Callable[[Witness], bool], witness: Witness) -> bool:
+    def own_fault_recurs(self, witness: Witness) -> bool:
+        """Whether fresh failures, too, show a fault by themselves, as a wrong intercept does."""
+
+        def shows_own_fault(fresh: Witness) -> bool:
+            return self.judge.diagnose(self.candidate, fresh.case, fresh.outcome, []).explained
+
+        return self._is_borne_out(shows_own_fault, witness)
+
+    def staying_gap_recurs(self, witness: Witness) -> bool:
+        """Whether fresh failures, too, keep their gap when the solver's tolerance is tightened."""
+        return self._is_borne_out(lambda fresh: fresh.outcome.gap_stays, witness)
+
+    def _is_borne_out(self, prediction: Callable[[Witness], bool], witness: Witness) -> bool:
         """Whether what one failure suggests holds in fresh ones. A fault may not show in every case."""
         held = [prediction(fresh) for fresh in self._fresh_failures(witness.case.family)]
         if len(held) > 1 and all(held):
@@ -110,7 +122,7 @@ class Inquiry:
         """Confirm each suspect that fresh cases bear out, until one predicts them all as it stands."""
         family = witness.case.family
         for suspect in self._suspects(witness):
-            if self.is_borne_out(methodcaller("is_explained_by", suspect), witness):
+            if self._is_borne_out(methodcaller("is_explained_by", suspect), witness):
                 self._family_of[suspect] = family
                 predictions = {fresh.prediction_by(suspect) for fresh in self._fresh_failures(family)}
                 if predictions <= {Prediction.HOLDS}:

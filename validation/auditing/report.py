@@ -56,7 +56,7 @@ class Report:
     noise : str, default=""
         What it printed first.
     passes_at : float, optional
-        For a solver that is right but inexact, the `tol` at which it passes.
+        For a solver that is right but inexact, the `tol` at which it passes, if any up to 1 will do.
     tightened : bool, default=False
         Whether such a solver's own tolerance was tightened, to make sure.
     stuck : list of str
@@ -153,7 +153,7 @@ class Report:
     def finding(self) -> str:
         """One of "passes", "inexact", "wrong" and "inconclusive"."""
         if self.verdict == "failed":
-            return "inexact" if self.passes_at else "wrong"
+            return "inexact" if self.causes and not _serious_causes(self) else "wrong"
         return "passes" if self.ok else "inconclusive"
 
     @property
@@ -238,7 +238,7 @@ class Report:
 
     def __repr__(self) -> str:
         kind = "path audit" if self.path else "audit"
-        result = "inexact" if self.passes_at else self.verdict
+        result = "inexact" if self.finding == "inexact" else self.verdict
         return without_controls(f"{self.judge.name.upper()} {kind} {result.upper()}: {self.summary}")
 
     def __str__(self) -> str:
@@ -279,6 +279,8 @@ def _summary(report: Report) -> str:
 def _on_the_core(report: Report) -> str:
     if report.passes_at:
         return f"right but inexact, and passes at tol={report.passes_at:g}"
+    if report.finding == "inexact":
+        return "right but inexact, though no tol up to 1 covers its worst gap"
     if report.verdict == "failed" and not report.causes:
         return "wrong: the audit is not finished"
     first = report.causes[0] if report.causes else None
@@ -315,12 +317,12 @@ def _notes(report: Report) -> Iterator[str]:
     for change, number in report.changes.items():
         if number:
             yield f"Cases that passed, and failed after {change}: {number}"
-    if report.passes_at and report.stuck:
+    if report.finding == "inexact" and report.stuck:
         yield (
             f"Tightening its tolerance did not mend the worst case of {', '.join(report.stuck)}: "
             "look there for an iteration limit, or a fault that needs such input."
         )
-    elif report.passes_at and not report.tightened:
+    elif report.finding == "inexact" and not report.tightened:
         yield (
             "A small mistake of an unknown kind looks the same. To tell them apart, let the audit "
             "tighten the solver's tolerance: give it a parameter `tol`, or name one with `tolerance`."

@@ -88,13 +88,17 @@ def likeliest_fit(failed: Failed, mistakes: Sequence[Guess] | None) -> Fit | Non
     return best_fit(failed) if failed.asked.coef.any() else None
 
 
-def sufficient(distance: float, passes: Callable[[float], bool]) -> float:
-    """The least power of ten, from `distance` up to 1, at which an answer `passes`."""
-    for exponent in range(math.ceil(math.log10(distance)), 0):
+def sufficient(distance: float, passes: Callable[[float], bool]) -> float | None:
+    """The least power of ten, from `distance` up to 1, at which an answer `passes`.
+
+    There may be none. A gap is only a bound, and can be infinite for an answer that is near the minimum.
+    """
+    least_exponent = math.ceil(math.log10(min(distance, 1.0)))
+    for exponent in range(least_exponent, 1):
         tol = float(f"1e{exponent}")  # exactly the number that a user would type
         if passes(tol):
             return tol
-    return 1.0
+    return None
 
 
 def _mended_intercepts(asked: Neighbour, parts: Answer) -> Iterator[tuple[str, Array]]:
@@ -132,7 +136,9 @@ def _with_likeliest_cause(
         return replace(certificate, diagnosis=f"{doubt} (this case cannot tell): {possible_cause}")
     if certificate.verdict == "inexact":
         enough = sufficient(evidence.distance, lambda looser: asked.examine(lam, looser).passes(looser))
-        text = f"it may have stopped early: no neighbouring problem fits, and it passes at tol={enough:g}"
+        text = "it may have stopped early: no neighbouring problem fits"
+        if enough is not None:
+            text += f", and it passes at tol={enough:g}"
         return replace(certificate, diagnosis=text)
     return replace(certificate, diagnosis=_limit_on_columns(asked, on_coef, lam, tol))
 

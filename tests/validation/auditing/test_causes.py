@@ -71,7 +71,7 @@ def test_a_diagnosis_that_does_not_predict_fresh_cases_is_dropped(monkeypatch):
 
     one_case = {"families": [], "data": data, "cases": 1, "patience": 0}
     assert audit("dsda", solve, **one_case).finding == "inexact"
-    monkeypatch.setattr(Inquiry, "is_borne_out", lambda *_: True)
+    monkeypatch.setattr(Inquiry, "_is_borne_out", lambda *_: True)
     assert "1.05 times" in audit("dsda", solve, **one_case).summary
 
 
