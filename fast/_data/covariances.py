@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from sparseda.core.data import MARGIN, Array
-from sparseda.fast._common.jit import inner_kernel, kernel
+from sparseda.fast._common.jit import kernel
 from sparseda.fast._data.dense import BLOCK, LEAST_WIDTH
 from sparseda.fast._data.design import Design
 
@@ -139,6 +139,7 @@ def _search_rows(design: Design, features: Array, least_product: float) -> Itera
     by_row = by_column.tocsr()
     by_row.sort_indices()
     means = np.ascontiguousarray(np.sqrt(design.counts)[:, None] * design.uncentred_means()[:, features])
+    mean_effects = np.abs(means).max(axis=1) @ np.abs(means)  # a bound on each row of meansᵀ·means
 
     count = len(features)
     places = np.empty((2, BLOCK + count), dtype=np.intp)
@@ -151,6 +152,7 @@ def _search_rows(design: Design, features: Array, least_product: float) -> Itera
             (by_row.indptr, by_row.indices, by_row.data),
             next_entry,
             means,
+            mean_effects,
             n_scanned,
             least_product,
             places,
@@ -166,6 +168,7 @@ def _scan_rows(
     by_row: tuple[Array, Array, Array],
     next_entry: Array,
     means: Array,
+    mean_effects: Array,
     start: int,
     least: float,
     places: Array,
@@ -181,8 +184,6 @@ def _scan_rows(
     column_starts, row_numbers, column_values = by_column
     row_starts, column_numbers, row_values = by_row
     n_features = means.shape[1]
-    largest_first_mean = _largest_size(means[0])
-    largest_second_mean = _largest_size(means[1])
     sums = np.zeros(n_features + _RUN)  # row j of XᵀX, and room for a last whole run
     n_found = 0
     work = 0
@@ -199,7 +200,7 @@ def _scan_rows(
                 sums[np.uint64(column_numbers[other])] += value * row_values[other]
 
         # The means can move an entry only so far. A run with no sum that near to `least` is passed over.
-        least_sum = least - abs(means[0, j]) * largest_first_mean - abs(means[1, j]) * largest_second_mean
+        least_sum = least - mean_effects[j]
         for first in range(j + 1, n_features, _RUN):
             run = range(np.uint64(first), np.uint64(first + _RUN))
             is_near = False
@@ -215,11 +216,3 @@ def _scan_rows(
                         n_found += 1
         sums[j + 1 :] = 0
     return n_features, n_found
-
-
-@inner_kernel
-def _largest_size(values: Array) -> float:
-    largest = 0.0
-    for j in range(len(values)):
-        largest = max(largest, abs(values[j]))
-    return largest

@@ -27,10 +27,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import ssyrk, strmm
-from scipy.linalg.lapack import spotrf, strtri
 
 from sparseda.core.data import Array
 from sparseda.fast._common.jit import inner_kernel, kernel
+from sparseda.fast._group.factors import inverse_factor
 
 DAMPING = 2e-5  # of H's diagonal on the core, so that duplicate columns leave it a factor in float32
 LEAST_SCHUR = 1e-4  # S_jj is kept above this share of H_jj, for the same reason.
@@ -68,7 +68,7 @@ def linearise(A: Array, T: Array, a: Array, n_core: int, diagonal_only: bool) ->
     weighted *= np.sqrt(a[support, None]).astype(np.float32)
     M = _upper_gram(weighted.T)
     M.flat[:: len(M) + 1] += 1
-    root = _inverse_factor(M)  # M⁻¹ = root·rootᵀ
+    root = inverse_factor(M)  # M⁻¹ = root·rootᵀ
     if root is None:
         return None
     inverse = root @ root.T
@@ -79,14 +79,6 @@ def linearise(A: Array, T: Array, a: Array, n_core: int, diagonal_only: bool) ->
     empty = np.empty((0, 0), np.float32)
     factors = Factors(empty, empty, empty) if diagonal_only else _factorise(Z, g, h, n_core)
     return None if factors is None else Linearisation(a.sum(), inverse, R, g, h, factors)
-
-
-def _inverse_factor(matrix: Array) -> Array | None:
-    """U⁻¹, where UᵀU is the matrix of this upper triangle; or None if it is not definite. It overwrites."""
-    if not matrix.size:  # LAPACK refuses an empty matrix.
-        return matrix
-    U, failed = spotrf(matrix, overwrite_a=True)
-    return None if failed else strtri(U, overwrite_c=True)[0]
 
 
 def _upper_gram(rows: Array) -> Array:
@@ -107,7 +99,7 @@ def _factorise(Z: Array, g: Array, h: Array, n_core: int) -> Factors | None:
     core_block = _upper_gram(Z[:n_core])
     _multiply_by_cosines(core_block.T, core_directions, core_directions, True)
     core_block.flat[:: n_core + 1] = h[:n_core] * (1 + DAMPING)
-    V_transposed = _inverse_factor(core_block)
+    V_transposed = inverse_factor(core_block)
     if V_transposed is None:
         return None
 

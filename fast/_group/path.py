@@ -37,7 +37,7 @@ SELECTED_PER_CHANGE = 50
 CANDIDATES_PER_FEATURE = 2
 
 # `rows` factorises an n × n matrix, which pays once the support is within this many features of n.
-ROWS_OVER_FEATURES = 120
+ROWS_OVER_FEATURES = 80
 # These bound its memory, and the wait for Ctrl-C.
 ROWS_MOST_ROWS = 2000
 ROWS_MOST_FEATURES = 4500
@@ -48,7 +48,7 @@ ROWS_GROWTH = 0.2
 ROWS_FREE_GROWTH = 5
 ROWS_LONGEST_SPAN = 0.4
 ROWS_SHORTEST_SPAN = 0.68
-ROWS_LAST_STAGE = 1.25  # A stage may be this much longer, in log μ, if it then ends the stretch.
+ROWS_LAST_STAGE = 1.5  # A stage may be this much longer, in log μ, if it then ends the stretch.
 
 
 class GroupLassoPath:

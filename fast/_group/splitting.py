@@ -22,11 +22,11 @@ for changes. The bracket is recomputed in float64 after every few digits.
 """
 
 import numpy as np
-from scipy.linalg.lapack import get_lapack_funcs
 
 from sparseda.core.data import Array
 from sparseda.fast._common.jit import inner_kernel, kernel
 from sparseda.fast._group import wide_ridge
+from sparseda.fast._group.factors import inverse_factor
 from sparseda.fast._group.problem import lengths
 from sparseda.fast._group.working_set import Resolvent, WorkingSet
 
@@ -134,22 +134,21 @@ def _factorise(working_set: WorkingSet, d: float) -> Resolvent:
     """P. With far more features than rows it is I − A(AᵀA + dI)⁻¹Aᵀ, by Woodbury's identity."""
     if working_set.is_wide:
         A = working_set.columns
-        right = _inverse_factor(A.T @ A, d) @ A.T.astype(np.float32)
+        right = _shifted_inverse_factor(A.T @ A, d) @ A.T.astype(np.float32)
         return Resolvent(d, right.T.copy(), right)
     gram = working_set.gram.astype(np.float64 if d < FLOAT32_D else np.float32)
-    root = _inverse_factor(gram, d) * np.float32(d**0.5)
+    root = _shifted_inverse_factor(gram, d) * np.float32(d**0.5)
     return Resolvent(d, root.T @ root, np.empty((0, len(gram)), np.float32))
 
 
-def _inverse_factor(matrix: Array, d: float) -> Array:
+def _shifted_inverse_factor(matrix: Array, d: float) -> Array:
     """The inverse of the lower Cholesky factor of a Gram `matrix` plus dI, in float32. It overwrites.
 
     d is far above the matrix's rounding error, so the sum is definite and LAPACK cannot fail.
     """
     matrix.flat[:: len(matrix) + 1] += d
-    cholesky, invert = get_lapack_funcs(["potrf", "trtri"], [matrix])
-    upper, _ = cholesky(matrix.T, overwrite_a=True)
-    inverse_upper, _ = invert(upper, overwrite_c=True)
+    inverse_upper = inverse_factor(matrix.T)
+    assert inverse_upper is not None
     inverse = inverse_upper.T.astype(np.float32, copy=False)
     inverse *= np.abs(inverse) > NEGLIGIBLE
     return inverse

@@ -21,7 +21,7 @@ LARGE_WORKING_SET = 768
 # The features that come in at once, beyond the size of the support. The more a pass over X costs beside one
 # feature's row of the Gram matrix, the more it should bring in.
 INTAKE_WITH_MANY_ROWS = 48
-MIN_INTAKE = 128
+MIN_INTAKE = 96
 FEATURES_PER_INTAKE = 1000
 
 # Where the p × p matrix WᵀW is small beside X, it is formed and all features come in: if there are this few,

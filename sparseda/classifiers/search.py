@@ -30,7 +30,11 @@ from sparseda.core.types import Labels, Progress
 from sparseda.fast._common.follower import Follower, Forgetful
 from sparseda.fast._common.sizes import SizeSearch, points_of
 
-WORTH_THREADS = 6e-3  # seconds for one stretch of all the rows, under which threads cost more than they save
+# Threads cost more than they save unless one stretch of all the rows takes this many seconds. On a small X it
+# must take longer, since NumPy's calls are then so short that threads mostly wait for the interpreter's lock.
+WORTH_THREADS = 6e-3
+WORTH_THREADS_ON_SMALL_X = 30e-3
+SMALL_X = 2**20  # stored cells
 USUAL_PATHS = 5  # Memory is short if it cannot hold the paths of half of the usual ten folds.
 COST_OF_COLD_START = 4  # A stretch that starts cold has about this many times the fixed cost.
 
@@ -203,7 +207,8 @@ class Search:
     def _runner(self, progress: Progress | None) -> FoldRunner:
         """How to run folds that each repeat the work since `started`."""
         model = self.model
-        is_slow = perf_counter() - self.started > WORTH_THREADS or model._is_slow_to_score(self.design)
+        least_seconds = WORTH_THREADS if self.design.X.size > SMALL_X else WORTH_THREADS_ON_SMALL_X
+        is_slow = perf_counter() - self.started > least_seconds or model._is_slow_to_score(self.design)
         # A scoring function holds the interpreter's lock, so threads would gain it nothing.
         worth_threads = is_slow and not scoring.needs_model(model.scoring)
         return FoldRunner("tuning", model.n_jobs, worth_threads, progress)

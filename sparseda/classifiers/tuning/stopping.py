@@ -1,8 +1,9 @@
 """How far along a path to tune: the next stretch of λ to solve, given the held-out log-loss so far.
 
-Tuning goes on until the loss is clearly worse than its best. A small model must stay so for a while. Once
-models are expensive, or λ is past the end of the grid, it goes on only while the loss clearly improves.
-"Clearly" means by more than the standard error of the paired difference over the held-out rows.
+Tuning goes on until the loss is clearly worse than its best. A small model must stay so for a while. With few
+rows that may never happen, so it also stops if the loss has been drifting upwards for longer. Once models are
+expensive, or λ is past the end of the grid, it goes on only while the loss clearly improves. "Clearly" means
+by more than the standard error of the paired difference over the held-out rows.
 """
 
 from math import ceil
@@ -16,6 +17,10 @@ from sparseda.fast._common.grid import RATIO
 
 # "A while" is this share of the grid. On the default one, λ falls by nearly a third in that many steps.
 PATIENCE = 0.08
+# A loss that ends a drift of this many whiles at its highest, and this share of a standard error above its
+# best, did not recover on any of 700 real and simulated sets.
+WHILES_IN_A_DRIFT = 2
+LEAST_DRIFT = 0.5
 # Where a path has all but converged, even a clear gain is tiny. It must be this share of the loss's own
 # standard error to be worth more features.
 LEAST_GAIN = 0.1
@@ -71,6 +76,8 @@ class Plan(NamedTuple):
             n_needed = int(self._has_improved(losses, min(n_since_growth, self.patience)))
         elif n_solved >= self.n_grid:
             n_needed = int(self._has_improved(losses, self.patience))
+        elif self._has_drifted_upwards(losses):
+            n_needed = 0
         elif sizes[-1] > SMALL_MODEL:
             n_needed = 0 if self._count_clearly_worse(losses) else self.patience
         else:  # Tuning cannot stop any sooner than this.
@@ -92,6 +99,15 @@ class Plan(NamedTuple):
         recent = slice(-self.patience, None)
         is_worse = losses.means[recent] - losses.means[best] > losses.errors_of_difference(best, recent)
         return int(np.logical_and.accumulate(is_worse[::-1]).sum())
+
+    def _has_drifted_upwards(self, losses: Losses) -> bool:
+        """Whether the best loss is long past, and the last is above it and the highest for as long."""
+        n_recent = WHILES_IN_A_DRIFT * self.patience
+        best = int(losses.means.argmin())
+        if best + n_recent >= len(losses.means) or losses.means[-1] < losses.means[-n_recent - 1 :].max():
+            return False
+        rise = losses.means[-1] - losses.means[best]
+        return bool(rise > LEAST_DRIFT * losses.errors_of_difference(best, slice(-1, None))[0])
 
     def _has_improved(self, losses: Losses, n_recent: int) -> bool:
         """Whether the last loss is the best, and is clearly under the best before the `n_recent` last."""
