@@ -38,6 +38,9 @@ TUNING_TWO_CLASS = (
     "650x7000-2",
     "110x18000-2",
     "130x3000-2",
+    "750x5500-2",
+    "95x22000-2",
+    "70x2500-2",
 )
 TUNING_MANY_CLASSES = (
     "450x3500-5",
@@ -49,10 +52,13 @@ TUNING_MANY_CLASSES = (
     "500x6500-4",
     "110x18000-5",
     "130x3000-3",
+    "480x8000-3",
+    "100x14000-6",
+    "120x2400-4",
 )
 # These were drawn up after the last change to tuning, and timed only in the recorded run.
-FRESH_TWO_CLASS = ("750x5500-2", "95x22000-2", "70x2500-2")
-FRESH_MANY_CLASSES = ("480x8000-3", "100x14000-6", "120x2400-4")
+FRESH_TWO_CLASS = ("520x6200-2", "85x16000-2", "110x2000-2")
+FRESH_MANY_CLASSES = ("620x5200-5", "140x9000-4", "90x3200-3")
 
 
 @dataclass(frozen=True, eq=False)

@@ -237,11 +237,32 @@ def test_an_answer_that_stays_far_off_is_wrong_unless_an_iteration_limit_fits_it
     assert (halved.kind, halved.has_stalled) == ("wrong", False)
 
 
+@pytest.mark.parametrize(
+    ("shares", "kind"),
+    [
+        pytest.param((2.0, 0.2), "inexact", id="it overshoots, and is nearer"),
+        pytest.param((0.21, 0.2), "wrong", id="it has all but settled"),
+        pytest.param((0.2, 2.0), "wrong", id="it moves away"),
+    ],
+)
+def test_an_answer_that_stays_far_off_is_not_wrong_while_it_is_still_approaching(shares, kind):
+    """As in ADMM, whose answers spiral in on the solution while their gap says little."""
+    X, y = sample(p=4, seed=3)
+    lam = 0.1 * fast.dsda.lambda_max(X, y)
+
+    def solve(X, y, lam, tol=1e-9, max_iter=10):
+        share = shares[max_iter > 10]
+        return share * fast.dsda.solve(X, y, lam).coef
+
+    outcome = Judge("dsda", 1e-8, None, {}).run(solve, Case(X, y, lam, "own_data"))
+    assert (outcome.gap_stays, outcome.kind) == (True, kind)
+
+
 @pytest.mark.slow
 def test_a_solver_that_stalls_on_ill_conditioned_input_is_told_where():
     report = audit("fsda", fsda_admm, families=["unequal", "mixed_scales"], cases=5, seed=2, patience=0)
     assert report.finding == "inexact"
-    assert report.summary.endswith("it stays far from the minimum on ill-conditioned input, in mixed_scales")
+    assert report.summary.endswith("it stays far from the minimum on hard input, in mixed_scales")
     assert "as at an iteration limit" in report.causes[-1].summary
 
 

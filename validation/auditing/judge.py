@@ -2,8 +2,9 @@
 
 A large duality gap has two possible causes: the solver stopped early, or it solves another problem. If the
 solver has a tolerance of its own, calling it again with a tighter one tells them apart. A right solver's gap
-then falls, and a wrong one's stays. On an ill-conditioned problem a right solver's gap can stay too, since it
-meets its iteration limit. That shows in its error, which lies along a direction in which the loss is flat.
+then falls, and a wrong one's stays. On a hard problem a right solver's gap can stay too, since it meets its
+iteration limit. Its answer is then still on its way to the solution, or else is off only along a direction in
+which the loss is flat.
 
 `outcome.py` lists the kinds of outcome. A failed answer is "inexact" if it is within `NEAR` of feasible and
 of the minimum, and otherwise "wrong". An outcome's gap is its certificate's `distance`: the gap, or a broken
@@ -105,13 +106,14 @@ class Judge:
         if first.tightest is not None:
             return first
         outcome = first
-        previous_gap = first.gap
+        previous = first
         for setting in tighter_settings(candidate, self.tolerance_name, self.settings):
             retry = self._call_once(candidate, case, setting)
             if retry.kind not in ("passed", "inconclusive", "lacks zeros", "inexact", "wrong"):
                 break
+            previous = outcome.most_accurate
             is_mended = retry.certificate is None
-            gap_stays = not is_mended and not retry.gap < previous_gap / _LEAST_FALL
+            gap_stays = not is_mended and not retry.gap < previous.gap / _LEAST_FALL
             given = ", ".join(f"{name}={value:g}" for name, value in setting.items())
             effect = "is still" if gap_stays else "falls to"
             outcome = replace(
@@ -123,15 +125,24 @@ class Judge:
             )
             if is_mended:
                 break
-            previous_gap = retry.gap
-        return replace(outcome, kind="inexact") if self._may_have_met_limit(case, outcome) else outcome
+        if self._may_have_met_limit(case, outcome, previous):
+            return replace(outcome, kind="inexact")
+        return outcome
 
-    def _may_have_met_limit(self, case: Case, outcome: Outcome) -> bool:
-        """Whether an iteration limit accounts for an answer that no tighter tolerance has brought near."""
+    def _may_have_met_limit(self, case: Case, outcome: Outcome, previous: Outcome) -> bool:
+        """Whether an iteration limit accounts for an answer that no tighter tolerance has brought near.
+
+        `previous` is the outcome of the last call but one.
+        """
         if outcome.kind != "wrong" or not outcome.gap_stays or outcome.explained:
             return False
         exhibit = self.exhibit(case, outcome)
-        return exhibit is not None and exhibit.is_off_along_flat_direction
+        if exhibit is None:
+            return False
+        if exhibit.is_off_along_flat_direction:
+            return True
+        earlier = self.exhibit(case, previous)
+        return earlier is not None and exhibit.is_still_approaching(earlier)
 
     def exhibit(self, case: Case, outcome: Outcome) -> Exhibit | None:
         """The most accurate answer beside the true solution, if that answer fails."""
@@ -160,7 +171,7 @@ class Judge:
                 return outcome.with_certificate(own)
 
         if outcome.has_stalled:
-            diagnosis = f"it stalls on ill-conditioned input, as at an iteration limit: {outcome.tightening}"
+            diagnosis = f"it stalls on hard input, as at an iteration limit: {outcome.tightening}"
         elif outcome.gap_stays:
             diagnosis = f"it has converged to something else, or met an iteration limit: {outcome.tightening}"
         else:

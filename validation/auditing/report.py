@@ -266,9 +266,7 @@ def _summary(report: Report) -> str:
         clauses.append(f"{len(serious) - 1} more {'cause follows' if len(serious) == 2 else 'causes follow'}")
     stalled = [cause for cause in report.causes if cause.counterexample.outcome.has_stalled]
     if stalled and not serious:
-        clauses.append(
-            f"it stays far from the minimum on ill-conditioned input, in {listed(stalled[0].families)}"
-        )
+        clauses.append(f"it stays far from the minimum on hard input, in {listed(stalled[0].families)}")
     if report.observations.lacks_zeros and not serious:
         clauses.append("it returns non-zeros where the solution has zeros")
     if report.observations.n_at_own_lam:

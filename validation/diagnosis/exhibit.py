@@ -70,6 +70,16 @@ class Exhibit:
         loss_of_error = self._error**2
         return bool(loss_if_steepest > _USUAL_ITERATION_LIMIT * loss_of_error)
 
+    def is_still_approaching(self, earlier: "Exhibit") -> bool:
+        """Whether the answer is nearer the solution than an `earlier` one, by a step longer than what is left.
+
+        A solver that has converged to something else takes no such step when it is given longer to run.
+        """
+        if self.failed.exact is None or earlier.failed.exact is None:
+            return False
+        step_over_error = norm(self.residuals(earlier.coef))
+        return bool(self._error < earlier._error and step_over_error > 1)
+
     @cached_property
     def n_independent(self) -> int:
         """How many numbers can bear out a fit: one for each feature and direction, less any constraint."""
