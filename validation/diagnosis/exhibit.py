@@ -71,7 +71,7 @@ class Exhibit:
         return bool(loss_if_steepest > _USUAL_ITERATION_LIMIT * loss_of_error)
 
     def is_still_approaching(self, earlier: "Exhibit") -> bool:
-        """Whether the answer is nearer the solution than an `earlier` one, by a step longer than what is left.
+        """Whether the answer is nearer the solution than an `earlier` one, by a step longer than the rest.
 
         A solver that has converged to something else takes no such step when it is given longer to run.
         """
