@@ -7,7 +7,7 @@
 | `path`, `knots`, `screening` | following the path in stages, and checking the features left out |
 | `rows`, `hessian`, `anderson` | the quickest solver, for a fine grid on wide data |
 | `splitting` | the general solver |
-| `factors` | the factorisation that those two share |
+| `factors` | the factorisation that `hessian` and `splitting` share |
 | `exact`, `newton`, `wide_ridge` | the slow and sure solvers, for one μ at a time |
 | `residuals`, `copies` | columns that other columns span, or repeat |
 """

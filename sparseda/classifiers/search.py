@@ -34,7 +34,7 @@ from sparseda.fast._common.sizes import SizeSearch, points_of
 # must take longer, since NumPy's calls are then so short that threads mostly wait for the interpreter's lock.
 WORTH_THREADS = 6e-3
 WORTH_THREADS_ON_SMALL_X = 30e-3
-SMALL_X = 2**20  # stored cells
+FEW_CELLS = 2**20  # the most that a small X stores
 USUAL_PATHS = 5  # Memory is short if it cannot hold the paths of half of the usual ten folds.
 COST_OF_COLD_START = 4  # A stretch that starts cold has about this many times the fixed cost.
 
@@ -207,7 +207,7 @@ class Search:
     def _runner(self, progress: Progress | None) -> FoldRunner:
         """How to run folds that each repeat the work since `started`."""
         model = self.model
-        least_seconds = WORTH_THREADS if self.design.X.size > SMALL_X else WORTH_THREADS_ON_SMALL_X
+        least_seconds = WORTH_THREADS if self.design.X.size > FEW_CELLS else WORTH_THREADS_ON_SMALL_X
         is_slow = perf_counter() - self.started > least_seconds or model._is_slow_to_score(self.design)
         # A scoring function holds the interpreter's lock, so threads would gain it nothing.
         worth_threads = is_slow and not scoring.needs_model(model.scoring)

@@ -77,8 +77,8 @@ class Exhibit:
         """
         if self.failed.exact is None or earlier.failed.exact is None:
             return False
-        step_over_error = norm(self.residuals(earlier.coef))
-        return bool(self._error < earlier._error and step_over_error > 1)
+        is_nearer = self._error < earlier._error
+        return is_nearer and bool(norm(self.residuals(earlier.coef)) > 1)
 
     @cached_property
     def n_independent(self) -> int:

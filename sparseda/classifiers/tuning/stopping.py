@@ -17,8 +17,8 @@ from sparseda.fast._common.grid import RATIO
 
 # "A while" is this share of the grid. On the default one, λ falls by nearly a third in that many steps.
 PATIENCE = 0.08
-# A loss that ends a drift of this many whiles at its highest, and this share of a standard error above its
-# best, did not recover on any of 700 real and simulated sets.
+# A loss seldom recovers once it has drifted upwards for this many whiles, and by this share of the standard
+# error of the paired difference.
 WHILES_IN_A_DRIFT = 2
 LEAST_DRIFT = 0.5
 # Where a path has all but converged, even a clear gain is tiny. It must be this share of the loss's own
@@ -101,10 +101,12 @@ class Plan(NamedTuple):
         return int(np.logical_and.accumulate(is_worse[::-1]).sum())
 
     def _has_drifted_upwards(self, losses: Losses) -> bool:
-        """Whether the best loss is long past, and the last is above it and the highest for as long."""
+        """Whether the best loss is long past, and the last is the highest of the recent ones."""
         n_recent = WHILES_IN_A_DRIFT * self.patience
         best = int(losses.means.argmin())
-        if best + n_recent >= len(losses.means) or losses.means[-1] < losses.means[-n_recent - 1 :].max():
+        is_long_past = best + n_recent < len(losses.means)
+        is_at_highest = losses.means[-1] == losses.means[-n_recent - 1 :].max()
+        if not (is_long_past and is_at_highest):
             return False
         rise = losses.means[-1] - losses.means[best]
         return bool(rise > LEAST_DRIFT * losses.errors_of_difference(best, slice(-1, None))[0])
