@@ -1,10 +1,6 @@
 """Judging one case: call the candidate solver, and certify what it returns.
 
-A large duality gap has two possible causes: the solver stopped early, or it solves another problem. If the
-solver has a tolerance of its own, calling it again with a tighter one tells them apart. A right solver's gap
-then falls, and a wrong one's stays. On a hard problem a right solver's gap can stay too, since it meets its
-iteration limit. Its answer is then still on its way to the solution, or else is off only along a direction in
-which the loss is flat.
+If an answer is far off, `tightening.py` decides whether the solver has only stopped early.
 
 `outcome.py` lists the kinds of outcome. A failed answer is "inexact" if it is within `NEAR` of feasible and
 of the minimum, and otherwise "wrong". An outcome's gap is its certificate's `distance`: the gap, or a broken
@@ -14,6 +10,7 @@ condition if that is larger.
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -25,7 +22,7 @@ from sparseda.core.formulations import Name, formulation
 from sparseda.core.options import nonnegative
 from sparseda.validation import conventions, judging
 from sparseda.validation.auditing.outcome import Failure, Notes, Outcome
-from sparseda.validation.auditing.tightening import tighter_settings
+from sparseda.validation.auditing.tightening import after_tries, tighter_settings
 from sparseda.validation.certificates import lambda_max, obstacle
 from sparseda.validation.certificates.answers import MisspeltError
 from sparseda.validation.certificates.evidence import CLEARLY_SELECTED
@@ -49,8 +46,6 @@ _CERTIFICATE_OPTIONS = ("stationary", "directions", "standardize", "ddof")
 
 # These are for the audit alone. One fails missing zeros, and one asks for a number of features in place of λ.
 _AUDIT_OPTIONS = ("exact_zeros", "by_size")
-
-_LEAST_FALL = 2  # A gap "stays" unless a tighter tolerance divides it by more than this.
 
 # A solver may look for a size on a grid of λ. The steps of glmnet's default grid are at most this ratio.
 _GRID_STEP = 1.1
@@ -105,44 +100,10 @@ class Judge:
         """The failure `first`, with what ever tighter tolerances of the solver's own do to its gap."""
         if first.tightest is not None:
             return first
-        outcome = first
-        previous = first
-        for setting in tighter_settings(candidate, self.tolerance_name, self.settings):
-            retry = self._call_once(candidate, case, setting)
-            if retry.kind not in ("passed", "inconclusive", "lacks zeros", "inexact", "wrong"):
-                break
-            previous = outcome.most_accurate
-            is_mended = retry.certificate is None
-            gap_stays = not is_mended and not retry.gap < previous.gap / _LEAST_FALL
-            given = ", ".join(f"{name}={value:g}" for name, value in setting.items())
-            effect = "is still" if gap_stays else "falls to"
-            outcome = replace(
-                first,
-                kind=first.kind if gap_stays and retry.kind == "wrong" else "inexact",
-                tightest=retry,
-                tightening=f"with the solver's {given}, the gap {effect} {retry.gap:.2g}",
-                gap_stays=gap_stays,
-            )
-            if is_mended:
-                break
-        if self._may_have_met_limit(case, outcome, previous):
-            return replace(outcome, kind="inexact")
-        return outcome
-
-    def _may_have_met_limit(self, case: Case, outcome: Outcome, previous: Outcome) -> bool:
-        """Whether an iteration limit accounts for an answer that no tighter tolerance has brought near.
-
-        `previous` is the outcome of the last call but one.
-        """
-        if outcome.kind != "wrong" or not outcome.gap_stays or outcome.explained:
-            return False
-        exhibit = self.exhibit(case, outcome)
-        if exhibit is None:
-            return False
-        if exhibit.is_off_along_flat_direction:
-            return True
-        earlier = self.exhibit(case, previous)
-        return earlier is not None and exhibit.is_still_approaching(earlier)
+        tries = tighter_settings(candidate, self.tolerance_name, self.settings)
+        return after_tries(
+            first, tries, partial(self._call_once, candidate, case), partial(self.exhibit, case)
+        )
 
     def exhibit(self, case: Case, outcome: Outcome) -> Exhibit | None:
         """The most accurate answer beside the true solution, if that answer fails."""
