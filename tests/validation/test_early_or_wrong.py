@@ -241,7 +241,8 @@ def test_an_answer_that_stays_far_off_is_wrong_unless_an_iteration_limit_fits_it
     ("shares", "kind"),
     [
         pytest.param((2.0, 0.2), "inexact", id="it overshoots, and is nearer"),
-        pytest.param((0.21, 0.2), "wrong", id="it has all but settled"),
+        pytest.param((0.2, 0.21), "inexact", id="it creeps nearer"),
+        pytest.param((0.2, 0.20001), "wrong", id="it has settled"),
         pytest.param((0.2, 2.0), "wrong", id="it moves away"),
     ],
 )
@@ -256,6 +257,14 @@ def test_an_answer_that_stays_far_off_is_not_wrong_while_it_is_still_approaching
 
     outcome = Judge("dsda", 1e-8, None, {}).run(solve, Case(X, y, lam, "own_data"))
     assert (outcome.gap_stays, outcome.kind) == (True, kind)
+
+
+@pytest.mark.slow
+def test_a_right_solver_that_needs_millions_of_iterations_on_one_case_is_not_wrong():
+    solve = partial(HONEST["lpd_admm"], tol=1e-4)
+    report = audit("lpd", solve, families=["duplicates"], cases=5, patience=0, seed=19)
+    assert report.finding == "inexact"
+    assert report.summary.endswith("it stays far from the minimum on hard input, in duplicates")
 
 
 @pytest.mark.slow

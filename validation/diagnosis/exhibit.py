@@ -54,7 +54,7 @@ class Exhibit:
         """Whether the true solution is known, and the answer is far enough from it to show a mistake."""
         if self.failed.exact is None or self.failed.evidence.passes(self.failed.tol):
             return False
-        return self._error > NEGLIGIBLE_CHANGE * float(norm(self._scores(self.exact)))
+        return self._error > self._negligible_error
 
     @cached_property
     def is_off_along_flat_direction(self) -> bool:
@@ -71,14 +71,13 @@ class Exhibit:
         return bool(loss_if_steepest > _USUAL_ITERATION_LIMIT * loss_of_error)
 
     def is_still_approaching(self, earlier: "Exhibit") -> bool:
-        """Whether the answer is nearer the solution than an `earlier` one, by a step longer than the rest.
+        """Whether the answer is clearly nearer to the solution than an `earlier` one.
 
-        A solver that has converged to something else takes no such step when it is given longer to run.
+        A solver that has converged to something else gives the same answer when it is given longer to run.
         """
         if self.failed.exact is None or earlier.failed.exact is None:
             return False
-        is_nearer = self._error < earlier._error
-        return is_nearer and bool(norm(self.residuals(earlier.coef)) > 1)
+        return earlier._error - self._error > self._negligible_error
 
     @cached_property
     def n_independent(self) -> int:
@@ -123,6 +122,10 @@ class Exhibit:
     @cached_property
     def _error(self) -> float:
         return float(norm(self._scores(self.exact - self.coef)))
+
+    @property
+    def _negligible_error(self) -> float:
+        return NEGLIGIBLE_CHANGE * float(norm(self._scores(self.exact)))
 
     def _scores(self, coef: Array) -> Array:
         """Directions are compared by their projections, which agree where a minimiser is not unique."""
