@@ -4,7 +4,8 @@
 |---|---|
 | `problem`, `working_set` | the problem on all the features, and on a few of them |
 | `optimality` | how far an answer is from the optimality conditions |
-| `path`, `knots`, `screening` | following the path in stages, and checking the features left out |
+| `path`, `stage`, `knots` | following the path in stages |
+| `screening`, `bounds` | checking the features that a stage has left out |
 | `rows`, `hessian`, `anderson` | the quickest solver, for a fine grid on wide data |
 | `splitting` | the general solver |
 | `factors` | the factorisation that `hessian` and `splitting` share |

@@ -17,7 +17,8 @@ from sparseda.core import options
 from sparseda.core.data import Array
 from sparseda.core.solution import merged
 from sparseda.fast._common import blas, grid
-from sparseda.fast._group import exact, screening
+from sparseda.fast._group import exact
+from sparseda.fast._group.bounds import gradient_bounds
 from sparseda.fast._group.knots import Knot, forecast
 from sparseda.fast._group.optimality import ROUNDING_MARGIN
 from sparseda.fast._group.problem import Problem, Regression, lengths
@@ -28,7 +29,8 @@ SMALL_X = 2**22  # cells, up to which more threads of BLAS would only get in eac
 
 # A stage's span is its last μ over that of the knot from which it starts.
 SPAN = 0.6
-MOST_MUS = 16
+LAST_STAGE = 1.5  # A stage may be this much longer, in log μ, if it then ends the stretch.
+MOST_MUS = 32
 FEW_DIGITS = 1e-5  # From this tolerance up, a rough solve costs about as much as the stage itself.
 # Where no μ is asked for, the span is squared, down to this, while under 1 feature in 50 comes or goes.
 LONGEST_SPAN = 1e-3
@@ -41,14 +43,12 @@ ROWS_OVER_FEATURES = 80
 # These bound its memory, and the wait for Ctrl-C.
 ROWS_MOST_ROWS = 2000
 ROWS_MOST_FEATURES = 4500
-ROWS_MOST_MUS = 32
 ROWS_MOST_MULTIPLICATIONS = 2**29  # in one product
 # One factorisation serves while the support grows by about a fifth, and 5 more, within these spans.
 ROWS_GROWTH = 0.2
 ROWS_FREE_GROWTH = 5
 ROWS_LONGEST_SPAN = 0.4
 ROWS_SHORTEST_SPAN = 0.68
-ROWS_LAST_STAGE = 1.5  # A stage may be this much longer, in log μ, if it then ends the stretch.
 
 
 class GroupLassoPath:
@@ -153,9 +153,9 @@ class GroupLassoPath:
             count = 0 if is_single else self._length_by_rows(mus)
             if count:
                 return count, True
-            count = int(np.count_nonzero(mus >= span * start.mu))
+            count = self._length_within(span, mus)
             if count:
-                return min(count, MOST_MUS), False
+                return count, False
             end = self._solver.rough_knot(start, forecast(self._earlier, start, span * start.mu))
             n_changes = len(np.setxor1d(start.features, end.features))
             is_settled = n_changes <= len(end.features) // SELECTED_PER_CHANGE
@@ -175,11 +175,14 @@ class GroupLassoPath:
             return 0
         log_span = -(ROWS_GROWTH * m + ROWS_FREE_GROWTH) / max(self._growth, 1)
         span = min(max(np.exp(log_span), ROWS_LONGEST_SPAN), ROWS_SHORTEST_SPAN)
-        if mus[-1] >= span**ROWS_LAST_STAGE * self._latest.mu:
-            count = len(mus)
-        else:
-            count = int(np.count_nonzero(mus >= span * self._latest.mu))
-        return min(count, ROWS_MOST_MUS, 1 + ROWS_MOST_MULTIPLICATIONS // (design.n * q * (m + 1)))
+        most = 1 + ROWS_MOST_MULTIPLICATIONS // (design.n * q * (m + 1))
+        return min(self._length_within(span, mus), most)
+
+    def _length_within(self, span: float, mus: Array) -> int:
+        """How many of `mus` make a stage of that span from the latest knot."""
+        ends_stretch = mus[-1] >= span**LAST_STAGE * self._latest.mu
+        count = len(mus) if ends_stretch else int(np.count_nonzero(mus >= span * self._latest.mu))
+        return min(count, MOST_MUS)
 
 
 def _top_of_path(problem: Problem) -> Knot:
@@ -190,7 +193,7 @@ def _top_of_path(problem: Problem) -> Knot:
     if len(unpenalised):
         working_set = WorkingSet(problem, unpenalised)
         B = exact.Reduced(working_set, B, 0.0).coefficients()
-        _, (g,) = screening.bounds_by_product(working_set, B[None], np.zeros(1))
+        _, (g,) = gradient_bounds(working_set, B[None], np.zeros(1))
         g *= lengths(g) > ROUNDING_MARGIN * working_set.rounding(B).max()
     return Knot(float(problem.entry_mus(lengths(g)).max()), unpenalised, B, g)
 

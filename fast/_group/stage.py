@@ -6,7 +6,7 @@ where c_j is its weight in the penalty. Its "nearness" is its entry μ over μ.
 
 1. The working set is the features of both knots, and those that are near entering at `end`.
 2. Each μ starts on the line between the knots, and is solved on the working set.
-3. One product with X checks every other feature. The μ that fail are solved again with what they lacked.
+3. `screening.py` checks every other feature. The μ that fail are solved again with what they lacked.
 
 In step 2 each solver takes what the one before has left: `rows` if the caller asks for it, then
 `splitting`, and then `exact`, which is slow but sure.
@@ -19,6 +19,7 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.fast._common import blas
 from sparseda.fast._group import exact, rows, screening, splitting
+from sparseda.fast._group.bounds import gradient_bounds
 from sparseda.fast._group.knots import Knot, reindexed
 from sparseda.fast._group.problem import Problem, lengths
 from sparseda.fast._group.working_set import WorkingSet
@@ -27,7 +28,7 @@ from sparseda.fast._group.working_set import WorkingSet
 NEAR_IN_A_ROUGH_SOLVE = 0.85
 NEAR_IN_A_STAGE = 0.95
 NEAR_IN_A_RETRY_BY_ROWS = 0.995  # `rows` pays for every feature, selected or not.
-FREE_GROWTH = 32  # A working set may double at once, and take this many features more.
+FREE_GROWTH = 64  # A working set may double at once, and take this many features more.
 MOST_OF_THE_FEATURES = 0.8  # A tall X that needs this share gives all, so that the set's matrices last.
 
 ROUGH_TOL = 3e-3  # enough to show which features a stage needs
@@ -74,7 +75,7 @@ class StageSolver:
             B = reindexed(B, features, working_set.features)
             features = working_set.features
             B, _ = self._minimise(working_set, B, mus, ROUGH_TOL)
-            bounds, g = screening.bounds_by_product(working_set, B, mus)
+            bounds, g = gradient_bounds(working_set, B, mus)
             nearness = problem.entry_mus(bounds[0]) / end.mu
             nearness[features] = 0
             selected = B[0].any(axis=0) | (working_set.costs == 0)
@@ -95,7 +96,7 @@ class StageSolver:
         objectives = np.empty(len(mus))
         gaps = np.empty(len(mus))
         quadratics = np.empty((len(mus), len(start.B), len(start.B)))
-        last_g = None
+        gradients: dict[int, Array] = {}
         unsolved = np.arange(len(mus))
         while True:
             features = working_set.features
@@ -111,32 +112,26 @@ class StageSolver:
             if working_set.is_sparse:
                 change = tried - _mixtures(start, end, shares[unsolved], features)
                 known_g = np.array([start.g, end.g])
-                bounds = screening.bounds_by_interpolation(
-                    working_set, change, shares[unsolved], known_g, tried_mus
-                )
+                checked = screening.by_knots(working_set, change, shares[unsolved], known_g, tried_mus)
             else:
-                bounds, tried_g = screening.bounds_by_product(working_set, tried, tried_mus)
-                if last_g is None:  # Only the first round is sure to include the last values of μ.
-                    last_g = tried_g
-            bounds[:, features] = 0
-            entry_mus = problem.entry_mus(bounds)
-            lacks_features = entry_mus.max(axis=1) > tried_mus
-            unsolved = unsolved[lacks_features]
+                checked = screening.by_anchors(working_set, tried, tried_mus)
+            if not gradients:  # Only the first round is sure to include the last μ.
+                gradients = checked.gradients
+            unsolved = unsolved[checked.lacks_features]
             if not len(unsolved):
                 break
-            nearness = (entry_mus[lacks_features] / mus[unsolved, None]).max(axis=0)
             least_nearness = NEAR_IN_A_RETRY_BY_ROWS if by_rows else NEAR_IN_A_STAGE
-            working_set = self._grown(features, nearness, least_nearness)
+            working_set = self._grown(features, checked.nearness, least_nearness)
             B = reindexed(B, features, working_set.features)
 
         selected = B.any(axis=1) | (working_set.costs == 0)
         ever_selected = selected.any(axis=0)
         fits = Fits(features[ever_selected], B.compress(ever_selected, axis=2), objectives, gaps, quadratics)
-        # `last_g` may predate a retry. That is good enough for a forecast, but not for interpolated bounds.
-        if last_g is None or problem.design.sparse:
+        # `gradients` may predate a retry. That is good enough for a forecast, but not for `by_knots`.
+        if problem.design.sparse:
             return fits, [end]
-        last = range(-len(last_g), 0)
-        return fits, [Knot(mus[i], features[selected[i]], B[i][:, selected[i]], last_g[i]) for i in last]
+        knots = [Knot(mus[i], features[selected[i]], B[i][:, selected[i]], g) for i, g in gradients.items()]
+        return fits, knots
 
     def _first_set(self, start: Knot, end: Knot, by_rows: bool) -> WorkingSet:
         features = np.union1d(start.features, end.features)

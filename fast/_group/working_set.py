@@ -124,6 +124,10 @@ class WorkingSet:
         scaled = rows * problem.column_scales[self.features]
         return problem.design.fitted(self.features, scaled, problem.between)
 
+    def residuals(self, B: Array) -> Array:
+        """R = T − BA, of shape (L, q, n)."""
+        return self.problem.target_rows - self.fitted(as_rows(B)).reshape(*B.shape[:2], -1)
+
     def gradient(self, B: Array) -> Array:
         """g = C − BG."""
         gram_is_at_hand = self._gram is not None or self.is_sparse or self.problem.full_gram is not None
