@@ -30,10 +30,9 @@ from sparseda.core.types import Labels, Progress
 from sparseda.fast._common.follower import Follower, Forgetful
 from sparseda.fast._common.sizes import SizeSearch, points_of
 
-# Threads cost more than they save unless one stretch of all the rows takes this many seconds. On a small X it
-# must take longer, since NumPy's calls are then so short that threads mostly wait for the interpreter's lock.
-WORTH_THREADS = 6e-3
-WORTH_THREADS_ON_SMALL_X = 30e-3
+# On a small X, NumPy's calls are so short that threads mostly wait for the interpreter's lock. They then cost
+# more than they save unless one stretch of all the rows takes this many seconds.
+WORTH_THREADS = 30e-3
 FEW_CELLS = 2**20  # the most that a small X stores
 USUAL_PATHS = 5  # Memory is short if it cannot hold the paths of half of the usual ten folds.
 COST_OF_COLD_START = 4  # A stretch that starts cold has about this many times the fixed cost.
@@ -207,10 +206,10 @@ class Search:
     def _runner(self, progress: Progress | None) -> FoldRunner:
         """How to run folds that each repeat the work since `started`."""
         model = self.model
-        least_seconds = WORTH_THREADS if self.design.X.size > FEW_CELLS else WORTH_THREADS_ON_SMALL_X
-        is_slow = perf_counter() - self.started > least_seconds or model._is_slow_to_score(self.design)
+        is_large = self.design.X.size > FEW_CELLS
+        is_slow = perf_counter() - self.started > WORTH_THREADS or model._is_slow_to_score(self.design)
         # A scoring function holds the interpreter's lock, so threads would gain it nothing.
-        worth_threads = is_slow and not scoring.needs_model(model.scoring)
+        worth_threads = (is_large or is_slow) and not scoring.needs_model(model.scoring)
         return FoldRunner("tuning", model.n_jobs, worth_threads, progress)
 
 

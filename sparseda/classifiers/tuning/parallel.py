@@ -2,15 +2,16 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
-from multiprocessing.pool import ThreadPool
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import joblib
 import numpy as np
 
 from sparseda.classifiers.tuning.footprint import affordable_threads
+from sparseda.classifiers.tuning.threads import in_threads
 from sparseda.core.data import Array, Data, matrix
 from sparseda.core.errors import InputError
 from sparseda.core.types import Progress
@@ -52,11 +53,9 @@ class FoldRunner(NamedTuple):
                 return_as = "generator" if self.progress and context.yields_results else "list"
                 return self._collect(joblib.Parallel(n_jobs, return_as=return_as)(tasks), len(calls))
             n_threads = 1 if n_jobs is None else joblib.effective_n_jobs(n_jobs)
-            if n_threads == 1:
-                return self._collect((_run_fold(data, *call) for call in calls), len(calls))
-            # joblib looks for results only every 10 ms, which is as long as a stretch of small folds takes.
-            with ThreadPool(n_threads) as pool:
-                return self._collect(pool.imap(lambda call: _run_fold(data, *call), calls), len(calls))
+            runs = [partial(_run_fold, data, *call) for call in calls]
+            with closing(in_threads(runs, n_threads)) as results:
+                return self._collect(results, len(calls))
 
     def _collect(self, results: Iterable[Result], total: int) -> list[Result]:
         collected = []
