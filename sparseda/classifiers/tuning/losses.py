@@ -9,6 +9,7 @@ from scipy.special import softmax
 from sparseda.core.data import Array
 
 ALL = slice(None)
+LAST = slice(-1, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,10 @@ class Losses:
     def errors_of_difference(self, baseline: int, places: slice = ALL) -> Array:
         """The standard errors of those means' paired differences from the mean at the place `baseline`."""
         return self._standard_errors_of(self.values[places] - self.values[baseline])
+
+    def error_of_last_difference(self, baseline: int) -> float:
+        """The same for the last mean alone."""
+        return float(self.errors_of_difference(baseline, LAST)[0])
 
     def _standard_errors_of(self, values: Array) -> Array:
         deviations = values - (values @ self.shares)[:, None]

@@ -1,9 +1,9 @@
 """How far along a path to tune: the next stretch of λ to solve, given the held-out log-loss so far.
 
-Tuning goes on until the loss is clearly worse than its best. A small model must stay so for a while. With few
-rows that may never happen, so it also stops if the loss has been drifting upwards for longer. Once models are
-expensive, or λ is past the end of the grid, it goes on only while the loss clearly improves. "Clearly" means
-by more than the standard error of the paired difference over the held-out rows.
+Tuning goes on until the loss is clearly worse than its best. A small model must stay so for a while. It also
+stops if the loss has been drifting upwards for longer, since with few rows it may never be clearly worse.
+Once models are expensive, or λ is past the end of the grid, it goes on only while the loss clearly improves.
+"Clearly" means by more than the standard error of the paired difference over the held-out rows.
 """
 
 from math import ceil
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparseda.classifiers.tuning.losses import Losses
+from sparseda.classifiers.tuning.losses import LAST, Losses
 from sparseda.core.data import Array
 from sparseda.fast._common.grid import RATIO
 
@@ -109,7 +109,7 @@ class Plan(NamedTuple):
         if not (is_long_past and is_at_highest):
             return False
         rise = losses.means[-1] - losses.means[best]
-        return bool(rise > LEAST_DRIFT * losses.errors_of_difference(best, slice(-1, None))[0])
+        return bool(rise > LEAST_DRIFT * losses.error_of_last_difference(best))
 
     def _has_improved(self, losses: Losses, n_recent: int) -> bool:
         """Whether the last loss is the best, and is clearly under the best before the `n_recent` last."""
@@ -117,6 +117,5 @@ class Plan(NamedTuple):
             return False
         earlier = int(losses.means[: max(len(losses.means) - n_recent, 1)].argmin())
         gain = losses.means[earlier] - losses.means[-1]
-        last = slice(-1, None)
-        is_clear = gain > losses.errors_of_difference(earlier, last)[0]
-        return bool(is_clear and gain > LEAST_GAIN * losses.standard_errors(last)[0])
+        is_clear = gain > losses.error_of_last_difference(earlier)
+        return bool(is_clear and gain > LEAST_GAIN * losses.standard_errors(LAST)[0])
