@@ -23,6 +23,7 @@ from sparseda.fast._group.problem import Problem, lengths
 from sparseda.fast._group.working_set import WorkingSet, as_rows
 
 N_ANCHORS = 3  # With the middle of a stage beside its ends, ‖E‖₂ is seldom over a tenth of μ·c_j.
+FIXED_COST_OF_ANCHORS = 5e6  # the multiplications that BLAS does in the time of their extra calls
 COST_TO_READ_A_COLUMN = 150  # Picking a column out of X takes as long as its products with this many vectors.
 CELLS_IN_A_BLOCK = 2**23  # of G, read from a sparse X at once: 64 MB
 LEAST_BLOCK_WIDTH = 512  # A feature of a block also takes about this many cells of working memory.
@@ -40,7 +41,8 @@ def by_anchors(working_set: WorkingSet, B: Array, mus: Array) -> Screening:
     """Screen with a product for only a few solutions, the *anchors*. The others are near their mixtures."""
     problem = working_set.problem
     n_mus, q, _ = B.shape
-    if n_mus <= N_ANCHORS or problem.full_gram is not None:
+    saved_work = (n_mus - N_ANCHORS) * q * problem.design.n * problem.design.p
+    if saved_work <= FIXED_COST_OF_ANCHORS or problem.full_gram is not None:
         return by_product(working_set, B, mus)
     residuals = working_set.residuals(B)
     rounding = forgiven_rounding(problem, B)

@@ -28,7 +28,7 @@ from sparseda.fast._group.working_set import WorkingSet
 NEAR_IN_A_ROUGH_SOLVE = 0.85
 NEAR_IN_A_STAGE = 0.95
 NEAR_IN_A_RETRY_BY_ROWS = 0.995  # `rows` pays for every feature, selected or not.
-FREE_GROWTH = 64  # A working set may double at once, and take this many features more.
+FREE_GROWTH = 32  # A working set may double at once, and take this many features more.
 MOST_OF_THE_FEATURES = 0.8  # A tall X that needs this share gives all, so that the set's matrices last.
 
 ROUGH_TOL = 3e-3  # enough to show which features a stage needs

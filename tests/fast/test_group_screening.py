@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import sample
+from scipy import sparse
 
+from sparseda import fast, validation
 from sparseda.fast._data.design import prepare
 from sparseda.fast._group import screening
 from sparseda.fast._group.path import GroupLassoPath
@@ -12,6 +14,11 @@ from sparseda.fast._group.problem import Discriminant, Regression, lengths
 from sparseda.fast._group.working_set import WorkingSet
 
 N_MUS = 9  # So the anchors are at 0, 4 and 8.
+
+
+@pytest.fixture(autouse=True)
+def anchors_on_small_data(monkeypatch):
+    monkeypatch.setattr(screening, "FIXED_COST_OF_ANCHORS", 0)
 
 
 def solved_stage(kind):
@@ -66,3 +73,13 @@ def test_a_violator_at_one_solution_alone_is_found(kind, reading_cost, place, mo
     assert_array_equal(np.flatnonzero(found.lacks_features), [place])
     assert_allclose(found.nearness[violators], nearness[place, violators], rtol=1e-2)
     assert (found.nearness[violators] > 1).all()
+
+
+@pytest.mark.parametrize(("name", "ridge"), [("mgsda", 0), ("mgsda", 0.5), ("msda", 0), ("msda", 0.5)])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csc_array])
+def test_every_solution_on_a_path_is_certified(name, ridge, form):
+    X, y = sample((9, 14, 11), p=1500)
+    X[:, 100:110] = X[:, :10]
+    path = getattr(fast, name).path(form(X), y, ridge=ridge, n_lams=40, ratio=0.1)
+    for solution in path:
+        assert validation.certify(name, X, y, solution.lam, solution.coef, ridge=ridge, prove=False).ok
