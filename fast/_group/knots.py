@@ -40,6 +40,17 @@ def forecast(earlier: Knot, latest: Knot, mu: float) -> Knot:
     return Knot(mu, latest.features, B * keeps_direction, g)
 
 
+def shares_of_knots(start: Knot, end: Knot, mus: Array) -> Array:
+    """Each of `mus` as a mixture of the μ of two knots: (L, 2)."""
+    return np.column_stack([mus - end.mu, start.mu - mus]) / (start.mu - end.mu)
+
+
+def interpolated(start: Knot, end: Knot, mus: Array, features: Array) -> Array:
+    """B on `features` at each of `mus`, on the line between two knots."""
+    ends = np.array([start.coefficients_on(features), end.coefficients_on(features)])
+    return np.einsum("ik,kqj->iqj", shares_of_knots(start, end, mus), ends)
+
+
 def reindexed(B: Array, features: Array, others: Array) -> Array:
     """B, whose last axis runs over `features`, on the sorted `others` instead. New features get 0."""
     places = np.searchsorted(others, features)

@@ -19,12 +19,14 @@ import numpy as np
 from sparseda.core.data import Array
 from sparseda.fast._common.jit import kernel
 from sparseda.fast._group.bounds import bounds_from_residuals, forgiven_rounding, gradient_bounds
+from sparseda.fast._group.knots import Knot, interpolated, shares_of_knots
 from sparseda.fast._group.problem import Problem, lengths
 from sparseda.fast._group.working_set import WorkingSet, as_rows
 
 N_ANCHORS = 3  # With the middle of a stage beside its ends, ‖E‖₂ is seldom over a tenth of μ·c_j.
 FIXED_COST_OF_ANCHORS = 5e6  # the multiplications that BLAS does in the time of their extra calls
 COST_TO_READ_A_COLUMN = 150  # Picking a column out of X takes as long as its products with this many vectors.
+COST_OF_A_SPARSE_TERM = 4  # in G, over that of a term in a product, where the terms are adjacent in memory
 CELLS_IN_A_BLOCK = 2**23  # of G, read from a sparse X at once: 64 MB
 LEAST_BLOCK_WIDTH = 512  # A feature of a block also takes about this many cells of working memory.
 
@@ -78,13 +80,17 @@ def by_product(working_set: WorkingSet, B: Array, mus: Array) -> Screening:
     return _from_bounds(working_set, bounds, mus, gradients)
 
 
-def by_knots(working_set: WorkingSet, change: Array, shares: Array, known_g: Array, mus: Array) -> Screening:
-    """Screen solutions near mixtures of two knots whose gradients, `known_g`, are exact.
+def by_knots(working_set: WorkingSet, B: Array, mus: Array, start: Knot, end: Knot) -> Screening:
+    """Screen solutions near the line between two knots whose gradients are exact.
 
-    Row i of `shares`, (L, 2), gives a mixture, and solution i is that plus `change[i]`. So E is −change·A.
-    Neither A nor a residual is formed, which suits a sparse X.
+    If a solution is a change away from that line, E is −change·A. Neither A nor a residual is needed, which
+    suits a sparse X.
     """
     problem = working_set.problem
+    design = problem.design
+    shares = shares_of_knots(start, end, mus)
+    change = B - interpolated(start, end, mus, working_set.features)
+    known_g = np.array([start.g, end.g])
     change_times_gram = (as_rows(change) @ working_set.gram).reshape(change.shape)
     radii = _spectral_norms(change_times_gram @ change.mT)
     bounds = shares @ lengths(known_g) + radii[:, None]
@@ -92,6 +98,11 @@ def by_knots(working_set: WorkingSet, change: Array, shares: Array, known_g: Arr
 
     in_doubt = np.flatnonzero((problem.entry_mus(bounds) > mus[:, None]).any(axis=0))
     changed = change.any(axis=(0, 1))
+    # Each stored value of a column in doubt meets those that the changed features have in its row.
+    changed_in_a_row = changed.sum() * design.X.size / (design.X.shape[0] * design.p)
+    if len(in_doubt) * changed_in_a_row * COST_OF_A_SPARSE_TERM > design.p * len(as_rows(B)):
+        return by_product(working_set, B, mus)
+
     n_blocks = 1 + len(in_doubt) * (changed.sum() + LEAST_BLOCK_WIDTH) // CELLS_IN_A_BLOCK
     for part in np.array_split(in_doubt, n_blocks):
         moves = problem.gram_block(part, working_set.features[changed]) @ as_rows(change)[:, changed].T

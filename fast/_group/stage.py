@@ -20,7 +20,7 @@ from sparseda.core.data import Array
 from sparseda.fast._common import blas
 from sparseda.fast._group import exact, rows, screening, splitting
 from sparseda.fast._group.bounds import gradient_bounds
-from sparseda.fast._group.knots import Knot, reindexed
+from sparseda.fast._group.knots import Knot, interpolated, reindexed
 from sparseda.fast._group.problem import Problem, lengths
 from sparseda.fast._group.working_set import WorkingSet
 
@@ -91,8 +91,7 @@ class StageSolver:
         """
         problem = self.problem
         working_set = self._first_set(start, end, by_rows)
-        shares = np.column_stack([mus - end.mu, start.mu - mus]) / (start.mu - end.mu)
-        B = _mixtures(start, end, shares, working_set.features)
+        B = interpolated(start, end, mus, working_set.features)
         objectives = np.empty(len(mus))
         gaps = np.empty(len(mus))
         quadratics = np.empty((len(mus), len(start.B), len(start.B)))
@@ -110,9 +109,7 @@ class StageSolver:
             quadratics[unsolved] = working_set.quadratics(tried, g)
 
             if working_set.is_sparse:
-                change = tried - _mixtures(start, end, shares[unsolved], features)
-                known_g = np.array([start.g, end.g])
-                checked = screening.by_knots(working_set, change, shares[unsolved], known_g, tried_mus)
+                checked = screening.by_knots(working_set, tried, tried_mus, start, end)
             else:
                 checked = screening.by_anchors(working_set, tried, tried_mus)
             if not gradients:  # Only the first round is sure to include the last μ.
@@ -178,10 +175,3 @@ class StageSolver:
             B[i] = solve_one(working_set, B[i], mus[i], tol)
             g[i] = working_set.gradient(B[i, None])[0]
         return B, g
-
-
-def _mixtures(start: Knot, end: Knot, shares: Array, features: Array) -> Array:
-    """B on `features` at points between two knots. Each row of `shares` weighs `start` and `end`."""
-    from_start = shares[:, 0, None, None] * start.coefficients_on(features)
-    from_end = shares[:, 1, None, None] * end.coefficients_on(features)
-    return from_start + from_end

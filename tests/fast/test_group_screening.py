@@ -1,5 +1,7 @@
 """Screening the group lasso by a few anchors finds just what a product for every solution finds."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -83,3 +85,19 @@ def test_every_solution_on_a_path_is_certified(name, ridge, form):
     path = getattr(fast, name).path(form(X), y, ridge=ridge, n_lams=40, ratio=0.1)
     for solution in path:
         assert validation.certify(name, X, y, solution.lam, solution.coef, ridge=ridge, prove=False).ok
+
+
+def test_a_sparse_path_is_the_same_whether_columns_in_doubt_are_read_or_all_are_multiplied(monkeypatch):
+    X, y = sample((40, 40, 40), p=300)
+    X = sparse.csc_array(X * (X > 1))
+    by_product = Mock(wraps=screening.by_product)
+    monkeypatch.setattr(screening, "by_product", by_product)
+
+    def coefficients(cost):
+        monkeypatch.setattr(screening, "COST_OF_A_SPARSE_TERM", cost)
+        return fast.mgsda.path(X, y, n_lams=30, ratio=0.2).coefs(np.arange(300))
+
+    read = coefficients(0)
+    by_product.assert_not_called()
+    assert_allclose(coefficients(1e9), read, atol=1e-8)
+    by_product.assert_called()
