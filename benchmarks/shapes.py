@@ -41,6 +41,9 @@ TUNING_TWO_CLASS = (
     "750x5500-2",
     "95x22000-2",
     "70x2500-2",
+    "520x6200-2",
+    "85x16000-2",
+    "110x2000-2",
 )
 TUNING_MANY_CLASSES = (
     "450x3500-5",
@@ -55,10 +58,13 @@ TUNING_MANY_CLASSES = (
     "480x8000-3",
     "100x14000-6",
     "120x2400-4",
+    "620x5200-5",
+    "140x9000-4",
+    "90x3200-3",
 )
 # These were drawn up after the last change to tuning, and timed only in the recorded run.
-FRESH_TWO_CLASS = ("520x6200-2", "85x16000-2", "110x2000-2")
-FRESH_MANY_CLASSES = ("620x5200-5", "140x9000-4", "90x3200-3")
+FRESH_TWO_CLASS = ("580x4200-2", "105x13000-2", "95x2800-2")
+FRESH_MANY_CLASSES = ("430x7500-4", "125x11000-3", "110x1800-5")
 
 
 @dataclass(frozen=True, eq=False)
