@@ -62,7 +62,7 @@ TUNING_MANY_CLASSES = (
     "140x9000-4",
     "90x3200-3",
 )
-# These were drawn up after the last change to tuning, and timed only in the recorded run.
+# These were drawn up after the last change to tuning, so that it cannot have been fitted to them.
 FRESH_TWO_CLASS = ("580x4200-2", "105x13000-2", "95x2800-2")
 FRESH_MANY_CLASSES = ("430x7500-4", "125x11000-3", "110x1800-5")
 
